@@ -1,0 +1,1 @@
+"""The only code that runs inside a sandbox, under any TVM version."""

@@ -1,0 +1,1 @@
+"""Turns a Case into Findings. Holds no credential and opens no database."""

@@ -1,0 +1,87 @@
+"""Findings: what all the runs prove. Each stage fills in its own part."""
+
+from enum import StrEnum
+
+from workers.model.bisection import Bisection, TriedChange
+from workers.model.case import Program
+from workers.model.judgement import Expectation, Obstacle, Outcome, Signature
+from workers.model.minimized import Minimized
+from workers.model.value import Value
+
+
+class Verdict(StrEnum):
+    NOT_A_BUG_REPORT = "not-a-bug-report"
+    REGRESSION = "regression"
+    PRESENT = "present"
+    FIXED = "fixed"
+    OBSOLETE = "obsolete"
+    NEEDS_HARDWARE = "needs-hardware"
+    NOT_REPRODUCED = "not-reproduced"
+    NEEDS_INFO = "needs-info"
+
+    @property
+    def reproduced(self) -> bool:
+        return self in (Verdict.REGRESSION, Verdict.PRESENT, Verdict.FIXED, Verdict.OBSOLETE)
+
+
+class Run(Value):
+    """One cell of the version and target grid."""
+
+    version: str
+    target: str
+    outcome: Outcome
+    summary: str = ""
+    obstacle: Obstacle | None = None
+    signature: Signature | None = None
+    community: bool = False
+    ported: bool = False
+    port_diff: str = ""
+    compiled_only: bool = False
+    """The target's code was generated, and no device ran it."""
+    failures: int = 0
+    attempts: int = 1
+    """`failures` of `attempts` runs reproduced. A flaky case has some, but not all."""
+    seconds: float = 0
+    log: str = ""
+    packages: dict[str, str] = {}
+
+
+class Culprit(Value):
+    """The pass, or else the stage, in which things go wrong."""
+
+    pass_name: str | None = None
+    stage: str | None = None
+    """Such as `the ONNX importer`, `the code generator` or `the runtime`."""
+    version: str
+    evidence: str
+    before: str = ""
+    after: str = ""
+
+
+class Findings(Value):
+    verdict: Verdict
+    target: str = "llvm"
+    """The target that the verdict is about."""
+    runs: tuple[Run, ...] = ()
+    """Oldest version first."""
+    boundary: tuple[str, str] | None = None
+    """The newest change of outcome: the older release, then the newer."""
+    reasons: tuple[str, ...] = ()
+    """Sentences that explain the verdict: why it is obsolete, what is missing."""
+    notes: tuple[str, ...] = ()
+    """Sentences to show beside the verdict, which do not change it."""
+    program: Program | None = None
+    expectation: Expectation = Expectation()
+    culprit: Culprit | None = None
+    bisection: Bisection | None = None
+    minimized: Minimized | None = None
+    tried: tuple[TriedChange, ...] = ()
+
+    def runs_with(self, outcome: Outcome) -> list[Run]:
+        """The runs on the verdict's target with that outcome, oldest first."""
+        return [run for run in self.runs if run.target == self.target and run.outcome == outcome]
+
+    @property
+    def newest_failing(self) -> Run:
+        """Only for a verdict that is `reproduced`."""
+        return self.runs_with(Outcome.REPRODUCED)[-1]

@@ -1,0 +1,52 @@
+"""The judge's question and its answer."""
+
+from enum import StrEnum
+
+from workers.model.case import Kind, Symptom
+from workers.model.value import Value
+
+
+class Outcome(StrEnum):
+    REPRODUCED = "reproduced"
+    PASSED = "passed"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Signature(Value):
+    """What identifies a failure across runs and versions."""
+
+    kind: Kind
+    type: str = ""
+    """The exception's class, the signal, or how a result differs."""
+    message: str = ""
+    """With addresses, paths, numbers and generated names normalized."""
+    place: str = ""
+    """`file:function` inside TVM."""
+
+
+class Expectation(Value):
+    """The failure to look for: as the reporter told it, and as runs have since shown it."""
+
+    symptom: Symptom = Symptom()
+    signatures: tuple[Signature, ...] = ()
+
+
+class Obstacle(StrEnum):
+    """Why a run is inconclusive."""
+
+    API = "api"
+    PACKAGE = "package"
+    FILE = "file"
+    HARDWARE = "hardware"
+    SCRIPT = "script"
+    OTHER_FAILURE = "other-failure"
+    LIMIT = "limit"
+    NO_CHECK = "no-check"
+
+
+class Judgement(Value):
+    outcome: Outcome
+    summary: str
+    """One line for people. It can quote the run, so it is hostile text."""
+    signature: Signature | None = None
+    obstacle: Obstacle | None = None

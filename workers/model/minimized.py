@@ -1,0 +1,35 @@
+"""The smallest case found, confirmed by a cold run."""
+
+from workers.model.value import Blob, Value
+
+
+class Graph(Value):
+    """An ONNX graph, for drawing. A large one has its `size` and no `operators`."""
+
+    size: int
+    """Nodes other than Constant, those in subgraphs too."""
+    operators: tuple[str, ...] = ()
+    edges: tuple[tuple[int, int], ...] = ()
+    """Pairs of positions in `operators`."""
+
+
+class Minimized(Value):
+    version: str
+    """The release on which it was confirmed to fail."""
+    passes_on: str | None = None
+    script: str | None = None
+    """`repro.py`. None when nothing could be confirmed, and `reason` says why."""
+    regression_test: str | None = None
+    test_location: str | None = None
+    """The file of TVM's that the test would belong in."""
+    model: Blob | None = None
+    files: dict[str, Blob] = {}
+    """Data too large to write as code, which the script opens by these names."""
+    graph_before: Graph | None = None
+    graph_after: Graph | None = None
+    lines_before: int = 0
+    lines_after: int = 0
+    reason: str = ""
+    """Why it did not shrink, or stopped early."""
+    trials: int = 0
+    seconds: float = 0

@@ -1,0 +1,1 @@
+"""Runs programs on builds of TVM, inside sandboxes."""
