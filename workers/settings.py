@@ -31,3 +31,11 @@ class WorkerSettings(BaseSettings):
     hang_seconds: float = Field(15, gt=0)
     bisect_seconds: float = Field(300, gt=0)
     minimize_seconds: float = Field(240, gt=0)
+
+    index_url: str | None = None
+    community_builds: bool = True
+    wheels: CommaList = ()
+
+    memory_mb: int = Field(4096, ge=64)
+    disk_mb: int = Field(1024, ge=1)
+    processes: int = Field(512, ge=8)

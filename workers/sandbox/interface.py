@@ -5,17 +5,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-SCRATCH = "/work"
+SCRATCH = "/scratch"
 """The only place to write, besides `/tmp` and `/dev/shm`. Each is size-capped and private."""
+
+WRITABLE = (SCRATCH, "/tmp", "/dev/shm")
+
+BASE_ENV = {
+    "PATH": "/usr/local/bin:/usr/bin:/bin",
+    "HOME": SCRATCH,
+    "USER": "sandbox",
+    "LANG": "C.UTF-8",
+}
 
 
 @dataclass(frozen=True)
 class Launch:
     command: Sequence[str]
     mounts: Mapping[str, Path]
-    """Host files and folders, read-only, by their path inside."""
+    """Host files and folders, read-only, by their path inside. They must be world-readable."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """The whole environment, beyond `PATH` and `HOME`."""
+    """The whole environment, beyond `BASE_ENV`."""
 
 
 class Confined(Protocol):

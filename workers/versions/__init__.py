@@ -1,0 +1,1 @@
+"""Which TVM releases there are, and an installed environment for each."""

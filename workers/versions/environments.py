@@ -1,0 +1,128 @@
+"""One virtual environment for each TVM, made on demand and kept."""
+
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from workers.errors import BadInput
+from workers.sandbox.interface import BASE_ENV
+from workers.settings import WorkerSettings
+from workers.versions.catalog import PROJECT, Catalog, Release
+from workers.versions.installer import Installer, Unsatisfiable
+from workers.versions.shelf import Shelf, shelf_name
+
+COMPANIONS = ("onnx", "onnxruntime", "pytest", "scipy", "psutil", "cloudpickle")
+COMMUNITY_COMPANIONS = ("numpy<2", "onnx==1.16.1", "onnxruntime==1.18.1")
+COMMUNITY_PYTHON = (3, 12)
+"""The newest Python for which those three have wheels."""
+PINS = Path(__file__).with_name("pins")
+SETTLING = timedelta(days=2)
+"""A release takes the dependencies of this long after its upload: a later tvm-ffi breaks it."""
+VARIABLES = {
+    "TOPHUB_LOCATION": "NONE",
+    "ORT_DISABLE_TELEMETRY": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+@dataclass(frozen=True)
+class Environment:
+    version: str
+    python: Path
+    site_packages: Path
+    commit: str | None
+    """Abbreviated, as the wheel names it."""
+    mounts: dict[str, Path]
+    """What a sandbox needs to run `python`, each at its own path."""
+    env: dict[str, str]
+
+
+class Environments:
+    """No environment that this object returned is evicted while the object lives."""
+
+    def __init__(self, settings: WorkerSettings, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._shelf = Shelf(settings.cache)
+        self._installer = Installer(settings)
+
+    def ensure(self, version: str, wheel: Path | None = None) -> Environment:
+        """With `wheel`, that build of TVM among the dependencies of the release `version`."""
+        release = self._catalog.get(version)
+        wheel = wheel.absolute() if wheel else release.wheel
+        name = _name(release, wheel)
+        folder = self._shelf.get(name, lambda partial: self._install(partial, release, wheel))
+        return _describe(release.version, folder)
+
+    def installed(self, release: Release) -> bool:
+        return (self._shelf.root / _name(release, release.wheel)).exists()
+
+    def layers(self, environment: Environment, imports: Iterable[str]) -> list[Path]:
+        return []
+
+    def _install(self, folder: Path, release: Release, wheel: Path | None) -> None:
+        self._installer.run("venv", "--relocatable", "-p", _interpreter(release), folder)
+        python = folder / "bin/python"
+        if wheel:
+            try:
+                self._installer.install(python, *_as_of(release), wheel, *COMPANIONS)
+            except Unsatisfiable:  # It needs something newer than its nearest release did.
+                self._installer.install(python, wheel, *COMPANIONS)
+        elif release.community:
+            pinned = ("--verify-hashes", "-r", PINS / f"{release.version}.txt")
+            companions = (*COMPANIONS, *COMMUNITY_COMPANIONS)
+            self._installer.install(python, *_as_of(release), *pinned, *companions)
+        else:
+            tvm = f"{PROJECT}=={release.version}"
+            self._installer.install(python, *_as_of(release), tvm, *COMPANIONS)
+
+
+def _interpreter(release: Release) -> str:
+    """Our own Python where it will do; otherwise a version for uv to find or fetch."""
+    if release.community and sys.version_info[:2] > COMMUNITY_PYTHON:
+        return ".".join(map(str, COMMUNITY_PYTHON))
+    return str(Path(sys.executable).resolve())
+
+
+def _as_of(release: Release) -> tuple[str, ...]:
+    if release.uploaded is None:
+        return ()
+    return ("--exclude-newer", (release.uploaded + SETTLING).isoformat())
+
+
+def _name(release: Release, wheel: Path | None) -> str:
+    recipe: list[object] = [_interpreter(release), COMPANIONS, release.community]
+    if wheel:
+        if not wheel.is_file():
+            raise BadInput(f"The wheel {wheel} does not exist.")
+        recipe += [str(wheel), wheel.stat().st_size, wheel.stat().st_mtime_ns]
+    return shelf_name(f"tvm-{release.version}", *recipe)
+
+
+def _describe(version: str, folder: Path) -> Environment:
+    python = folder / "bin/python"
+    site_packages = next(folder.glob("lib/python*/site-packages"))
+    return Environment(
+        version=version,
+        python=python,
+        site_packages=site_packages,
+        commit=_commit(site_packages),
+        mounts={str(path): path for path in (folder, *_base_interpreter(python))},
+        env={**VARIABLES, "PATH": f"{python.parent}:{BASE_ENV['PATH']}"},
+    )
+
+
+def _base_interpreter(python: Path) -> list[Path]:
+    """Not the whole prefix, which may be `~/.local` and hold our own state."""
+    prefixes = {(python.parent / python.readlink()).parents[1], python.resolve().parents[1]}
+    parts = (prefix / part for prefix in sorted(prefixes) for part in ("bin", "lib", "lib64"))
+    return [part for part in parts if part.exists()]
+
+
+def _commit(site_packages: Path) -> str | None:
+    file = site_packages / "tvm/_version.py"
+    text = file.read_text() if file.exists() else ""
+    named = re.search(r"""commit_id = ['"]g?([0-9a-f]{7,40})""", text)
+    return named[1] if named else None

@@ -1,0 +1,53 @@
+"""uv, as it is run for every environment and layer: wheels only, so no setup script ever runs."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from workers.errors import Fault
+from workers.settings import WorkerSettings
+
+INSTALL_SECONDS = 1800
+WHEELS_ONLY = ("--only-binary", ":all:")
+
+
+class Unsatisfiable(Fault):
+    """No set of wheels meets the requirements. Trying again would not help."""
+
+
+class Installer:
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._settings = settings
+
+    def install(self, python: Path, *arguments: str | Path) -> None:
+        self.run("pip", "install", "-p", python, *WHEELS_ONLY, "--compile-bytecode", *arguments)
+
+    def run(self, *arguments: str | Path, stdin: str = "") -> str:
+        from uv import find_uv_bin
+
+        cache = self._settings.cache.resolve()
+        env = {key: value for key, value in os.environ.items() if not key.startswith("TVM_REPRO_")}
+        env |= {
+            "UV_CACHE_DIR": str(cache / "uv"),
+            "UV_PYTHON_INSTALL_DIR": str(cache / "python"),
+            "NO_COLOR": "1",
+        }
+        if self._settings.index_url:
+            env["UV_DEFAULT_INDEX"] = self._settings.index_url
+        try:
+            done = subprocess.run(
+                [find_uv_bin(), *arguments],
+                input=stdin,
+                capture_output=True,
+                text=True,
+                env=env,
+                cwd="/",  # Away from any project whose configuration uv would pick up.
+                umask=0o022,  # The sandbox's user must be able to read the result.
+                timeout=INSTALL_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise Fault(f"Installing took longer than {INSTALL_SECONDS} s.") from None
+        if done.returncode:
+            kind = Unsatisfiable if "No solution found" in done.stderr else Fault
+            raise kind(f"Installing failed. uv said: {done.stderr.strip()[-1500:]}")
+        return done.stdout
