@@ -43,7 +43,8 @@ class MemoryWatch:
 
     def _kilobytes(self, pid: str, file: str, fields: re.Pattern[bytes]) -> int:
         try:
-            with open(os.open(f"{pid}/{file}", os.O_RDONLY, dir_fd=self._proc), "rb") as text:
+            handle = os.open(f"{pid}/{file}", os.O_RDONLY, dir_fd=self._proc)
+            with os.fdopen(handle, "rb") as text:
                 return sum(map(int, fields.findall(text.read())))
         except OSError:
             return 0
