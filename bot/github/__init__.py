@@ -1,0 +1,1 @@
+"""GitHub's API through PyGithub: `client` for issues, `app` for an App's own endpoints."""

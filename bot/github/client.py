@@ -1,0 +1,130 @@
+"""Issues, comments, reactions, labels and roles; as an App, with a token, or anonymously."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from github import Auth
+
+from bot.github.api import Api
+from bot.github.app import App
+from bot.github.errors import Denied, Gone, Unavailable
+from bot.github.values import Comment, Issue, Repository
+from bot.settings import Settings
+
+MAINTAINER_ROLES = ("triage", "write", "maintain", "admin")
+
+
+class GitHub:
+    """Not thread-safe: make one for each thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.app = App(settings) if settings.github_app_id or settings.github_app_key else None
+        token = settings.github_token and settings.github_token.get_secret_value().strip()
+        self.api = Api(settings, Auth.Token(token) if token else None)
+        """The one last used."""
+        self._repositories: dict[str, Repository] = {}
+
+    @cached_property
+    def login(self) -> str:
+        if self.app:
+            return f"{self.app.describe()['slug']}[bot]"
+        return self._settings.github_login or str(self.api.call("GET", "/user")["login"])
+
+    def repository(self, name: str) -> Repository:
+        if name not in self._repositories:
+            try:
+                data = self._call(name, "GET", "")
+            except Gone:
+                raise Gone(
+                    f"GitHub shows no repository {name}. A private one needs a token that can "
+                    "read it, in TVM_REPRO_GITHUB_TOKEN."
+                ) from None
+            self._repositories[name] = Repository(id=data["id"], name=data["full_name"])
+        return self._repositories[name]
+
+    def issue(self, name: str, number: int) -> Issue:
+        repository = self.repository(name)
+        try:
+            data = self._call(name, "GET", f"/issues/{number}")
+        except Gone as error:
+            raise Gone(f"{name}#{number} does not exist, or was deleted ({error}).") from None
+        # A 301 is followed unseen. The repository's id tells a rename from a transfer.
+        found_in = "/".join(data["repository_url"].split("/")[-2:])
+        if found_in.lower() != repository.name.lower():
+            with suppress(Gone, Denied):
+                if self.repository(found_in).id == repository.id:
+                    repository = self._repositories[name] = self.repository(found_in)
+        if (found_in.lower(), data["number"]) != (repository.name.lower(), number):
+            raise Gone(f"{name}#{number} was transferred to {found_in}#{data['number']}.")
+        if data.get("pull_request"):
+            raise Gone(f"{name}#{number} is a pull request, not an issue.")
+        return Issue.from_api(repository, data)
+
+    def issues(
+        self, name: str, *, state: str = "open", label: str = "", since: float | None = None
+    ) -> Iterator[Issue]:
+        """Newest first, or with `since` most recently changed first. Never a pull request."""
+        repository, query = self.repository(name), {"state": state}
+        if label:
+            query["labels"] = label
+        if since is not None:
+            moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+            query |= {"since": moment, "sort": "updated"}
+        for data in self._list(name, "/issues", **query):
+            if not data.get("pull_request"):
+                yield Issue.from_api(repository, data)
+
+    def comments(self, issue: Issue) -> list[Comment]:
+        found = self._list(issue.repository, f"/issues/{issue.number}/comments")
+        return [Comment.from_api(data) for data in found]
+
+    def create_comment(self, issue: Issue, body: str) -> None:
+        self._write_comment(issue, "POST", f"/issues/{issue.number}/comments", body)
+
+    def edit_comment(self, issue: Issue, comment_id: int, body: str) -> None:
+        self._write_comment(issue, "PATCH", f"/issues/comments/{comment_id}", body)
+
+    def react(self, repository: str, comment_id: int, content: str) -> None:
+        path = f"/issues/comments/{comment_id}/reactions"
+        self._call(repository, "POST", path, {"content": content})
+
+    def add_label(self, issue: Issue, label: str) -> None:
+        self._call(issue.repository, "POST", f"/issues/{issue.number}/labels", {"labels": [label]})
+
+    def remove_label(self, issue: Issue, label: str) -> None:
+        with suppress(Gone):
+            path = f"/issues/{issue.number}/labels/{quote(label, safe='')}"
+            self._call(issue.repository, "DELETE", path)
+
+    def is_maintainer(self, repository: str, login: str) -> bool:
+        """Triage or higher. A custom role counts if it is built on write access."""
+        data = self._call(repository, "GET", f"/collaborators/{quote(login, safe='')}/permission")
+        return data.get("role_name") in MAINTAINER_ROLES or data["permission"] in MAINTAINER_ROLES
+
+    def _write_comment(self, issue: Issue, verb: str, path: str, body: str) -> None:
+        if "id" not in (self._call(issue.repository, verb, path, {"body": body}) or {}):
+            raise Unavailable("GitHub did not confirm the comment.")
+
+    def _call(self, name: str, verb: str, path: str, body: object = None) -> Any:
+        return self._as_installed(name, lambda: self.api.call(verb, f"/repos/{name}{path}", body))
+
+    def _list(self, name: str, path: str, **query: str) -> Any:
+        url = f"/repos/{name}{path}"
+        return self._as_installed(name, lambda: list(self.api.pages(url, **query)))
+
+    def _as_installed(self, name: str, request: Callable[[], Any]) -> Any:
+        if not self.app:
+            return request()
+        self.api = self.app.api_for(name)
+        try:
+            return request()
+        except Denied:
+            # The token may have been revoked early, or granted before a permission was.
+            self.app.forget_token(name)
+            self.api = self.app.api_for(name)
+            return request()

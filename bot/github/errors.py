@@ -1,0 +1,25 @@
+"""What a failed request means for the job that made it."""
+
+from workers.errors import BadInput, Fault
+
+
+class Unavailable(Fault):
+    """A server error or a network fault. A write may have landed all the same."""
+
+
+class RateLimited(Unavailable):
+    def __init__(self, seconds: float | None) -> None:
+        wait = f"in {seconds:.0f} s" if seconds is not None else "in a few minutes"
+        super().__init__(
+            f"GitHub's rate limit is reached. Try again {wait}; "
+            "without TVM_REPRO_GITHUB_TOKEN the limit is 60 requests an hour."
+        )
+        self.seconds = seconds
+
+
+class Denied(BadInput):
+    """The credential is wrong or lacks a permission. Only the operator can mend that."""
+
+
+class Gone(BadInput):
+    """Deleted, transferred, locked or hidden: asking again will not help."""

@@ -1,0 +1,58 @@
+"""The settings of the side that faces people: a worker's, plus GitHub and the database."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, SecretStr
+
+from workers.settings import CommaList, WorkerSettings
+
+
+def _repository_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if not re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII):
+            raise ValueError(f"{name!r} is not of the form owner/repo")
+    return names
+
+
+def _web_address(url: str) -> str:
+    if url and not re.match(r"https?://[^/\s]", url):
+        raise ValueError("it must start with http:// or https://")
+    return url.rstrip("/")
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class Settings(WorkerSettings):
+    github_api_url: WebAddress = "https://api.github.com"
+    github_token: SecretStr | None = None
+    github_app_id: str | None = None
+    github_app_key: SecretStr | None = None
+    github_login: str | None = None
+    """The token's own login, for a token that may not ask GitHub for it."""
+    webhook_secret: SecretStr | None = None
+    repositories: Annotated[CommaList, AfterValidator(_repository_names)] = ()
+    polling: bool = False
+    database_url: SecretStr | None = None
+    links: dict[str, Path] = Field(default_factory=dict)
+    fetch: bool = True
+
+    public_url: WebAddress = ""
+    pages_token: SecretStr | None = None
+    labels: bool = False
+    label_prefix: str = Field("repro: ", max_length=30)
+    shadow: bool = False
+
+    rerun_quota: int = Field(5, ge=0)
+    author_quota: int = Field(30, ge=1)
+    daily_quota: int = Field(2000, ge=1)
+
+    job_attempts: int = Field(4, ge=1)
+    lease_seconds: float = Field(30, gt=0)
+    retry_seconds: float = Field(10, gt=0)
+    write_seconds: float = Field(1, ge=0)
+    poll_seconds: float = Field(60, gt=0)
+    catch_up_seconds: float = Field(600, gt=0)
+    watch_seconds: float = Field(3600, gt=0)

@@ -1,0 +1,103 @@
+"""Connections, transactions and migrations."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
+from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.orm import Session
+
+from bot.settings import Settings
+from workers.errors import BadInput
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+WAIT_SECONDS = 5
+"""For a lock or a connection: short enough to answer a webhook inside GitHub's ten seconds."""
+
+
+def database_url(settings: Settings) -> URL:
+    if not settings.database_url:
+        settings.home.mkdir(parents=True, exist_ok=True)
+        return URL.create("sqlite", database=str(settings.home / "tvm-repro.sqlite"))
+    try:
+        url = make_url(settings.database_url.get_secret_value())
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database:
+        return url
+    raise BadInput(
+        "TVM_REPRO_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH. "
+        "Unset it to use the embedded database."
+    )
+
+
+class Database:
+    """Writers take turns, on PostgreSQL as on SQLite, so a check holds until its commit."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = database_url(settings)
+        self._sqlite = url.get_backend_name() == "sqlite"
+        self.engine = create_engine(
+            url,
+            pool_pre_ping=not self._sqlite,
+            hide_parameters=True,
+            connect_args={"timeout" if self._sqlite else "connect_timeout": WAIT_SECONDS},
+        )
+        if self._sqlite:
+            event.listen(self.engine, "connect", _prepare_sqlite)
+        # Threads queue here, since SQLite makes those that wait for its own lock sleep and retry.
+        self._turn = threading.Lock()
+        self._migrate()
+
+    def read(self) -> Session:
+        return Session(self.engine)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        if not self._turn.acquire(timeout=WAIT_SECONDS / 2):
+            raise OperationalError(None, None, TimeoutError("the database is busy"))
+        try:
+            with Session(self.engine, expire_on_commit=False) as session, session.begin():
+                if self._sqlite:
+                    session.execute(text("BEGIN IMMEDIATE"))
+                else:
+                    session.execute(text(f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"))
+                    session.execute(text("SELECT pg_advisory_xact_lock(hashtext('tvm-repro'))"))
+                yield session
+        finally:
+            self._turn.release()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _migrate(self) -> None:
+        newest = max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+        with self.engine.connect() as connection:
+            current = _revision(connection)
+        if current > newest:
+            raise BadInput("The database was written by a newer tvm-repro. Upgrade this one.")
+        if current < newest:
+            # Alembic is large, and most starts do not need it.
+            from alembic import command, config
+
+            with self.write() as session:
+                alembic = config.Config(attributes={"connection": session.connection()})
+                alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+                command.upgrade(alembic, "head")
+
+
+def _revision(connection: Connection) -> str:
+    if not inspect(connection).has_table("alembic_version"):
+        return ""
+    return str(connection.scalar(text("SELECT version_num FROM alembic_version")) or "")
+
+
+def _prepare_sqlite(connection: Any, _record: object) -> None:
+    connection.isolation_level = None
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")

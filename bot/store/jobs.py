@@ -1,0 +1,130 @@
+"""The queue. Whoever runs a job holds a lease on it, and a result counts only under that lease."""
+
+import time
+import uuid
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Protocol
+
+from sqlalchemy import ColumnElement, Select, exists, select
+from sqlalchemy.orm import Session, aliased
+
+from bot.store.tables import Job, JobState
+from workers.model.order import Stage
+from workers.model.value import Value
+from workers.queue.lanes import LANE_OF
+
+LOOK, INTAKE, PUBLISH, REPLY, REACT = "look", "intake", "publish", "reply", "react"
+OUTBOX = "outbox"
+LANES = {LOOK: LOOK, INTAKE: INTAKE, PUBLISH: OUTBOX, REPLY: OUTBOX, REACT: OUTBOX} | {
+    stage.value: lane for stage, lane in LANE_OF.items()
+}
+STAGES = tuple(stage.value for stage in Stage)
+UNFINISHED = (JobState.WAITING, JobState.RUNNING)
+
+
+class Priority(IntEnum):
+    COMMAND = 0
+    REPORT = 1
+    WATCH = 2
+
+
+class IssueKey(Protocol):
+    @property
+    def repository_id(self) -> int: ...
+    @property
+    def repository(self) -> str: ...
+    @property
+    def number(self) -> int: ...
+
+
+def add(
+    session: Session,
+    issue: IssueKey,
+    kind: str,
+    payload: Value | None = None,
+    priority: int = Priority.REPORT,
+    **columns: object,
+) -> Job:
+    job = Job(
+        repository_id=issue.repository_id,
+        repository=issue.repository,
+        number=issue.number,
+        kind=str(kind),
+        lane=LANES[kind],
+        priority=int(priority),
+        payload=payload.model_dump_json() if payload else "{}",
+        **columns,
+    )
+    session.add(job)
+    return job
+
+
+def add_once(session: Session, issue: IssueKey, kind: str, payload: Value | None = None) -> None:
+    """For work that reads the newest state when it starts: one waiting job does for many."""
+    wanted = payload.model_dump_json() if payload else "{}"
+    same = _of_issue(issue).where(Job.state == JobState.WAITING, Job.kind == kind)
+    if not session.scalar(same.where(Job.payload == wanted).with_only_columns(Job.id).limit(1)):
+        add(session, issue, kind, payload)
+
+
+def unfinished(session: Session, issue: IssueKey, kinds: Iterable[str]) -> list[Job]:
+    query = _of_issue(issue).where(Job.state.in_(UNFINISHED), Job.kind.in_(kinds))
+    return list(session.scalars(query.order_by(Job.id)))
+
+
+def running(session: Session, lanes: Iterable[str]) -> list[Job]:
+    query = select(Job).where(Job.state == JobState.RUNNING, Job.lane.in_(lanes))
+    return list(session.scalars(query))
+
+
+def next_due(session: Session, lane: str, *conditions: ColumnElement[bool]) -> Job | None:
+    """Within a lane, the jobs of one issue run one at a time and in order."""
+    earlier = aliased(Job)
+    blocked = exists().where(
+        earlier.repository_id == Job.repository_id,
+        earlier.number == Job.number,
+        earlier.state.in_(UNFINISHED),
+        # Written so that SQLite searches the issue's few jobs, and not the whole lane.
+        earlier.lane.concat("") == Job.lane,
+        earlier.id < Job.id,
+    )
+    query = select(Job).where(
+        Job.state == JobState.WAITING, Job.lane == lane, Job.due_at <= time.time(), ~blocked
+    )
+    return session.scalar(query.where(*conditions).order_by(Job.priority, Job.id).limit(1))
+
+
+def lease(job: Job, seconds: float) -> None:
+    """The attempt is counted first, so a job that kills its runner is counted too."""
+    job.state, job.lease, job.note = JobState.RUNNING, uuid.uuid4().hex, ""
+    job.started_at = time.time()
+    job.due_at = job.started_at + seconds
+    job.attempts += 1
+
+
+def held(session: Session, job: Job) -> Job | None:
+    """The job's row, unless it was cancelled or given to another since `job` was leased."""
+    row = session.get(Job, job.id)
+    return row if row and row.state == JobState.RUNNING and row.lease == job.lease else None
+
+
+def finish(job: Job, state: JobState = JobState.DONE, note: str = "") -> None:
+    job.state, job.note = state, note
+    if state != JobState.SET_ASIDE:
+        job.payload = "{}"
+
+
+def retry(job: Job, seconds: float, note: str) -> None:
+    job.state, job.due_at, job.note = JobState.WAITING, time.time() + seconds, note
+
+
+def postpone(job: Job, seconds: float, note: str) -> None:
+    """Put a job back through no fault of its own: the attempt does not count."""
+    retry(job, seconds, note)
+    job.attempts -= 1
+    job.postponements += 1
+
+
+def _of_issue(issue: IssueKey) -> Select[Job]:
+    return select(Job).where(Job.repository_id == issue.repository_id, Job.number == issue.number)

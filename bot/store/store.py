@@ -1,0 +1,124 @@
+"""What the pages, the backlog and duplicate detection ask of the database."""
+
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy.orm import aliased
+
+from bot.github.values import Issue
+from bot.store import investigations, jobs
+from bot.store.database import Database
+from bot.store.investigations import FACET_LENGTH
+from bot.store.tables import Facet, Investigation, Job, JobState, Retraction
+from workers.model.case import Case
+from workers.model.findings import Findings
+
+
+class Store(Database):
+    """Thread-safe. The rows that it returns are snapshots."""
+
+    def get(self, investigation_id: int) -> Investigation | None:
+        if not 0 < investigation_id < 2**31:
+            return None
+        with self.read() as session:
+            return session.get(Investigation, investigation_id)
+
+    def find(self, issue: jobs.IssueKey) -> Investigation | None:
+        with self.read() as session:
+            return investigations.find(session, issue)
+
+    def search(
+        self,
+        text: str = "",
+        facets: Mapping[str, str] | None = None,
+        *,
+        before: int | None = None,
+        limit: int = 50,
+    ) -> list[Investigation]:
+        """Newest first. `text` is words of the title or an issue's number; `before` is an id."""
+        query, position = select(Investigation), Investigation.id
+        for count, (kind, value) in enumerate((facets or {}).items()):
+            facet = aliased(Facet)
+            matches = facet.investigation_id == Investigation.id
+            matches &= (facet.kind == kind) & (facet.value == value)
+            if count:
+                query = query.where(exists().where(matches))
+            else:
+                # Walking the first facet's index finds a page without reading the rest.
+                query, position = query.join(facet, matches), facet.investigation_id
+        if before is not None:
+            query = query.where(position < max(0, min(before, 2**31 - 1)))
+        query = query.where(*map(_mentions, text.split()[:10]))
+        with self.read() as session:
+            return list(session.scalars(query.order_by(position.desc()).limit(limit)))
+
+    def facet_values(self, kind: str, limit: int = 200) -> list[str]:
+        """The values in use. Each is one step in the index, however many rows share it."""
+        values: list[str] = []
+        with self.read() as session:
+            while len(values) < limit:
+                after = Facet.value > (values[-1] if values else "")
+                value = session.scalar(
+                    select(func.min(Facet.value)).where(Facet.kind == kind, after)
+                )
+                if value is None:
+                    break
+                values.append(value)
+        return values
+
+    def sharing(self, keys: Iterable[str], limit: int = 50) -> list[Investigation]:
+        """Those with any of these duplicate keys, oldest first. A retracted one has no keys."""
+        holders = select(Facet.investigation_id).where(
+            Facet.kind == "key", Facet.value.in_([key[:FACET_LENGTH] for key in keys])
+        )
+        query = select(Investigation).where(Investigation.id.in_(holders))
+        with self.read() as session:
+            return list(session.scalars(query.order_by(Investigation.id).limit(limit)))
+
+    def queue(self, issue: jobs.IssueKey | None = None, limit: int = 200) -> list[Job]:
+        """Jobs that are running, set aside or waiting, in that order."""
+        query = select(Job).where(Job.state.in_((*jobs.UNFINISHED, JobState.SET_ASIDE)))
+        if issue:
+            query = query.filter_by(repository_id=issue.repository_id, number=issue.number)
+        with self.read() as session:
+            ordered = query.order_by(Job.state, Job.priority, Job.id)
+            return list(session.scalars(ordered.limit(limit)))
+
+    def retractions(
+        self, investigation_id: int | None = None, limit: int = 200
+    ) -> list[Retraction]:
+        """Newest first."""
+        query = select(Retraction).order_by(Retraction.id.desc()).limit(limit)
+        if investigation_id is not None:
+            query = query.filter_by(investigation_id=investigation_id)
+        with self.read() as session:
+            return list(session.scalars(query))
+
+    def record(
+        self,
+        issue: Issue,
+        case: Case,
+        findings: Findings,
+        *,
+        keys: Iterable[str] = (),
+        post: bool = False,
+    ) -> Investigation:
+        """Keep what a run outside the queue found. A retraction stands, and so does a mute."""
+        with self.write() as session:
+            row = investigations.track(session, issue)
+            if row.retracted:
+                return row
+            row.case, row.fingerprint = case, case.fingerprint()
+            investigations.conclude(session, row, findings, keys)
+            if post and not row.muted:
+                row.public = True
+                jobs.add_once(session, row, jobs.PUBLISH)
+            return row
+
+
+def _mentions(word: str) -> ColumnElement[bool]:
+    in_title = Investigation.title.icontains(word, autoescape=True)
+    digits = word.removeprefix("#")
+    if digits.isascii() and digits.isdigit() and len(digits) < 10:
+        return in_title | (Investigation.number == int(digits))
+    return in_title

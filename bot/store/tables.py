@@ -1,0 +1,147 @@
+"""Every table. Times are seconds since the epoch."""
+
+import time
+from enum import StrEnum
+from typing import Any, ClassVar
+
+from sqlalchemy import BigInteger, Double, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from bot.store.columns import Json, Prose
+from workers.model.case import Case
+from workers.model.findings import Findings
+
+
+class Table(DeclarativeBase):
+    type_annotation_map: ClassVar[dict[Any, Any]] = {str: Prose, float: Double}
+
+
+class Investigation(Table):
+    """All that is known of one issue. A repository's id outlives its name."""
+
+    __tablename__ = "investigations"
+    __table_args__ = (UniqueConstraint("repository_id", "number", name="one_per_issue"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    repository_id: Mapped[int] = mapped_column(BigInteger)
+    repository: Mapped[str]
+    number: Mapped[int]
+    title: Mapped[str] = mapped_column(default="")
+    author: Mapped[str] = mapped_column(default="")
+    url: Mapped[str] = mapped_column(default="")
+    open: Mapped[bool] = mapped_column(default=True)
+    """False too for an issue that is locked, transferred or deleted."""
+
+    report_digest: Mapped[str] = mapped_column(default="")
+    """Of the text last sent to intake."""
+    fingerprint: Mapped[str] = mapped_column(default="")
+    """Of the Case that the reporter's own text last gave, before any command changed it."""
+    replacement: Mapped[str] = mapped_column(default="")
+    case: Mapped[Case | None] = mapped_column(Json(Case))
+    findings: Mapped[Findings | None] = mapped_column(Json(Findings))
+    problem: Mapped[str] = mapped_column(default="")
+    """Why the last run ended without Findings."""
+
+    public: Mapped[bool] = mapped_column(default=False)
+    """The bot may speak on the issue. A backlog run leaves this off unless told to post."""
+    muted: Mapped[bool] = mapped_column(default=False)
+    retracted: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[float] = mapped_column(default=time.time)
+    updated_at: Mapped[float] = mapped_column(default=time.time)
+
+
+class Facet(Table):
+    """One thing to find an investigation by: a verdict, version, target, pass or duplicate key."""
+
+    __tablename__ = "facets"
+
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str] = mapped_column(primary_key=True)
+    investigation_id: Mapped[int] = mapped_column(
+        ForeignKey("investigations.id"), primary_key=True, index=True
+    )
+
+
+class Retraction(Table):
+    __tablename__ = "retractions"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    investigation_id: Mapped[int] = mapped_column(ForeignKey("investigations.id"), index=True)
+    login: Mapped[str]
+    reason: Mapped[str]
+    findings: Mapped[Findings] = mapped_column(Json(Findings))
+    created_at: Mapped[float] = mapped_column(default=time.time)
+
+    investigation: Mapped[Investigation] = relationship(lazy="joined")
+
+
+class JobState(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    DONE = "done"
+    CANCELLED = "cancelled"
+    SET_ASIDE = "set-aside"
+
+
+class Job(Table):
+    """One piece of work on one issue, for the bot's consumer or for a worker."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (
+        Index("jobs_by_turn", "state", "lane", "priority", "id"),
+        Index("jobs_by_issue", "repository_id", "number", "state"),
+        Index("jobs_by_age", "kind", "created_at"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    repository_id: Mapped[int] = mapped_column(BigInteger)
+    repository: Mapped[str]
+    number: Mapped[int]
+    kind: Mapped[str]
+    lane: Mapped[str]
+    priority: Mapped[int]
+    device: Mapped[str] = mapped_column(default="")
+    payload: Mapped[str] = mapped_column(default="{}", deferred=True)
+    command_id: Mapped[int | None] = mapped_column(BigInteger)
+    """The comment that asked for this, and is owed a reply."""
+    charged_to: Mapped[str | None]
+    """The login whose quota this run counts against."""
+
+    state: Mapped[str] = mapped_column(default=JobState.WAITING)
+    due_at: Mapped[float] = mapped_column(default=time.time)
+    """When a waiting job may start, or a running job's lease ends."""
+    lease: Mapped[str] = mapped_column(default="")
+    attempts: Mapped[int] = mapped_column(default=0)
+    postponements: Mapped[int] = mapped_column(default=0)
+    note: Mapped[str] = mapped_column(default="")
+    """Its progress, or why it last stopped."""
+    created_at: Mapped[float] = mapped_column(default=time.time)
+    started_at: Mapped[float | None]
+
+
+class Delivery(Table):
+    __tablename__ = "deliveries"
+
+    guid: Mapped[str] = mapped_column(primary_key=True)
+    created_at: Mapped[float] = mapped_column(default=time.time, index=True)
+
+
+class HeardCommand(Table):
+    """A comment whose command has been dealt with, so that none is obeyed twice."""
+
+    __tablename__ = "commands"
+    __table_args__ = (Index("commands_by_login", "login", "created_at"),)
+
+    comment_id: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
+    login: Mapped[str]
+    started_work: Mapped[bool]
+    created_at: Mapped[float] = mapped_column(default=time.time)
+
+
+class Mark(Table):
+    """A small named value that must survive a restart: a cursor, a deadline or a total."""
+
+    __tablename__ = "marks"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
