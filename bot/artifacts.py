@@ -1,0 +1,44 @@
+"""The files that an investigation yields, named alike in `--out` and on its page."""
+
+import re
+from pathlib import PurePosixPath
+
+from workers.model.findings import Findings, Run
+from workers.model.value import Blob
+
+SCRIPT = "repro.py"
+MODEL = "model.onnx"
+TEST = "test_regression.py"
+BEFORE = "modules/before.txt"
+AFTER = "modules/after.txt"
+
+
+def artifacts(findings: Findings) -> dict[str, str | Blob]:
+    """Text or stored content, by relative path."""
+    files: dict[str, str | Blob | None] = {}
+    if (minimized := findings.minimized) and minimized.script:
+        files |= {SCRIPT: minimized.script, TEST: minimized.regression_test}
+        files[MODEL] = minimized.model
+        for name, blob in minimized.files.items():
+            if _stays_inside(name) and not files.get(name):
+                files[name] = blob
+    if culprit := findings.culprit:
+        files |= {BEFORE: culprit.before, AFTER: culprit.after}
+    files |= {log_name(run): run.log for run in findings.runs}
+    files |= {
+        f"ports/{_slug(run.version)}.diff": run.port_diff for run in findings.runs if run.ported
+    }
+    return {name: content for name, content in files.items() if content}
+
+
+def log_name(run: Run) -> str:
+    return f"logs/{_slug(run.version)}-{_slug(run.target)}.log"
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9.+]+", "-", text).strip("-")[:100]
+
+
+def _stays_inside(name: str) -> bool:
+    path = PurePosixPath(name)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts

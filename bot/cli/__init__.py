@@ -1,0 +1,5 @@
+"""The `tvm-repro` command."""
+
+from bot.cli.app import main
+
+__all__ = ["main"]

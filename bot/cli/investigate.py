@@ -1,0 +1,108 @@
+"""`run`, `bisect` and `minimize`: the engine in this process, with no GitHub and no Redis."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workers.errors import BadInput
+
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="SOURCE",
+        help="A report (.md, .txt), a .py, .ipynb or .onnx file, an issue URL, or owner/repo#N.",
+    ),
+]
+Links = Annotated[
+    list[str] | None,
+    typer.Option("--link", metavar="URL=PATH", help="Serve a link from a local file. Repeatable."),
+]
+NoFetch = Annotated[bool, typer.Option("--no-fetch", help="Treat every other link as dead.")]
+Versions = Annotated[
+    str, typer.Option(metavar="A,B", help="Use only these TVM releases.", show_default=False)
+]
+Targets = Annotated[
+    str,
+    typer.Option(metavar="A,B", help="In place of the reported one and llvm.", show_default=False),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Save the reproduction, the test, the comment and the logs."),
+]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (run, bisect, minimize):
+        app.command()(command)
+
+
+def run(
+    source: Source,
+    link: Links = None,
+    no_fetch: NoFetch = False,
+    versions: Versions = "",
+    targets: Targets = "",
+    no_bisect: Annotated[
+        bool, typer.Option("--no-bisect", help="Do not look for the commit or the pass.")
+    ] = False,
+    no_minimize: Annotated[bool, typer.Option("--no-minimize", help="Do not minimize.")] = False,
+    as_json: Json = False,
+    out: Out = None,
+) -> None:
+    """Reproduce a report, find its cause and minimize it. Posts nothing."""
+    from bot.cli.session import Session
+
+    session = Session(source, link or [], not no_fetch, versions, targets, out)
+    session.show(session.investigate(bisect=not no_bisect, minimize=not no_minimize), as_json)
+
+
+def bisect(
+    source: Source,
+    good: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="A release on which it passes.")
+    ] = None,
+    bad: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="A release on which it fails.")
+    ] = None,
+    change: Annotated[
+        str | None,
+        typer.Option("--try", metavar="'#N'|main", help="Try a pull request, or main, instead."),
+    ] = None,
+    link: Links = None,
+    no_fetch: NoFetch = False,
+    versions: Versions = "",
+    targets: Targets = "",
+    as_json: Json = False,
+    out: Out = None,
+) -> None:
+    """Find the commit that broke or fixed it, and the guilty pass, step by step."""
+    from bot.cli.session import Session
+    from bot.commands import change_named
+    from workers.model.order import Stage
+
+    if change is not None:
+        if good or bad:
+            raise BadInput("--try cannot be combined with --good or --bad.")
+        if not (change := change_named(change)):
+            raise BadInput("--try takes a pull request or main, such as --try '#19973'.")
+    session = Session(source, link or [], not no_fetch, versions, targets, out)
+    stage = Stage.TRY if change else Stage.BISECT
+    session.show(session.steer(stage, good=good, bad=bad, change=change), as_json, steps=True)
+
+
+def minimize(
+    source: Source,
+    link: Links = None,
+    no_fetch: NoFetch = False,
+    versions: Versions = "",
+    targets: Targets = "",
+    as_json: Json = False,
+    out: Out = Path("minimized"),
+) -> None:
+    """Shrink a script, a model or a report to a few lines and a regression test."""
+    from bot.cli.session import Session
+
+    session = Session(source, link or [], not no_fetch, versions, targets, out)
+    session.show(session.investigate(bisect=False, minimize=True), as_json)

@@ -1,0 +1,68 @@
+"""The result for programs: `--json` and `--out`."""
+
+import os
+import shutil
+from pathlib import Path
+
+from bot import comment
+from bot.artifacts import MODEL, SCRIPT, TEST, artifacts
+from workers.blobs import BlobStore
+from workers.errors import BadInput
+from workers.model.case import Case
+from workers.model.findings import Findings, Verdict
+
+COMMENT = "comment.md"
+
+
+def as_object(case: Case, findings: Findings) -> dict[str, object]:
+    files, bisection = artifacts(findings), findings.bisection
+    details = findings.model_dump(
+        mode="json",
+        exclude={
+            "runs": {"__all__": {"log"}},
+            "culprit": {"before", "after"},
+            "minimized": {"script", "regression_test", "model", "files"},
+        },
+    )
+    minimized = None
+    if SCRIPT in files:
+        minimized = {"script": SCRIPT, "model": MODEL if MODEL in files else None}
+        minimized |= details["minimized"]
+    return {
+        **{key: details[key] for key in ("verdict", "target", "runs", "boundary")},
+        "commit": bisection.commit.sha if bisection and bisection.commit else None,
+        "suspects": [suspect.commit.sha for suspect in bisection.suspects] if bisection else [],
+        "guilty_pass": findings.culprit.pass_name if findings.culprit else None,
+        "minimized": minimized,
+        "regression_test": TEST if TEST in files else None,
+        "comment": _comment(case, findings),
+        **{key: details[key] for key in ("reasons", "notes", "culprit", "bisection", "tried")},
+    }
+
+
+def prepare_folder(out: Path, inputs: list[Path]) -> None:
+    """Refuse before the long work, and before anything is overwritten."""
+    for name in (SCRIPT, MODEL, TEST, COMMENT):
+        if any(path.resolve() == (out / name).resolve() for path in inputs):
+            raise BadInput(f"--out would overwrite the input {out / name}. Name another folder.")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"--out cannot be {out}: {error.strerror}.") from error
+    if not os.access(out, os.W_OK):
+        raise BadInput(f"--out cannot be {out}: it is not writable.")
+
+
+def save(case: Case, findings: Findings, blobs: BlobStore, out: Path) -> None:
+    for name, content in {**artifacts(findings), COMMENT: _comment(case, findings)}.items():
+        path = out / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            path.write_text(content, encoding="utf-8", errors="replace")
+        else:
+            shutil.copyfile(blobs.path(content), path)
+
+
+def _comment(case: Case, findings: Findings) -> str:
+    """Empty where the bot would stay silent."""
+    return "" if findings.verdict == Verdict.NOT_A_BUG_REPORT else comment.render(case, findings)

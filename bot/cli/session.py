@@ -1,0 +1,88 @@
+"""One investigation from the command line, from its source to its result."""
+
+import json
+from pathlib import Path
+
+from workers.trials.lab import Lab
+
+from bot.cli.output import as_object, prepare_folder, save
+from bot.cli.progress import Progress
+from bot.cli.source import comma_list, parse_links, read_source
+from bot.downloads import Downloader
+from bot.wording import headline
+from workers import engine
+from workers.blobs import BlobStore
+from workers.model.findings import Findings
+from workers.model.order import Order, Stage
+from workers.settings import WorkerSettings
+from workers.versions.catalog import Catalog
+
+
+class Session:
+    def __init__(
+        self,
+        source: str,
+        links: list[str],
+        fetch: bool,
+        versions: str,
+        targets: str,
+        out: Path | None,
+    ) -> None:
+        self._progress = Progress()
+        self._settings = WorkerSettings()
+        self._blobs = BlobStore(self._settings)
+        self._catalog = Catalog(self._settings)
+        self._out = out
+        self._announced = False
+        local = parse_links(links)
+        releases = tuple(dict.fromkeys(map(self._release, comma_list(versions))))
+        case = read_source(source, Downloader(self._blobs, links=local, fetch=fetch))
+        self._case = case.but(
+            versions=releases or case.versions, targets=comma_list(targets) or case.targets
+        )
+        if out:
+            prepare_folder(out, inputs=[Path(source), *local.values()])
+
+    def investigate(self, *, bisect: bool, minimize: bool) -> Findings:
+        return engine.investigate(
+            self._case,
+            self._settings,
+            bisect=bisect,
+            minimize=minimize,
+            progress=self._progress,
+            on_findings=self._keep,
+        )
+
+    def steer(
+        self, stage: Stage, *, good: str | None, bad: str | None, change: str | None
+    ) -> Findings:
+        """The matrix, then one stage as a maintainer's command would order it."""
+        good, bad = good and self._release(good), bad and self._release(bad)
+        order = Order(stage=stage, case=self._case, good=good, bad=bad, change=change)
+        with Lab(self._case, self._settings, self._progress) as lab:
+            findings = engine.run_stage(Order(stage=Stage.MATRIX, case=self._case), lab)
+            self._keep(findings)
+            if not findings.verdict.reproduced:
+                self._progress(f"Nothing to {stage}, since no version reproduces it")
+                return findings
+            return engine.run_stage(order.but(findings=findings), lab)
+
+    def show(self, findings: Findings, as_json: bool, *, steps: bool = False) -> None:
+        self._keep(findings)
+        if as_json:
+            print(json.dumps(as_object(self._case, findings), indent=2))
+        else:
+            from bot.cli.terminal import print_result
+
+            print_result(self._case, findings, self._out, steps=steps)
+
+    def _release(self, version: str) -> str:
+        return self._catalog.get(version).version
+
+    def _keep(self, findings: Findings) -> None:
+        """After each stage, so that a fault or Ctrl-C in a later one loses nothing."""
+        if not self._announced:
+            self._announced = True
+            self._progress(headline(findings))
+        if self._out:
+            save(self._case, findings, self._blobs, self._out)

@@ -1,0 +1,117 @@
+"""The result at a terminal. Rich gets Text, never markup, which a report could forge."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+
+from bot import wording
+from bot.artifacts import artifacts
+from bot.cli.output import COMMENT
+from bot.comment.text import line, printable, spans
+from workers.model.bisection import Bisection, Commit, Step
+from workers.model.case import Case
+from workers.model.findings import Findings
+from workers.model.judgement import Outcome
+
+_MARKS = {
+    Outcome.REPRODUCED: Text("✗ ", "red"),
+    Outcome.PASSED: Text("✓ ", "green"),
+    Outcome.INCONCLUSIVE: Text("? ", "yellow"),
+}
+_LONGEST_SCRIPT = 60
+
+
+def print_result(case: Case, findings: Findings, out: Path | None, *, steps: bool) -> None:
+    console = Console()
+    for paragraph in _paragraphs(case, findings, out, steps):
+        console.print()
+        console.print(paragraph)
+
+
+def _paragraphs(
+    case: Case, findings: Findings, out: Path | None, steps: bool
+) -> Iterator[RenderableType]:
+    def say(*sentences: str) -> Group:
+        return Group(*(_text(wording.labelled(findings, s)) for s in sentences if s))
+
+    yield _text(wording.headline(findings), "bold")
+    if explanations := wording.explanations(case, findings):
+        yield say(*explanations)
+    if findings.runs:
+        yield _grid(findings)
+    if findings.program and findings.program.changes:
+        yield say("Changed in the script:", *(f"- {c}" for c in findings.program.changes))
+    if culprit := findings.culprit:
+        yield say(wording.culprit(culprit), f"Found on {culprit.version}. {culprit.evidence}")
+    if bisection := findings.bisection:
+        if steps and bisection.steps:
+            yield _steps(findings, bisection.steps)
+        yield say(wording.search(bisection), *_commits(bisection), bisection.evidence)
+    for change in findings.tried:
+        if change.steps:
+            yield _steps(findings, change.steps)
+        yield say(wording.tried(change))
+    if minimized := findings.minimized:
+        confirmed = (wording.confirmation(minimized), minimized.reason) if minimized.script else ()
+        yield say(wording.reduction(minimized), *confirmed)
+        if minimized.script and (not out or minimized.script.count("\n") <= _LONGEST_SCRIPT):
+            script = printable(minimized.script).rstrip()
+            yield Syntax(script, "python", theme="ansi_dark", word_wrap=True)
+    if out:
+        names = dict.fromkeys("".join(name.partition("/")[:2]) for name in artifacts(findings))
+        yield _text(f"Saved in `{out}`: {', '.join([*names, COMMENT])}")
+
+
+def _grid(findings: Findings) -> Table:
+    table = _table("TVM", *wording.targets(findings))
+    for row in wording.grid(findings):
+        table.add_row(_text(row.versions), *map(_cell, row.cells))
+    return table
+
+
+def _cell(cell: wording.Cell | None) -> Text:
+    if cell is None:
+        return Text("not run", "dim")
+    remarks = f" ({', '.join(cell.remarks)})" if cell.remarks else ""
+    return Text.assemble(_MARKS[cell.outcome], _text(cell.summary), (remarks, "dim"))
+
+
+def _steps(findings: Findings, steps: tuple[Step, ...]) -> Table:
+    table = _table("Step", "Build", "Outcome", "Time")
+    for number, step in enumerate(steps, 1):
+        outcome = _cell(wording.Cell(step.outcome, wording.result(step.outcome, step.summary), ()))
+        label = _text(wording.labelled(findings, step.label))
+        table.add_row(str(number), label, outcome, f"{step.seconds:.1f} s")
+    return table
+
+
+def _commits(bisection: Bisection) -> Iterator[str]:
+    if bisection.commit:
+        yield f"Confirmed: {_commit(bisection.commit)}"
+    elif bisection.suspects:
+        yield "Suspects, likeliest first, none confirmed by running:"
+        for number, suspect in enumerate(bisection.suspects, 1):
+            yield f"{number}. {_commit(suspect.commit)}: {suspect.reason}"
+
+
+def _commit(commit: Commit) -> str:
+    number = f"(#{commit.pull_request})"
+    named = not commit.pull_request or number in commit.subject
+    return f"`{commit.sha[:10]}` {commit.subject}{'' if named else ' ' + number}"
+
+
+def _table(*columns: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for column in columns:
+        table.add_column(_text(column), overflow="fold")
+    return table
+
+
+def _text(sentence: str, style: str = "") -> Text:
+    pieces = spans(line(sentence, 2000))
+    return Text.assemble(*((piece, "cyan" if code else "") for piece, code in pieces), style=style)

@@ -1,0 +1,222 @@
+"""The folded sections: what a maintainer opens to check the verdict or to start on a fix."""
+
+import re
+from dataclasses import dataclass
+
+from bot import wording
+from bot.comment import links
+from bot.comment.summary import ICONS, bullets
+from bot.comment.text import block, code, fold, paragraphs, prose, table
+from workers.model.bisection import Step
+from workers.model.case import Case
+from workers.model.findings import Findings, Run
+from workers.model.judgement import Outcome
+from workers.model.minimized import Graph
+
+_LARGEST_PICTURE = 12
+_MOST_STEPS = 40
+_MOST_SUSPECTS = 5
+
+
+@dataclass(frozen=True)
+class Room:
+    """How many characters each kind of quoted text may take."""
+
+    log: int
+    module: int
+    script: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    case: Case
+    findings: Findings
+    room: Room
+    page_url: str | None
+
+    def sections(self) -> list[str]:
+        """The most useful first."""
+        return [
+            self._reproduction(),
+            self._regression_test(),
+            self._culprit(),
+            self._bisection(),
+            self._tried(),
+            self._method(),
+            self._logs(),
+        ]
+
+    def _reproduction(self) -> str:
+        minimized = self.findings.minimized
+        if not minimized or not minimized.script:
+            return ""
+        needs = ", ".join(map(code, list(minimized.files)[:10]))
+        return fold(
+            "Minimal reproduction" + ("" if needs else ", no download needed"),
+            self._say(f"{wording.confirmation(minimized)} {minimized.reason}"),
+            _picture(minimized.graph_after),
+            self._whole(minimized.script, "python", self.room.script),
+            needs and f"It opens {needs}: {self._elsewhere()}.",
+        )
+
+    def _regression_test(self) -> str:
+        minimized = self.findings.minimized
+        if not minimized or not minimized.script or not minimized.regression_test:
+            return ""
+        return fold(
+            "Regression test",
+            f"It would belong in {code(minimized.test_location)}."
+            if minimized.test_location
+            else "",
+            self._whole(minimized.regression_test, "python", self.room.script),
+        )
+
+    def _culprit(self) -> str:
+        culprit = self.findings.culprit
+        if not culprit:
+            return ""
+        shown = [
+            paragraphs(f"The module {when}:", self._whole(text, "python", self.room.module))
+            for when, text in (("before", culprit.before), ("after", culprit.after))
+            if text
+        ]
+        diff = wording.module_diff(culprit) if len(culprit.before) < 100_000 else ""
+        too_long = max(len(culprit.before), len(culprit.after)) > self.room.module
+        if too_long and 0 < len(diff) <= self.room.module:
+            shown += ["What the pass changed:", block(diff, "diff")]
+        return fold(
+            "The guilty pass" if culprit.pass_name else "Where it goes wrong",
+            self._say(f"Found on {culprit.version}. {culprit.evidence}"),
+            *shown,
+        )
+
+    def _bisection(self) -> str:
+        bisection = self.findings.bisection
+        if not bisection:
+            return ""
+        found = ""
+        if commit := bisection.commit:
+            found = f"Confirmed: {links.commit(commit)} {code(commit.subject)}"
+        elif bisection.suspects:
+            found = "Suspects, likeliest first, none confirmed by running:\n\n" + "\n".join(
+                f"1. {links.commit(s.commit)} {code(s.commit.subject)}: {prose(s.reason)}"
+                for s in bisection.suspects[:_MOST_SUSPECTS]
+            )
+        return fold(
+            "Bisection",
+            self._say(wording.search(bisection)),
+            found,
+            self._say(bisection.evidence),
+            self._steps(bisection.steps),
+        )
+
+    def _tried(self) -> str:
+        return fold(
+            "How the changes were tried",
+            *(
+                paragraphs(f"{code(change.change)}:", self._steps(change.steps))
+                for change in self.findings.tried
+                if change.steps
+            ),
+        )
+
+    def _steps(self, steps: tuple[Step, ...]) -> str:
+        rows = [
+            [
+                str(number),
+                self._say(step.label),
+                f"{ICONS[step.outcome]} {prose(wording.result(step.outcome, step.summary), 120)}",
+            ]
+            for number, step in enumerate(steps, 1)
+        ]
+        cut = len(rows) > _MOST_STEPS
+        return paragraphs(
+            f"The last {_MOST_STEPS} steps; for all, {self._elsewhere()}." if cut else "",
+            table(["Step", "Build", "Outcome"], rows[-_MOST_STEPS:]) if rows else "",
+        )
+
+    def _method(self) -> str:
+        findings, program = self.findings, self.findings.program
+        if not findings.runs:
+            return ""
+        what = program.description if program else "the report"
+        changes = program.changes if program else ()
+        ports: dict[str, dict[str, None]] = {}
+        for run in findings.runs:
+            if run.port_diff:
+                ports.setdefault(run.port_diff, {})[run.version] = None
+        said = {*wording.explanations(self.case, findings)}
+        lacking = [s for s in self.case.missing if wording.labelled(findings, s) not in said]
+        ours = program and program.origin != "report" and len(program.source) <= self.room.module
+        return fold(
+            "How this was run"
+            + (", and what was changed in the script" if changes or ports else ""),
+            prose(f"Ran {what}, in a sandbox with no network."),
+            bullets(changes),
+            block(program.source, "python") if program and ours else "",
+            *(
+                paragraphs(
+                    self._say(f"Ported to the API of {', '.join(versions)}:"),
+                    self._whole(diff, "diff", self.room.module),
+                )
+                for diff, versions in ports.items()
+            ),
+            paragraphs("Not used:", bullets(lacking)) if lacking else "",
+            bullets(self._packages()),
+            "A community build is a wheel of TVM that Apache did not publish."
+            if any(run.community for run in findings.runs)
+            else "",
+        )
+
+    def _packages(self) -> list[str]:
+        packages = {run.version: run.packages for run in self.findings.runs if run.packages}
+        return [
+            wording.labelled(self.findings, f"TVM {version}: ")
+            + ", ".join(f"{name} {value}" for name, value in used.items())
+            for version, used in reversed(packages.items())
+        ]
+
+    def _logs(self) -> str:
+        """The newest run of each kind that did not pass."""
+        newest: dict[tuple[str, Outcome], Run] = {
+            (run.target, run.outcome): run
+            for run in self.findings.runs
+            if run.log.strip() and run.outcome != Outcome.PASSED
+        }
+        if not newest:
+            return ""
+        if not self.room.log:
+            return f"The logs do not fit here: {self._elsewhere()}."
+        parts = []
+        for run in sorted(newest.values(), key=lambda run: run.outcome != Outcome.REPRODUCED):
+            cut = len(run.log) > self.room.log
+            tail = run.log[-self.room.log :]
+            title = self._say(f"{run.version}, `{run.target}`")
+            parts.append(f"{title}{', its end only' if cut else ''}:")
+            parts.append(block(tail.partition("\n")[2].strip("\n") or tail if cut else tail))
+        return fold("Logs", *parts)
+
+    def _say(self, sentence: str) -> str:
+        return prose(wording.labelled(self.findings, sentence), 1500)
+
+    def _whole(self, text: str, language: str, room: int) -> str:
+        """Code that is cut short would mislead, so it is all there or else linked."""
+        if len(text) <= room:
+            return block(text, language)
+        return f"It is too large to show here: {self._elsewhere()}."
+
+    def _elsewhere(self) -> str:
+        if self.page_url:
+            return f"see [the full report]({self.page_url})"
+        return "`tvm-repro run --out` on this issue saves every file"
+
+
+def _picture(graph: Graph | None) -> str:
+    if not graph or not 1 < len(graph.operators) <= _LARGEST_PICTURE:
+        return ""
+    lines = ["flowchart LR"]
+    for index, operator in enumerate(graph.operators):
+        label = re.sub(r"[^A-Za-z0-9_.]", "_", operator[:40]) or "_"
+        lines.append(f'  n{index}["{label}"]')
+    lines += [f"  n{source} --> n{sink}" for source, sink in dict.fromkeys(graph.edges)]
+    return block("\n".join(lines), "mermaid")

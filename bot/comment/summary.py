@@ -1,0 +1,77 @@
+"""What shows without a click: the verdict, the grid, and where the bug lies."""
+
+from collections.abc import Sequence
+
+from bot import wording
+from bot.comment import links
+from bot.comment.text import code, prose, table
+from bot.duplicates import Duplicate
+from workers.model.bisection import TriedChange
+from workers.model.findings import Findings
+from workers.model.judgement import Outcome
+
+ICONS = {Outcome.REPRODUCED: "❌", Outcome.PASSED: "✅", Outcome.INCONCLUSIVE: "❔"}
+_MOST_BULLETS = 20
+_MOST_DUPLICATES = 5
+
+
+def headline(findings: Findings) -> str:
+    verdict = prose(wording.headline(findings))
+    if commit := wording.blamed(findings):
+        verdict = f"{verdict.removesuffix('.')} by {links.commit(commit)}."
+    return f"**{verdict}**"
+
+
+def tried(change: TriedChange) -> str:
+    return f"{ICONS[change.outcome]} {prose(wording.tried(change))}"
+
+
+def sentences(items: Sequence[str]) -> str:
+    return prose(items[0]) if len(items) == 1 else bullets(items)
+
+
+def bullets(items: Sequence[str]) -> str:
+    lines = [f"- {prose(item)}" for item in items[:_MOST_BULLETS]]
+    if len(items) > _MOST_BULLETS:
+        lines.append(f"- and {len(items) - _MOST_BULLETS} more")
+    return "\n".join(lines)
+
+
+def grid(findings: Findings) -> str:
+    targets = wording.targets(findings)
+    if not targets:
+        return ""
+    rows = [[prose(row.versions), *map(_cell, row.cells)] for row in wording.grid(findings)]
+    return table(["TVM", *(code(target, 60) for target in targets)], rows)
+
+
+def _cell(cell: wording.Cell | None) -> str:
+    if cell is None:
+        return "not run"
+    remarks = f" ({', '.join(cell.remarks)})" if cell.remarks else ""
+    return f"{ICONS[cell.outcome]} {prose(cell.summary, 160)}{remarks}"
+
+
+def diagnosis(findings: Findings) -> str:
+    parts = []
+    if findings.minimized:
+        parts.append(prose(wording.labelled(findings, wording.reduction(findings.minimized))))
+    if findings.culprit:
+        parts.append(prose(wording.culprit(findings.culprit)))
+    if bisection := findings.bisection:
+        if bisection.commit and not wording.blamed(findings):
+            parts.append(prose(wording.labelled(findings, wording.search(bisection))))
+            parts.append(f"The commit is {links.commit(bisection.commit)}.")
+        elif bisection.suspects and not bisection.commit:
+            suspect = links.commit(bisection.suspects[0].commit)
+            parts.append(f"No commit is confirmed; the likeliest suspect is {suspect}.")
+    return " ".join(filter(None, parts))
+
+
+def duplicates(found: Sequence[Duplicate]) -> str:
+    named = [
+        f"[#{other.number}]({links.issue_url(other.repository, other.number)})"
+        f" ({prose(other.reason)})"
+        for other in found[:_MOST_DUPLICATES]
+    ]
+    return f"Likely a duplicate of {', '.join(named)}." if named else ""
