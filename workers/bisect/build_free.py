@@ -1,0 +1,171 @@
+"""Finds a commit by running its Python on the wheels of the two releases.
+
+Making a failing wheel pass is hard to do by accident. Making a passing wheel fail is easy: a
+revert can merely break things, or take away something that the real fix builds on. So a commit
+is questioned on both wheels, and is not named if either contradicts it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from workers.bisect.bench import Bench, Result
+from workers.bisect.changes import Change, is_python
+from workers.bisect.experiments import Answer, End, Experiment, ask
+from workers.bisect.narrowing import Narrowing
+from workers.model.judgement import Outcome
+
+THOROUGH = 2
+"""So many of the likeliest get every experiment. The rest get one, and more if it flips."""
+SHORTLIST = 14
+
+
+@dataclass
+class Hearing:
+    """What each wheel last said of one commit, and in which experiment."""
+
+    change: Change
+    answers: dict[End, tuple[Answer, Experiment]] = field(default_factory=dict)
+
+    @property
+    def flips(self) -> dict[End, Experiment]:
+        return {end: how for end, (said, how) in self.answers.items() if said == Answer.FLIPS}
+
+    @property
+    def contradictions(self) -> list[End]:
+        return [end for end, (said, _) in self.answers.items() if said == Answer.CONTRADICTS]
+
+    @property
+    def stands(self) -> bool:
+        return bool(self.flips) and not self.contradictions
+
+
+class BuildFree:
+    def __init__(self, bench: Bench, old: End, new: End, open_ended: bool) -> None:
+        self.hearings: dict[Change, Hearing] = {}
+        self.unapplied: set[Change] = set()
+        """Commits whose patch fits neither wheel."""
+        self._bench = bench
+        self._old = old
+        self._ends = (old, new) if old.fails else (new, old)
+        self._open_ended = open_ended
+
+    def search(self, likeliest: Sequence[Change], in_order: Sequence[Change]) -> Hearing | None:
+        """Both hold the commits that change Python which the case runs. Raises OutOfTime."""
+        for change in self._leads(likeliest[:SHORTLIST], in_order):
+            if self._beyond_doubt(hearing := self._hear(change)):
+                return self._last_landing(hearing, in_order)
+        standing = [hearing for hearing in self.hearings.values() if hearing.stands]
+        return standing[0] if len(standing) == 1 and self._enough_alone(standing[0]) else None
+
+    def _leads(self, likeliest: Sequence[Change], in_order: Sequence[Change]) -> Iterator[Change]:
+        yield from likeliest[:THOROUGH]
+        rest = [change for change in likeliest[THOROUGH:] if any(self._patches(change))]
+        for pair in (rest[n : n + 2] for n in range(0, len(rest), 2)):
+            hearings = [self.hearings.setdefault(change, Hearing(change)) for change in pair]
+            for end in self._ends:
+                unanswered = [hearing for hearing in hearings if not hearing.answers]
+                self._put([(each, end, end.patch(each.change)) for each in unanswered])
+            yield from (hearing.change for hearing in hearings if hearing.flips)
+        yield from self._turning_points(in_order)
+
+    def _patches(self, change: Change) -> list[Experiment | None]:
+        patches = [end.patch(change) for end in self._ends]
+        if not any(patches):
+            self.unapplied.add(change)
+        return patches
+
+    def _put(self, questions: Sequence[tuple[Hearing, End, Experiment | None]]) -> None:
+        answers = ask(self._bench, [how for _, _, how in questions], self._old.result.outcome)
+        for (hearing, end, how), said in zip(questions, answers, strict=True):
+            if how and said != Answer.SILENT:
+                hearing.answers[end] = (said, how)
+
+    def _hear(self, change: Change) -> Hearing:
+        """Patches first. Unless they settle it, the code as it really was overrules them."""
+        hearing = self.hearings.setdefault(change, Hearing(change))
+        patches = zip(self._ends, self._patches(change), strict=True)
+        self._put([(hearing, end, how) for end, how in patches if end not in hearing.answers])
+        if len(hearing.flips) == 2 or (hearing.contradictions and not hearing.flips):
+            return hearing
+        for make in (End.files, End.trees):
+            told = {end for end, (_, how) in hearing.answers.items() if how.historical}
+            self._put([(hearing, end, make(end, change)) for end in self._ends if end not in told])
+            if not hearing.flips or self._beyond_doubt(hearing):
+                break
+        return hearing
+
+    def _beyond_doubt(self, hearing: Hearing) -> bool:
+        return len(hearing.flips) == 2
+
+    def _enough_alone(self, hearing: Hearing) -> bool:
+        """Whether one wheel's word will do, when the other is silent and no rival stands."""
+        [(end, experiment)] = hearing.flips.items()
+        if self._open_ended and not end.older:
+            return False  # that wheel holds commits which the clone lacks
+        if end.fails:
+            return True
+        # Half of a commit over the other half's native code is a TVM that never existed.
+        sides = self._bench.run(experiment.before, experiment.after)
+        induced = next(side for side in sides if side.outcome == Outcome.REPRODUCED)
+        return not hearing.change.native and _wrong_alike(induced, self._ends[0].result)
+
+    def _last_landing(self, hearing: Hearing, in_order: Sequence[Change]) -> Hearing:
+        """A change that was reverted and landed again took effect the last time."""
+        lines = _changed_lines(hearing.change)
+        for change in reversed(in_order[in_order.index(hearing.change) + 1 :]):
+            repeats = len(lines & _changed_lines(change)) * 2 > len(lines)
+            if repeats and self._beyond_doubt(again := self._hear(change)):
+                return again
+        return hearing
+
+    def _turning_points(self, in_order: Sequence[Change]) -> Iterator[Change]:
+        """Bisect whole Python trees. That finds a commit which needs others, or ranks low."""
+        for end, search in self._reach(in_order).items():
+            if any(outcome not in (end.result.outcome, Outcome.INCONCLUSIVE)
+                   for outcome in search.known.values()):  # fmt: skip
+                low, high = search.close_in(patience=2)
+                if high - low == 1 and high < len(in_order):
+                    hearing = self.hearings.setdefault(in_order[high], Hearing(in_order[high]))
+                    self._put([(hearing, end, end.trees(hearing.change))])
+                    yield hearing.change
+
+    def _reach(self, in_order: Sequence[Change]) -> dict[End, Narrowing]:
+        """Look for the other outcome among the trees near each wheel; far ones do not run on it."""
+
+        def over(end: End) -> Narrowing:
+            def probe(positions: Sequence[int]) -> list[Outcome]:
+                results = self._bench.run(*(end.tree(in_order[n].sha) for n in positions))
+                return [result.outcome for result in results]
+
+            return Narrowing(len(in_order), self._old.result.outcome, probe)
+
+        searches = {end: over(end) for end in self._ends}
+        size = len(in_order)
+        limits = {end: (-1, size) if end.older else (size, -1) for end in self._ends}
+        while middles := {end: (a + b) // 2 for end, (a, b) in limits.items() if abs(a - b) > 1}:
+            self._bench.run(*(end.tree(in_order[n].sha) for end, n in middles.items()))
+            for end, middle in middles.items():
+                searches[end].visit([middle])
+                near, far = limits.pop(end)
+                if searches[end].known[middle] == end.result.outcome:
+                    limits[end] = (middle, far)
+                elif searches[end].known[middle] == Outcome.INCONCLUSIVE:
+                    limits[end] = (near, middle)
+        return searches
+
+
+def _changed_lines(change: Change) -> set[str]:
+    diffs = (file.diff for file in change.files if is_python(file.path))
+    return {
+        line for diff in diffs for line in diff.split("\n") if line[:1] in "+-" and line[1:].strip()
+    }
+
+
+def _wrong_alike(one: Result, other: Result) -> bool:
+    """Any two wrong results have one signature, so what each got wrong is compared as well."""
+    first, second = (
+        {(check.result, check.detail) for check in result.observation.comparisons
+         if check.result not in ("equal", "rounding")} if result.observation else None
+        for result in (one, other)
+    )  # fmt: skip
+    return first == second

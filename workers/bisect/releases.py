@@ -1,0 +1,107 @@
+"""Chooses the two releases to search between, and narrows them by those in between."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from workers.bisect.bench import Bench, Result, Setup
+from workers.bisect.flakiness import FailureRate
+from workers.bisect.narrowing import Narrowing
+from workers.errors import BadInput
+from workers.model.findings import Findings
+from workers.model.judgement import Outcome
+from workers.model.trial import Build
+from workers.trials.lab import Lab
+
+
+@dataclass(frozen=True)
+class Boundary:
+    older: str
+    newer: str
+    fixed: bool
+
+    @property
+    def releases(self) -> tuple[str, str]:
+        return self.older, self.newer
+
+    @property
+    def outcomes(self) -> tuple[Outcome, Outcome]:
+        order = (Outcome.REPRODUCED, Outcome.PASSED)
+        return order if self.fixed else order[::-1]
+
+
+def found_boundary(findings: Findings) -> Boundary | None:
+    if findings.boundary is None:
+        return None
+    older, newer = findings.boundary
+    failing = {run.version for run in findings.runs_with(Outcome.REPRODUCED)}
+    return Boundary(older, newer, fixed=older in failing)
+
+
+def given_boundary(lab: Lab, findings: Findings, good: str | None, bad: str | None) -> Boundary:
+    """One that is left out is the nearest that the runs offer. Raises BadInput."""
+    good, bad = (lab.catalog.get(name).version if name else None for name in (good, bad))
+    good = good or _nearest(findings, Outcome.PASSED, str(bad), "good")
+    bad = bad or _nearest(findings, Outcome.REPRODUCED, good, "bad")
+    if good == bad:
+        raise BadInput(f"{good} cannot be both good and bad.")
+    older, newer = sorted((good, bad), key=Version)
+    return Boundary(older, newer, fixed=older == bad)
+
+
+def _nearest(findings: Findings, outcome: Outcome, other: str, name: str) -> str:
+    offered = {run.version for run in findings.runs_with(outcome)} - {other}
+    if not offered:
+        raise BadInput(f"No other release is known to be {name}: give one with `{name}=`.")
+    order = sorted({other, *(run.version for run in findings.runs)}, key=Version, reverse=True)
+    return min(
+        filter(offered.__contains__, order), key=lambda v: abs(order.index(v) - order.index(other))
+    )
+
+
+def failure_rate(findings: Findings, version: str) -> FailureRate:
+    """That release's own, or else the newest failing one's."""
+    runs = findings.runs_with(Outcome.REPRODUCED)
+    run = next((run for run in runs if run.version == version), runs[-1] if runs else None)
+    return FailureRate(max(run.failures, 1), max(run.attempts, 1)) if run else FailureRate()
+
+
+def bare(version: str, coverage: bool = False) -> Setup:
+    return Setup(version, Build(version=version), coverage)
+
+
+def narrow(bench: Bench, findings: Findings, boundary: Boundary) -> Boundary:
+    """Raises OutOfTime."""
+    allowed = {Version(version) for version in bench.lab.case.versions}
+    between = [
+        release.version
+        for release in bench.lab.catalog.releases()
+        if Version(boundary.older) < Version(release.version) < Version(boundary.newer)
+        and (not allowed or Version(release.version) in allowed)
+    ]
+
+    def probe(positions: Sequence[int]) -> list[Outcome]:
+        results = bench.run(*(bare(between[n], coverage=True) for n in positions))
+        return [result.outcome for result in results]
+
+    search = Narrowing(len(between), boundary.outcomes[0], probe)
+    for run in findings.runs:
+        if run.target == findings.target and run.version in between:
+            search.known[between.index(run.version)] = run.outcome
+    low, high = search.settle(patience=len(between))
+    versions = [boundary.older, *between, boundary.newer]
+    return Boundary(versions[low + 1], versions[high + 1], boundary.fixed)
+
+
+def run_ends(bench: Bench, boundary: Boundary) -> list[Result]:
+    """Run both releases, noting what they execute. Raises OutOfTime."""
+    results = bench.run(*(bare(version, coverage=True) for version in boundary.releases))
+    for n, (version, wanted) in enumerate(zip(boundary.releases, boundary.outcomes, strict=True)):
+        if results[n].outcome != wanted:
+            # The probe may have changed its timing, or the case is flakier than it looked.
+            if results[n].outcome == Outcome.PASSED:
+                bench.rate = FailureRate(bench.rate.failures, bench.rate.attempts + results[n].runs)
+            [results[n]] = bench.run(bare(version))
+        bench.take_as(bare(version), results[n])
+    return results

@@ -1,0 +1,120 @@
+"""Reads a git repository. Nothing in it is checked out or run."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+READ_SECONDS = 120
+
+
+class NoHistory(Exception):
+    """History cannot answer. The message is a sentence for the report."""
+
+
+def git(*arguments: str, stdin: bytes = b"", seconds: float = READ_SECONDS) -> bytes:
+    """Raises NoHistory with git's own complaint."""
+    try:
+        done = subprocess.run(
+            ["git", "-c", "core.quotePath=false", *arguments],
+            input=stdin,
+            capture_output=True,
+            timeout=seconds,
+            env=os.environ | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+        )
+    except FileNotFoundError:
+        raise NoHistory("git is not installed.") from None
+    except subprocess.TimeoutExpired:
+        raise NoHistory(f"git gave no answer in {seconds:.0f} s.") from None
+    if done.returncode:
+        complaint = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise NoHistory(f"git says: {complaint.rstrip('.') or f'exit {done.returncode}'}.")
+    return done.stdout
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def read(self, *arguments: str) -> str:
+        return git(f"--git-dir={self.folder}", *arguments).decode(errors="replace")
+
+    def _read_or_none(self, *arguments: str) -> str | None:
+        try:
+            return self.read(*arguments).strip()
+        except NoHistory:
+            return None
+
+    def resolve(self, ref: str) -> str | None:
+        """The commit that a full ref name or an abbreviated hash names."""
+        return self._read_or_none("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+
+    def pull_request(self, number: int) -> str | None:
+        return self.resolve(f"refs/pull/{number}/head")
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._read_or_none("merge-base", one, other)
+
+    def main(self) -> str:
+        """The tip of main. In a working clone the remote's may be ahead of the local one."""
+        tips = self.read(
+            "for-each-ref", "--sort=-committerdate", "--format=%(objectname)",
+            "refs/heads/main", "refs/remotes/origin/main", "refs/remotes/upstream/main",
+        ).split()  # fmt: skip
+        if not tips:
+            raise NoHistory("The clone has no branch named main.")
+        return tips[0]
+
+    def subjects(self, *revisions: str) -> dict[str, str]:
+        """Subject by commit, oldest first."""
+        lines = self.read(
+            "rev-list", "--reverse", "--no-commit-header", "--format=%H %s", *revisions
+        )
+        return {line[:40]: line[41:] for line in lines.split("\n") if line}
+
+    def changed(self, before: str, after: str) -> list[str]:
+        return self.read("diff-tree", "-r", "-z", "--name-only", before, after).split("\0")[:-1]
+
+    def mentioning(self, commit: str, pattern: str, folder: str) -> list[str]:
+        """The files that match an extended regular expression."""
+        found = self._read_or_none("grep", "--no-color", "-lE", "-e", pattern, commit, "--", folder)
+        return [line.partition(":")[2] for line in (found or "").splitlines()]
+
+    def files(self, commit: str, folder: str) -> dict[str, str]:
+        """The blob of each regular file under a folder."""
+        listing = self.read("ls-tree", "-r", "-z", commit, "--", folder).split("\0")[:-1]
+        entries = (entry.partition("\t") for entry in listing)
+        return {path: about.split()[2] for about, _, path in entries if about.startswith("100")}
+
+    def sizes(self, blobs: Iterable[str]) -> list[int]:
+        request = "".join(f"{blob}\n" for blob in blobs).encode()
+        check = "--batch-check=%(objectsize)"
+        lines = git(f"--git-dir={self.folder}", "cat-file", check, stdin=request).splitlines()
+        return [int(line) for line in lines if line.isdigit()]
+
+    def texts(self, blobs: Iterable[str]) -> dict[str, str]:
+        wanted = list(dict.fromkeys(blobs))
+        request = "".join(f"{blob}\n" for blob in wanted).encode()
+        data = git(f"--git-dir={self.folder}", "cat-file", "--batch", stdin=request)
+        texts, position = {}, 0
+        for blob in wanted:
+            start = data.index(b"\n", position) + 1
+            size = data[position:start].split()[-1]
+            if not size.isdigit():
+                raise NoHistory(f"The clone lacks the object {blob[:10]}.")
+            texts[blob] = data[start : start + int(size)].decode(errors="replace")
+            position = start + int(size) + 1
+        return texts
+
+
+def merge(ours: str, base: str, theirs: str) -> str | None:
+    """Make to `ours` the change from `base` to `theirs`. None on a conflict."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, name) for name in ("ours", "base", "theirs")]
+        for path, text in zip(paths, (ours, base, theirs), strict=True):
+            path.write_bytes(text.encode())
+        try:
+            return git("merge-file", "--stdout", *map(str, paths)).decode()
+        except NoHistory:
+            return None
