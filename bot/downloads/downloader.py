@@ -1,0 +1,113 @@
+"""One link in, its files out: fetched, checked, unpacked and stored by content."""
+
+import dataclasses
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from bot.downloads import hosts
+from bot.downloads.archives import safe_name, unpack
+from bot.downloads.limits import SEND_SMALLER, Limits, Unavailable
+from workers.blobs import BlobStore
+from workers.errors import BadInput, Fault
+from workers.model.case import CaseFile
+
+_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|!--|\?xml)", re.IGNORECASE)
+# A ModelProto opens with its IR version, then one of its next few fields.
+_ONNX = re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
+
+
+class Downloader:
+    def __init__(
+        self,
+        blobs: BlobStore,
+        *,
+        links: Mapping[str, Path] | None = None,
+        fetch: bool = True,
+        limits: Limits | None = None,
+        stand_in: str | None = None,
+    ) -> None:
+        """`links` serves URLs from local files; without `fetch` every other link is dead.
+
+        `stand_in` is a test's loopback server, asked for `/HOST/PATH` in place of any https URL.
+        """
+        self.blobs = blobs
+        self.limits = limits or Limits()
+        self._links = dict(links or {})
+        self._fetch = fetch
+        self._stand_in = stand_in
+
+    def wants(self, url: str) -> bool:
+        return url in self._links or hosts.holds_files(url)
+
+    def download(self, url: str) -> list[CaseFile]:
+        """Raises Unavailable."""
+        with tempfile.TemporaryDirectory(prefix="tvm-repro-download-") as scratch:
+            folder = Path(scratch)
+            files = []
+            for offered, path in self._obtain(url, folder).items():
+                _refuse_stand_ins(path)
+                name = safe_name(PurePosixPath(offered).name) or "download"
+                for member, content in unpack(name, path, folder, self.limits).items():
+                    blob = self.blobs.put(content)
+                    files.append(CaseFile(name=_true_name(member, content), blob=blob, link=url))
+            return files
+
+    def _obtain(self, url: str, folder: Path) -> dict[str, Path]:
+        if path := self._links.get(url):
+            if not path.is_file():
+                raise BadInput(f"{path}, given for the link {url}, is not a file.")
+            return {hosts.file_name(url) or path.name: path}
+        if not self._fetch:
+            raise Unavailable("the link could not be fetched")
+        request = {
+            "link": url,
+            "folder": str(folder),
+            "limits": dataclasses.asdict(self.limits),
+            "stand_in": self._stand_in,
+        }
+        try:
+            done = subprocess.run(
+                [sys.executable, "-P", "-m", "bot.downloads.fetch"],
+                input=json.dumps(request),
+                capture_output=True,
+                text=True,
+                timeout=self.limits.seconds,
+            )
+        except subprocess.TimeoutExpired:
+            cause = f"the download took longer than {self.limits.seconds:g} s"
+            raise Unavailable(cause, f"use a faster host, or {SEND_SMALLER}") from None
+        if done.returncode:
+            raise Fault(f"The downloader failed: {done.stderr.strip()[-300:]}")
+        answer = json.loads(done.stdout)
+        if "files" not in answer:
+            raise Unavailable(answer["cause"], answer["remedy"])
+        return {name: Path(path) for name, path in answer["files"].items()}
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(512)
+
+
+def _refuse_stand_ins(path: Path) -> None:
+    head = _head(path)
+    if not head:
+        raise Unavailable("the file is empty")
+    if _WEB_PAGE.match(head):
+        raise Unavailable("the link gives a web page, such as a login or a folder, not a file")
+    if head.startswith(b"version https://git-lfs"):
+        raise Unavailable("it is a Git LFS pointer, not the file itself")
+
+
+def _true_name(name: str, path: Path) -> str:
+    """GitHub refuses `.onnx` attachments, so people rename them."""
+    if name.endswith((".onnx.txt", ".py.txt", ".ipynb.txt", ".npz.txt", ".npy.txt")):
+        return name.removesuffix(".txt")
+    if PurePosixPath(name).suffix in ("", ".txt", ".log") and _ONNX.match(_head(path)):
+        return str(PurePosixPath(name).with_suffix(".onnx"))
+    return name

@@ -1,0 +1,113 @@
+"""Gather the files that a report links to."""
+
+import mmap
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from urllib.parse import quote, urlsplit
+
+from bot.downloads import Downloader, Unavailable
+from bot.downloads.archives import safe_name
+from bot.downloads.hosts import direct_url, file_name
+from bot.intake.text import decode, listed, quoted
+from workers.model.case import CaseFile
+
+MAX_TEXT = 2 << 20
+# An external tensor's `location` entry. Searching for it keeps ONNX's parser in the sandbox.
+_EXTERNAL_DATA = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
+
+
+@dataclass
+class Attachments:
+    downloader: Downloader
+    files: dict[str, CaseFile] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    """A sentence for each link that gave nothing."""
+    missing: list[str] = field(default_factory=list)
+    _tried: set[str] = field(default_factory=set)
+
+    def gather(self, links: Iterable[str]) -> None:
+        wanted = list(filter(self.downloader.wants, links))
+        for url in wanted:
+            if len(self._tried) >= self.downloader.limits.links:
+                self.missing.append(
+                    f"Only the first {len(self._tried)} links to files were read. "
+                    "Please put what the script needs in one zip."
+                )
+                break
+            try:
+                self.add(self._download(url))
+            except Unavailable as error:
+                what = quoted(file_name(url)) if file_name(url) else "the file"
+                self.failures[url] = (
+                    f"Could not get {what} from {quoted(urlsplit(url).netloc)}: {error.cause}. "
+                    f"Please {error.remedy}."
+                )
+        for model in self.models():
+            self._gather_external_data(model)
+
+    def add(self, files: list[CaseFile]) -> None:
+        """An archive's wrapping folder is dropped, since its script runs inside that."""
+        tops = {file.name.partition("/")[0] for file in files}
+        wrapped = len(tops) == 1 and all("/" in file.name for file in files)
+        for file in files:
+            self.place(file, file.name.partition("/")[2] if wrapped else file.name)
+
+    def place(self, file: CaseFile, name: str) -> None:
+        self.files[name] = file.but(name=name)
+
+    def models(self) -> list[CaseFile]:
+        return [file for name, file in self.files.items() if name.lower().endswith(".onnx")]
+
+    def text(self, file: CaseFile) -> str | None:
+        if file.blob.size > MAX_TEXT:
+            return None
+        return decode(self.downloader.blobs.path(file.blob).read_bytes())
+
+    def external_data(self, model: CaseFile) -> list[str]:
+        """The files beside a model that hold its tensors."""
+        if not model.blob.size:
+            return []
+        with (
+            self.downloader.blobs.path(model.blob).open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            found = {content[m.end() : m.end() + m[1][0]] for m in _EXTERNAL_DATA.finditer(content)}
+        return sorted(filter(None, (safe_name(name.decode(errors="replace")) for name in found)))
+
+    def _download(self, url: str) -> list[CaseFile]:
+        address = direct_url(url)
+        if any(
+            file.link != url and direct_url(file.link) == address for file in self.files.values()
+        ):
+            return []
+        self._tried.add(url)
+        return self.downloader.download(url)
+
+    def _gather_external_data(self, model: CaseFile) -> None:
+        absent = []
+        for location in self.external_data(model):
+            name = str(PurePosixPath(model.name).parent / location)
+            sibling = f"{model.link.partition('?')[0].rpartition('/')[0]}/{quote(location)}"
+            if file := self.files.get(name) or self.files.get(location):
+                self.place(file, name)
+            elif sibling in self.failures:
+                continue
+            elif file_name(model.link) != model.name or not self._try_sibling(sibling, name):
+                absent.append(location)
+        if absent:
+            self.missing.append(
+                f"{quoted(model.name)} keeps its weights in {listed(absent)}, which did not come "
+                "with it. Please attach the model and its data together in one zip."
+            )
+
+    def _try_sibling(self, url: str, name: str) -> bool:
+        if len(self._tried) >= self.downloader.limits.links:
+            return False
+        try:
+            for file in self._download(url)[:1]:
+                self.place(file, name)
+        except Unavailable:
+            return False
+        return True

@@ -1,0 +1,218 @@
+"""Sort what a reporter wrote into prose, Python, Relay text, commands and output."""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+
+from bot.intake import markdown, sessions, unfenced
+from bot.intake.python import Code
+from bot.intake.text import straighten, tidy
+
+_PYTHON_TAGS = ("python", "py", "python3", "py3", "ipython", "pycon")
+_OTHER_CODE_TAGS = ("c", "cc", "cpp", "c++", "cuda", "cu", "cmake", "diff", "patch", "rust", "java")
+_HEADING = re.compile(
+    r"#{2,6} +(.*)|\*\*([^*]{3,40})\*\*:?$|((?:Expected|Actual|Observed)\b[\w ]{0,12}):.*"
+    r"|(Environment|Steps to reproduce|Triage|(?:Expected|Actual) behaviou?r):?$",
+    re.IGNORECASE,
+)
+_BOILERPLATE = re.compile(
+    r"Thanks for (participating in|contributing to) |Issues that are inactive|What you were expecting"
+    r"|What actually happened|Any environment details|Preferably a minimal|Please refer to the list"
+)
+_RELAY = re.compile(r"^ *(#\[version = |def @\w+[(\[]|fn ?\(%)", re.MULTILINE)
+_LOG = re.compile(
+    r"^ *(Traceback \(most|File \".*\", line \d|E {3}|[\w.]*Error\b ?:|error: )", re.M
+)
+_FILE_NAME = re.compile(r"(?<![\w./-])([\w-]{1,80}\.py)\b")
+_URL = re.compile(
+    r"https?://(?:[^\s<>\"'`()\[\]\\|\u3000-\u303f\uff00-\uffef]|\([\w%. -]{1,20}\))+"
+)
+
+
+@dataclass(frozen=True)
+class Piece:
+    code: Code
+    context: str = ""
+    """The heading and the sentence that introduce it."""
+    name: str = ""
+    """The file that the reporter keeps it in, where they say."""
+    changes: tuple[str, ...] = ()
+    description: str = "the script in the report"
+
+
+@dataclass
+class Document:
+    pieces: list[Piece] = field(default_factory=list)
+    relay: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
+    prose: list[str] = field(default_factory=list)
+    """Lines, but for those that say what should have happened."""
+    expected: list[str] = field(default_factory=list)
+    links: dict[str, None] = field(default_factory=dict)
+    shell: sessions.Shell = field(default_factory=sessions.Shell)
+    _heading: str = ""
+    _last_line: str = ""
+
+    def read(self, text: str) -> None:
+        self._heading = self._last_line = ""
+        for block in markdown.blocks(tidy(text)):
+            urls = _URL.findall(straighten(block.text))
+            self.links |= dict.fromkeys(u.rstrip(".,;:!?*_").replace("&amp;", "&") for u in urls)
+            if block.language is None:
+                self._read_unfenced(straighten(block.text))
+            elif block.language not in _OTHER_CODE_TAGS or _is_mistagged(block.text):
+                self._read_fenced(textwrap.dedent(block.text).strip("\n"), block.language)
+
+    def read_script(self, text: str, name: str) -> None:
+        code, changes = self._as_python(tidy(text))
+        self.pieces.append(
+            Piece(code, name=name, changes=changes, description=f"the script {name}")
+        )
+
+    def _read_fenced(self, text: str, language: str) -> None:
+        code, changes = self._as_python(text)
+        text = straighten(text)
+        if code.is_program_text:
+            self._add(code, changes)
+        elif sessions.is_transcript(text):
+            self._read_transcript(text)
+        elif _RELAY.match(text) or (_RELAY.search(text) and not _is_python(text)):
+            self._read_relay(text)
+        elif any(map(sessions.is_command, text.split("\n"))) and not _is_python(text):
+            if rest := self._read_shell(text).strip("\n"):
+                self._read_mixed(rest, language)
+        else:
+            self._read_mixed(text, language)
+        self._last_line = ""
+
+    def _read_mixed(self, text: str, language: str) -> None:
+        """Output, code that does not parse, or code followed by its output."""
+        log = _LOG.search(text)
+        head, tail = (text[: log.start()], text[log.start() :]) if log else (text, "")
+        stretches = [(is_code, part) for is_code, part in unfenced.split(head) if part.strip()]
+        written = [part for is_code, part in stretches if is_code]
+        if len(written) == 1 and _is_script(code := self._as_python(written[0])[0]):
+            others = "\n".join(part for is_code, part in stretches if not is_code)
+            if not Code(others).placeholders:
+                self._add(code)
+                self._add_output(f"{others}\n{tail}")
+                return
+        if written and (_is_python(head) or (language in _PYTHON_TAGS and not log)):
+            self._add(Code(head))
+            text = tail
+        self._add_output(text)
+
+    def _read_unfenced(self, text: str) -> None:
+        if sessions.is_transcript(text):
+            self._read_transcript(text)
+            self._add_prose("\n".join(re.findall(r"^(?!>>>|\.\.\.).+", text, re.MULTILINE)))
+            return
+        if _RELAY.search(text) and not _is_python(text):
+            self._add_prose(self._cut_relay(text))
+            return
+        after_code = False
+        for is_code, part in unfenced.split(text):
+            code, changes = self._as_python(part) if is_code else (Code(""), ())
+            continues = code.is_program_text and self.pieces and part.count("\n")
+            if _is_script(code) or continues or (is_code and _is_python(part)):
+                self._add(code, changes)
+                after_code = True
+            else:
+                self._add_prose(part)
+                if after_code or self.pieces:
+                    self._add_output(_printed(part))
+
+    def _read_transcript(self, text: str) -> None:
+        typed, printed = sessions.split_transcript(text)
+        code, changes = self._as_python(typed)
+        self._add(code, ("Took the code from the transcript, without its prompts.", *changes))
+        self._add_output(printed)
+
+    def _read_shell(self, text: str) -> str:
+        output = self.shell.read(text)
+        while self.shell.scripts:
+            name, source = self.shell.scripts.pop(0)
+            code = Code(textwrap.dedent(source))
+            if code.is_program_text or name.endswith(".py"):
+                self.pieces.append(Piece(code, name=name.rpartition("/")[2]))
+        return output
+
+    def _read_relay(self, text: str) -> None:
+        self._add_output(self._cut_relay(text))
+
+    def _cut_relay(self, text: str) -> str:
+        """Keep the Relay module, and return what surrounds it."""
+        opening = _RELAY.search(text)
+        start, end = opening.start() if opening else 0, text.rfind("}") + 1
+        if end <= start or _LOG.search(text[:start]):
+            return text
+        self.relay.append(textwrap.dedent(text[start:end]))
+        return text[:start] + text[end:]
+
+    def _as_python(self, text: str) -> tuple[Code, tuple[str, ...]]:
+        plain = straighten(text)
+        for source in dict.fromkeys([plain, text, plain.expandtabs(4)]):
+            if (code := Code(source)).parses:
+                return code, ()
+        cell = sessions.without_magics(plain, self.shell)
+        if cell != plain and (code := Code(cell)).parses:
+            return code, ("Left out the notebook's `!` and `%` lines.",)
+        first, _, rest = plain.partition("\n")
+        if (code := Code(f"{first.strip()}\n{textwrap.dedent(rest)}")).is_program_text:
+            return code, ("Evened out the indentation.",)
+        return Code(plain), ()
+
+    def _add(self, code: Code, changes: tuple[str, ...] = ()) -> None:
+        first_line = code.source.partition("\n")[0]
+        label = first_line if first_line.startswith("#") else ""
+        names = _FILE_NAME.findall(label) or _FILE_NAME.findall(self._last_line)
+        context = f"{self._heading}\n{self._last_line[-300:]}"
+        self.pieces.append(Piece(code, context, names[-1] if names else "", changes))
+
+    def _add_output(self, text: str) -> None:
+        wished_for = self._expecting() or re.search(r"\bexpected\b[^.]*:$", self._last_line, re.I)
+        if text.strip() and (not wished_for or "Traceback" in text):
+            self.outputs.append(text.strip("\n"))
+
+    def _add_prose(self, text: str) -> None:
+        for line in text.split("\n"):
+            if _BOILERPLATE.match(line):
+                continue
+            if heading := _HEADING.match(line.strip()):
+                self._heading = next(filter(None, heading.groups()), "")
+                self._last_line = ""
+            for command in [line, *re.findall(r"`([^`]+)`", line)]:
+                if sessions.is_command(command) and (command != line or ".py" in line):
+                    self._read_shell(command)
+            (self.expected if self._expecting() else self.prose).append(line)
+            if heading and heading[3] and not line.rstrip("* ").endswith(":"):
+                self._heading = ""  # "Expected: 3" is over with its line
+            self._last_line = line.strip() or self._last_line
+
+    def _expecting(self) -> bool:
+        return self._heading.lower().startswith("expect") and "actual" not in self._heading.lower()
+
+
+def _is_script(code: Code) -> bool:
+    return bool(code.imports or code.tvmscript)
+
+
+def _is_python(text: str) -> bool:
+    """Meant as Python, whether or not it parses."""
+    return bool(
+        re.search(r"^(import \w|from [\w.]+ import |@[TRI]\.\w|@tvm\.|def \w+\()", text, re.M)
+    )
+
+
+def _is_mistagged(text: str) -> bool:
+    return bool(_LOG.search(text) or re.search(r"^(import|from) tvm", text, re.MULTILINE))
+
+
+def _printed(prose: str) -> str:
+    """The paragraph after "I get", where it holds figures rather than sentences."""
+    paragraphs = re.split(r"\n{2,}", prose.strip("\n"))
+    for lead, paragraph in zip(paragraphs, paragraphs[1:], strict=False):
+        announced = re.search(r"\b(get|got|prints?|outputs?|gives|results?|see)\b\W*$", lead, re.I)
+        if announced and not paragraph.endswith((".", "?", ":")) and not paragraph.startswith("#"):
+            return textwrap.dedent(paragraph)
+    return ""

@@ -1,0 +1,135 @@
+"""Write the few lines that a pasted module lacks: imports, and the passes or a compile."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+from bot.intake.document import Piece
+from bot.intake.imports import add_imports
+from bot.intake.pass_names import NEED_ARGUMENTS, PASSES
+from bot.intake.python import Code, dotted
+from bot.intake.text import listed
+from workers.model.case import Program
+
+_NAMESPACES = {"relax": "relax.transform", "relay": "relay.transform", "tir": "tvm.tir.transform"}
+_MENTION = re.compile(
+    r"(?<![A-Za-z0-9_])([A-Z][A-Za-z0-9]{3,50})(\((?:[^()\n]|\([^()\n]*\)){0,200}\))?"
+)
+_INNOCENT = re.compile(
+    r"\b(without|skip\w*|workaround|instead|is fine|are fine|works|avoids)\b", re.I
+)
+_COMPILES = re.compile(
+    r"\b(compil|build|built|codegen|code generat|lower(ing|ed)?\b)", re.IGNORECASE
+)
+_ONLY_PARSES = re.compile(r"\b(pars(e|er|ing)|print(er|ing)|round.?trip)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Module:
+    """Pasted IR, as Python that leaves it in `mod`."""
+
+    dialect: str
+    source: str
+    has_imports: bool = False
+
+
+def pasted_modules(definitions: list[Piece], relay: list[str]) -> list[Module]:
+    """The input to a pass comes before its output, and before what was expected of it."""
+    pieces = [piece for piece in definitions if piece.code.tvmscript]
+    pieces.sort(key=lambda piece: piece.context.lower().startswith("expected"))
+    return [*(_tvmscript(piece.code) for piece in pieces[:1]), *map(_relay, relay[:1])]
+
+
+def named_passes(title: str, prose: str, dialect: str) -> list[str]:
+    """Calls such as `FuseOps()`, in the order in which the text applies them."""
+    found: dict[str, str] = {}
+    for sentence in [*re.split(r"(?<=[.!?;]) +|\n{2,}", prose), title]:
+        if _INNOCENT.search(sentence) and found:
+            continue
+        calls = [call for m in _MENTION.finditer(sentence) if (call := _call(m, sentence, dialect))]
+        if len(calls) == 2 and re.search(r"\w\W+(pass\W+)?after\W+(\w+\W+){0,3}[A-Z]", sentence):
+            calls.reverse()
+        # A sentence that lists several passes knows their order better than an earlier mention.
+        for name, call in calls:
+            earlier = found.pop(name, call) if len(calls) > 1 else found.get(name, call)
+            found[name] = max(earlier, call, key=len)
+    return list(found.values())[:20]
+
+
+def drive(module: Module, title: str, prose: str, target: str) -> Program:
+    passes = named_passes(title, prose, module.dialect)
+    lines = [f"mod = {_NAMESPACES[module.dialect]}.{call}(mod)" for call in passes]
+    if module.dialect == "relay" and passes and passes[0] != "InferType()":
+        lines.insert(0, "mod = relay.transform.InferType()(mod)")
+    did = f"applies {listed([call.partition('(')[0] for call in passes])}" if passes else ""
+    then_compiles = re.search(r"\b(then|and) (\w+ )?`?(tvm\.|rela[xy]\.)?(compil|build)", prose)
+    only_parsed = module.has_imports or _ONLY_PARSES.search(title)
+    if then_compiles or (not passes and (_COMPILES.search(f"{title} {prose}") or not only_parsed)):
+        build = {"relax": "relax.build", "relay": "relay.build", "tir": "tvm.build"}[module.dialect]
+        lines.append(f'{build}(mod, target="{target}")')
+        did = " and ".join(filter(None, [did, "compiles it"]))
+    code, _ = add_imports(Code("\n".join([module.source, *(lines or ["print(mod)"])])))
+    return Program(
+        source=code.source,
+        origin="driver",
+        description="the module in the report",
+        changes=(f"Wrote a driver around the pasted module that {did or 'prints it'}.",),
+    )
+
+
+def call_entry_point(definitions: list[Piece]) -> Piece | None:
+    """A script whose one function is defined and never called."""
+    for piece in definitions:
+        used = {node.id for node in piece.code.nodes if isinstance(node, ast.Name)}
+        unused = [
+            node.name
+            for node in piece.code.tree.body
+            if isinstance(node, ast.FunctionDef) and not node.decorator_list
+            if node.name not in used and len(node.args.args) == len(node.args.defaults)
+        ]
+        if len(unused) == 1:
+            code = Code(f"{piece.code.source}\n\n{unused[0]}()")
+            changes = (*piece.changes, f"Added a call of `{unused[0]}()`.")
+            return Piece(code, piece.context, piece.name, changes, piece.description)
+    return None
+
+
+def _call(mention: re.Match[str], sentence: str, dialect: str) -> tuple[str, str] | None:
+    name, arguments = mention[1], mention[2] or "()"
+    if not _are_literals(arguments):
+        arguments = "()"
+    if name not in PASSES[dialect] and (name not in NEED_ARGUMENTS or arguments == "()"):
+        return None
+    # "Simplify" or "Inline" may be just a word that starts a sentence.
+    around = sentence[max(0, mention.start() - 1) : mention.end() + 6]
+    if name.istitle() and not mention.start() and not re.search(r"[`(]| pass| \w+s\b", around):
+        return None
+    return name, name + arguments
+
+
+def _are_literals(arguments: str) -> bool:
+    code = Code(f"f{arguments}")
+    return code.parses and sum(isinstance(n, ast.Name | ast.Attribute) for n in code.nodes) == 1
+
+
+def _tvmscript(code: Code) -> Module:
+    definitions = code.tvmscript
+    is_relax = re.search(r"@(R|relax)\.function", code.source)
+    classes = [d.name for d in definitions if isinstance(d, ast.ClassDef)]
+    if classes:
+        value = classes[0]
+    elif len(definitions) == 1 and not is_relax:
+        value = f'tvm.IRModule({{"main": {definitions[0].name}}})'
+    else:
+        value = "tvm.IRModule({" + ", ".join(f'"{d.name}": {d.name}' for d in definitions) + "})"
+    has_imports = "tvm" in code.imports and dotted(definitions[0].decorator_list[0]) != ""
+    return Module("relax" if is_relax else "tir", f"{code.source}\n\nmod = {value}", has_imports)
+
+
+def _relay(text: str) -> Module:
+    text = re.sub(r"\Afn ?\(", "def @main(", text)
+    header = "" if text.startswith("#[version") else '#[version = "0.0.5"]\n'
+    literal = (
+        f'"""{header}{text}\n"""' if '"""' not in text and "\\" not in text else repr(header + text)
+    )
+    return Module("relay", f"mod = relay.parse({literal})")

@@ -1,0 +1,87 @@
+"""The TVM version and the target that a report is about."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from bot.intake.python import Code, dotted, strings
+
+_VERSION = re.compile(
+    r"(?<![\w.-])v?(0\.(?:[6-9]|[1-9]\d)(?:\.\d{1,2})?(?:\.?(?:dev|rc|post)\d*)?)(?![\w%]|\.\d)"
+)
+_TVM_BEFORE = re.compile(r"tvm\b[^\n,;\d]{0,30}$", re.IGNORECASE)
+_WORD_BEFORE = re.compile(r"\b(version|release|on|in|with|of|to|since|from|using)\W{1,4}$", re.I)
+_OTHER_PACKAGE = re.compile(
+    r"(ffi|torch\w*|vision|onnx\w+|numpy|scipy|jax|xgboost|tol)\b[^,;\d]{0,12}$"
+)
+_WORKED = re.compile(r"\b(fine|works|worked|ok|okay|passes|passed|correct|good)\b", re.IGNORECASE)
+_FROM_SOURCE = re.compile(
+    r"\b(from|of|on|latest|current|tvm:?) `?(main|master|head)\b|\bmain`? branch|\bnightly\b"
+    r"|built? from source|\bcommit\W{1,12}[0-9a-f]{7}",
+    re.IGNORECASE,
+)
+_KINDS = ("cuda", "opencl", "metal", "webgpu", "vulkan", "rocm", "hexagon", "nvptx", "llvm", "c")
+_TAGS = {"nvidia": "cuda", "apple": "metal"}
+_TARGET_NAME = re.compile(r"target|tgt", re.IGNORECASE)
+
+
+def stated_version(text: str) -> str | None:
+    ranked = []
+    for match in _VERSION.finditer(text):
+        before = text[max(0, match.start() - 60) : match.start()].rpartition("\n")[2]
+        after = text[match.end() : match.end() + 30]
+        clause = re.split(r"[;,.]| but ", before)[-1] + re.split(r"[;,.\n]| but | and ", after)[0]
+        if _OTHER_PACKAGE.search(before.lower()):
+            continue
+        plain = match[0].startswith("v") or re.search("dev|rc|post", match[0])
+        if _TVM_BEFORE.search(before) or plain:
+            ranked.append((bool(_WORKED.search(clause)), 0, match[1]))
+        elif _WORD_BEFORE.search(before) and re.match(r"0\.[1-3]\d\b", match[1]):
+            ranked.append((bool(_WORKED.search(clause)), 1, match[1]))
+    if ranked:
+        return min(ranked, key=lambda entry: entry[:2])[2]
+    return "main" if _FROM_SOURCE.search(text) else None
+
+
+def script_target(code: Code, argv: tuple[str, ...]) -> str | None:
+    """Where a script names several, the others are there to be compared with `llvm`."""
+    given = re.findall(r"--target[ =](\S+)", " ".join(argv))
+    texts = given or [text for node in _target_expressions(code) for text in strings(node)]
+    words = {re.split(r"[ /]", text.strip())[0] for text in texts}
+    words |= {dotted(c).rpartition(".")[2] for c in code.calls if ".target." in dotted(c)}
+    kinds = {_TAGS.get(word, word) for word in words}
+    return next((kind for kind in _KINDS if kind in kinds), None)
+
+
+def stated_target(title: str, prose: str) -> str | None:
+    kinds = "|".join(_KINDS[:-1])
+    named = re.search(rf"\btarget\W{{1,6}}(?:is\W+)?({kinds}|c)\b", prose, re.IGNORECASE)
+    named = named or re.search(rf"\b({kinds})\b", title, re.IGNORECASE)
+    pattern = rf"\b({kinds})\W? (?:target|backend)|\b(?:compil|build)\w* (?:it )?for \W?({kinds})\b"
+    named = named or re.search(pattern, prose, re.IGNORECASE)
+    return next(filter(None, named.groups())).lower() if named else None
+
+
+def _target_expressions(code: Code) -> Iterator[ast.AST]:
+    for node in code.nodes:
+        match node:
+            case ast.keyword(arg="target", value=value):
+                yield value
+            case (
+                ast.Assign(targets=[name, *_], value=value)
+                | ast.AnnAssign(target=name, value=ast.expr() as value)
+                | ast.For(target=name, iter=value)
+            ) if any(_TARGET_NAME.search(dotted(part)) for part in ast.walk(name)):
+                yield value
+            case ast.arguments(args=parameters, defaults=defaults):
+                pairs = zip(reversed(parameters), reversed(defaults), strict=False)
+                yield from (value for p, value in pairs if _TARGET_NAME.search(p.arg))
+            case ast.Call(args=[first, *others], keywords=keywords):
+                function = dotted(node).rpartition(".")[2]
+                if function in ("Target", "parametrize_targets"):
+                    yield from [first, *others][: 1 if function == "Target" else None]
+                elif function == "add_argument" and "--target" in strings(first):
+                    yield from (keyword for keyword in keywords if keyword.arg == "default")
+                elif re.search("compile|build|run", function):
+                    plain = (a for a in [first, *others] if isinstance(a, ast.Constant | ast.Dict))
+                    yield from plain

@@ -1,0 +1,131 @@
+"""Make a reporter's script runnable where that is safe, and name what it still lacks."""
+
+import ast
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from bot.downloads.hosts import file_name
+from bot.intake.attachments import Attachments
+from bot.intake.document import Piece
+from bot.intake.imports import add_imports, import_for
+from bot.intake.paths import Paths
+from bot.intake.python import Code, dotted, strings
+from bot.intake.sessions import Shell
+from bot.intake.text import listed, quoted
+from workers.model.case import Program
+
+SEND_SCRIPT = "Please post a whole script that runs as it is."
+
+
+@dataclass(frozen=True)
+class Repaired:
+    program: Program
+    code: Code
+    paths: Paths
+    gaps: list[str]
+    """Sentences about the code that was left out."""
+    absent: list[str]
+    """Sentences about the files that did not come."""
+
+
+def repair(script: Piece, shell: Shell, attachments: Attachments) -> Repaired:
+    code, imported = add_imports(script.code)
+    paths = Paths(attachments)
+    code = paths.repair(code)
+    argv = tuple(
+        _resolve(word, paths) for word in _arguments(script.name, code, shell, attachments)
+    )
+    changes = [*script.changes, *imported, *paths.changes]
+    if argv:
+        changes.append(f"Ran it with the arguments {quoted(' '.join(argv))}.")
+    program = Program(
+        source=code.source,
+        argv=argv,
+        env=shell.env,
+        description=script.description,
+        changes=tuple(dict.fromkeys(changes)),
+    )
+    return Repaired(program, code, paths, gaps([code]), _absent(paths.absent, attachments))
+
+
+def gaps(codes: list[Code]) -> list[str]:
+    """Sentences that name the undefined names, the placeholders and the syntax errors."""
+    defined = {name for code in codes for name in code.defined} if len(codes) > 1 else set()
+    names = (name for code in codes for name in code.undefined if name not in defined)
+    undefined = [name for name in dict.fromkeys(names) if import_for(name, "") is None]
+    placeholders = list(dict.fromkeys(text for code in codes for text in code.placeholders))
+    sentences = []
+    if "metadata" in undefined:
+        undefined.remove("metadata")
+        sentences.append(
+            "The module was printed without its constants (`metadata`). "
+            "Please print it with `mod.script(show_meta=True)`."
+        )
+    if undefined:
+        pronoun = "it" if len(undefined) == 1 else "them"
+        sentences.append(f"The code uses {listed(undefined)} but never defines {pronoun}.")
+    if placeholders:
+        sentences.append(
+            f"The code has placeholders where parts were left out: {listed(placeholders)}."
+        )
+    elif broken := next((code for code in codes if not code.parses), None):
+        sentences.append(f"The code is not valid Python{_syntax_error(broken.source)}.")
+    if undefined or placeholders or not all(code.parses for code in codes):
+        sentences[-1] += f" {SEND_SCRIPT}"
+    return sentences
+
+
+def _syntax_error(source: str) -> str:
+    try:
+        ast.parse(source)
+    except SyntaxError as error:
+        return f": {quoted(error.msg)} at {quoted(error.text)}" if error.text else ""
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    return ": it is nested too deeply"
+
+
+def _arguments(name: str, code: Code, shell: Shell, attachments: Attachments) -> list[str]:
+    if not re.search(r"\b(argv|argparse|click|typer|fire)\b", code.source):
+        return []
+    runs = [run for run in shell.runs if PurePosixPath(run[0]).name == name] or shell.runs
+    if arguments := next((run[1:] for run in runs if run[1:]), None):
+        return arguments
+    # No command is shown, but the one thing asked for can only be the one model that came.
+    if len(models := attachments.models()) != 1:
+        return []
+    if re.findall(r"\bargv\[(\d+)\]", code.source) in (["1"], ["1", "1"]):
+        return [models[0].name]
+    required = [option for call in code.calls if (option := _required_option(call))]
+    if len(required) == 1 and re.search("model|onnx|path|file|input", required[0]):
+        return [*filter(lambda option: option.startswith("-"), required), models[0].name]
+    return []
+
+
+def _required_option(call: ast.Call) -> str | None:
+    if not dotted(call).endswith("add_argument"):
+        return None
+    option = max(
+        (text for argument in call.args for text in strings(argument)), key=len, default=""
+    )
+    keywords = {keyword.arg for keyword in call.keywords}
+    positional = not option.startswith("-") and "nargs" not in keywords
+    return option if positional or "required" in keywords else None
+
+
+def _resolve(word: str, paths: Paths) -> str:
+    option, equals, value = word.rpartition("=")
+    return option + equals + (paths.resolve(value) if "." in value else value)
+
+
+def _absent(names: list[str], attachments: Attachments) -> list[str]:
+    # A dead link to such a file has its own sentence.
+    explained = {PurePosixPath(file_name(url)).suffix for url in attachments.failures}
+    names = [name for name in dict.fromkeys(names) if PurePosixPath(name).suffix not in explained]
+    if not names:
+        return []
+    return [
+        f"The script opens {listed(names)}, which did not come with the report. "
+        f"Please attach {'it' if len(names) == 1 else 'them'} in a zip, or build the data in code."
+    ]

@@ -1,0 +1,43 @@
+"""Undo what editors, mail programs and chat windows do to text."""
+
+import re
+import unicodedata
+
+_INVISIBLE = re.compile("[\0\u00ad\u200b-\u200f\u2060\ufeff\ud800-\udfff]|\x1b\\[[0-9;]{0,20}[mK]")
+_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
+_TYPOGRAPHY = str.maketrans(
+    dict.fromkeys("“”„‟", '"')
+    | dict.fromkeys("‘’‚‛", "'")
+    | dict.fromkeys("−–‑", "-")
+    | {"—": "--", "…": "..."}
+)
+
+
+def decode(content: bytes) -> str | None:
+    """None for bytes that are not text."""
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(content, threshold=0.5).best()
+    return None if best is None else str(best)
+
+
+def tidy(text: str) -> str:
+    text = _SPACES.sub(" ", _INVISIBLE.sub("", text)).replace("\r\r\n", "\n")
+    return "\n".join(map(str.rstrip, unicodedata.normalize("NFC", text).splitlines())).strip("\n")
+
+
+def straighten(text: str) -> str:
+    return text.translate(_TYPOGRAPHY)
+
+
+def quoted(text: str) -> str:
+    """A reporter's words as a short code span, for one of our sentences."""
+    text = " ".join(text.replace("`", "'").split())
+    return f"`{text if len(text) <= 120 else text[:117] + '...'}`"
+
+
+def listed(items: list[str]) -> str:
+    shown = [quoted(item) for item in items[:8]]
+    if len(items) > len(shown):
+        shown.append(f"{len(items) - len(shown)} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
