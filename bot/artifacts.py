@@ -24,14 +24,14 @@ def artifacts(findings: Findings) -> dict[str, str | Blob]:
                 files[name] = blob
     if culprit := findings.culprit:
         files |= {BEFORE: culprit.before, AFTER: culprit.after}
-    files |= {log_name(run): run.log for run in findings.runs}
+    files |= {_log_name(run): run.log for run in findings.runs}
     files |= {
         f"ports/{_slug(run.version)}.diff": run.port_diff for run in findings.runs if run.ported
     }
     return {name: content for name, content in files.items() if content}
 
 
-def log_name(run: Run) -> str:
+def _log_name(run: Run) -> str:
     return f"logs/{_slug(run.version)}-{_slug(run.target)}.log"
 
 

@@ -4,23 +4,35 @@ import re
 from pathlib import Path
 
 from bot.downloads import Downloader
-from bot.intake import read_file
+from bot.intake import Report, read_file, read_report
 from workers.errors import BadInput
 from workers.model.case import Case
 
 _ISSUE = re.compile(
-    r"(?:https?://(?:www\.)?github\.com/)?([\w.-]+/[\w.-]+)(?:#|/issues/)(\d+)(?:[/?#].*)?"
+    r"(?:https?://(?:www\.)?github\.com/)?([\w.-]+/[\w.-]+)(?:#|/issues/)([0-9]{1,10})(?:[/?#].*)?"
 )
 
 
 def read_source(source: str, downloader: Downloader) -> Case:
     if Path(source).is_file():
         return read_file(Path(source), downloader)
+    if issue := _ISSUE.fullmatch(source):
+        return read_report(_fetch(issue[1], int(issue[2])), downloader)
     if "://" in source:
         raise BadInput(
             f"{source} is not a GitHub issue. Give https://github.com/OWNER/REPO/issues/N."
         )
     raise BadInput(f"{source} is not a file, an issue URL or owner/repo#N.")
+
+
+def _fetch(repository: str, number: int) -> Report:
+    # Imported here, since PyGithub would slow the start of every run on a local file.
+    from bot.github.client import GitHub
+    from bot.github.reports import fetch_report
+    from bot.settings import Settings
+
+    github = GitHub(Settings())
+    return fetch_report(github, github.issue(repository, number))
 
 
 def parse_links(options: list[str]) -> dict[str, Path]:

@@ -82,7 +82,7 @@ def _command(name: str, arguments: str) -> Command | Malformed:
         action, arguments = Action(first.lower()), rest
     elif name not in ALIASES and first and "=" not in arguments:
         guesses = difflib.get_close_matches(first.lower()[:40], list(USAGE), n=1)
-        form = USAGE[guesses[0] if guesses else Action.RUN].form
+        form = USAGE[Action(guesses[0]) if guesses else Action.RUN].form
         return Malformed(cause=f"{_quoted(first)} is not a command; see `/repro help`.", form=form)
     try:
         return Command.model_validate({"action": action, **_arguments(action, arguments)})

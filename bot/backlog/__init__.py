@@ -1,0 +1,1 @@
+"""Triage of the issues that a repository already has."""

@@ -1,0 +1,104 @@
+"""Investigate one existing issue after another. The store is what makes a run resumable."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from bot import duplicates
+from bot.backlog.report import Entry
+from bot.downloads import Downloader
+from bot.github.client import GitHub
+from bot.github.errors import RateLimited
+from bot.github.reports import fetch_report
+from bot.github.values import Issue
+from bot.intake import read_report
+from bot.settings import Settings
+from bot.store import Store
+from bot.store.tables import Investigation
+from workers import engine
+from workers.blobs import BlobStore
+from workers.errors import BadInput, Fault
+from workers.model.findings import Findings
+from workers.versions.catalog import Catalog
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Plan:
+    versions: tuple[str, ...] = ()
+    bisect: bool = False
+    minimize: bool = False
+    again: bool = False
+    post: bool = False
+
+
+class Triage:
+    def __init__(
+        self, settings: Settings, store: Store, plan: Plan, progress: Callable[[str], None]
+    ) -> None:
+        self._settings, self._store, self._plan, self._progress = settings, store, plan, progress
+        self._github = GitHub(settings)
+        self._downloader = Downloader(
+            BlobStore(settings), links=settings.links, fetch=settings.fetch
+        )
+        catalog = Catalog(settings)
+        self._versions = tuple(catalog.get(version).version for version in plan.versions)
+        self._matrix = {*self._versions} or {r.version for r in catalog.default_matrix()}
+
+    def issues(self, repository: str, label: str) -> list[Issue]:
+        return self._patiently(lambda: list(self._github.issues(repository, label=label)))
+
+    def check(self, issue: Issue) -> Entry:
+        """A failure is that issue's alone, and the next run tries it again."""
+        try:
+            row = self._investigation(issue)
+        except (BadInput, Fault) as error:
+            return Entry(issue, problem=str(error))
+        if row.retracted:
+            return Entry(issue, retracted=True)
+        if self._plan.post and not row.public and row.case and row.findings:
+            keys = duplicates.keys(row.findings)
+            self._store.record(issue, row.case, row.findings, keys=keys, post=True)
+        return Entry(issue, row.case, row.findings)
+
+    def _investigation(self, issue: Issue) -> Investigation:
+        known = self._store.find(issue)
+        if known and known.retracted:
+            return known
+        if known and not (known.findings and self._is_enough(known.findings)):
+            known = None
+        # GitHub's times are whole seconds.
+        untouched = known and known.updated_at > issue.updated_at + 1
+        if untouched and known and known.case and known.case.versions == self._versions:
+            return known
+        report = self._patiently(lambda: fetch_report(self._github, issue))
+        case = read_report(report, self._downloader).but(versions=self._versions)
+        if known and known.fingerprint == case.fingerprint():
+            return known
+        plan = self._plan
+        findings = engine.investigate(
+            case, self._settings, bisect=plan.bisect, minimize=plan.minimize
+        )
+        keys = duplicates.keys(findings)
+        return self._store.record(issue, case, findings, keys=keys, post=plan.post)
+
+    def _is_enough(self, findings: Findings) -> bool:
+        """False once a new release is out, or where a stage is asked for that has not run."""
+        if self._plan.again:
+            return False
+        if findings.runs and not self._matrix <= {run.version for run in findings.runs}:
+            return False
+        unbisected = self._plan.bisect and not (findings.bisection or findings.culprit)
+        unminimized = self._plan.minimize and not findings.minimized
+        return not (findings.verdict.reproduced and (unbisected or unminimized))
+
+    def _patiently(self, request: Callable[[], T]) -> T:
+        while True:
+            try:
+                return request()
+            except RateLimited as limit:
+                seconds = 60 if limit.seconds is None else max(1, limit.seconds)
+                self._progress(f"Waiting {seconds:.0f} s for GitHub's rate limit")
+                time.sleep(seconds)

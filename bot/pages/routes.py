@@ -1,0 +1,138 @@
+"""What each address answers."""
+
+from collections.abc import Callable, Coroutine
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.routing import APIRoute
+
+from bot import duplicates
+from bot.artifacts import artifacts
+from bot.comment.text import line
+from bot.pages import access
+from bot.pages.views import page
+from bot.settings import Settings
+from bot.store import Store
+from bot.store.tables import Investigation
+from workers.blobs import BlobStore
+from workers.errors import Fault
+
+PAGE_SIZE = 50
+_FILTERS = ("verdict", "version", "target", "pass")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "private, no-cache",
+}
+
+
+def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
+    routes = APIRouter(route_class=_guarded(settings), include_in_schema=False)
+
+    def find(investigation_id: int) -> Investigation:
+        if row := store.get(investigation_id):
+            return row
+        raise HTTPException(404, "There is no such investigation.")
+
+    @routes.get("/style.css")
+    def style() -> Response:
+        return FileResponse(Path(__file__).with_name("style.css"))
+
+    @routes.get("/")
+    def listing(
+        request: Request, q: Annotated[str, Query(max_length=500)] = "", before: int | None = None
+    ) -> Response:
+        chosen = {kind: value for kind in _FILTERS if (value := request.query_params.get(kind))}
+        rows = store.search(line(q), chosen, before=before, limit=PAGE_SIZE + 1)
+        query = chosen | ({"q": q} if q else {})
+        older = len(rows) > PAGE_SIZE and urlencode(query | {"before": rows[PAGE_SIZE - 1].id})
+        return page(
+            request,
+            "list.html",
+            rows=rows[:PAGE_SIZE],
+            query=query,
+            choices={kind: store.facet_values(kind) for kind in _FILTERS},
+            older=older,
+            newest=None if before is None else urlencode(query),
+        )
+
+    @routes.get("/queue")
+    def queue(request: Request) -> Response:
+        return page(request, "queue.html", jobs=store.queue(), retractions=store.retractions())
+
+    @routes.get("/investigations/{investigation_id}")
+    def investigation(request: Request, investigation_id: int) -> Response:
+        row = find(investigation_id)
+        findings = None if row.retracted else row.findings
+        keys = duplicates.keys(findings) if findings else set()
+        alike = [
+            (other, duplicates.reason(min(shared)))
+            for other in store.sharing(keys)
+            if other.id != row.id
+            and other.findings
+            and (shared := keys & duplicates.keys(other.findings))
+        ]
+        return page(
+            request,
+            "investigation.html",
+            row=row,
+            findings=findings,
+            files=artifacts(findings) if findings else {},
+            duplicates=alike,
+            jobs=store.queue(row),
+            retractions=store.retractions(row.id, limit=1) if row.retracted else [],
+        )
+
+    @routes.get("/investigations/{investigation_id}/files/{name:path}")
+    def download(investigation_id: int, name: str) -> Response:
+        row = find(investigation_id)
+        content = artifacts(row.findings).get(name) if row.findings and not row.retracted else None
+        if content is None:
+            raise HTTPException(404, "This investigation has no such file.")
+        saved_as = quote(PurePosixPath(name).name, safe="")
+        headers = {
+            "Content-Disposition": f"attachment; filename*=UTF-8''{saved_as}",
+            "Content-Type": "application/octet-stream",
+        }
+        if isinstance(content, str):
+            return Response(content.encode(errors="replace"), headers=headers)
+        try:
+            return FileResponse(blobs.path(content), headers=headers)
+        except Fault as error:
+            raise HTTPException(404, "That file is no longer stored. Run it again.") from error
+
+    return routes
+
+
+def _guarded(settings: Settings) -> type[APIRoute]:
+    """Every route checks the token first, shows its errors as a page and sends the headers."""
+
+    class Guarded(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handler = super().get_route_handler()
+
+            async def answer(request: Request) -> Response:
+                authorization = request.headers.get("Authorization", "")
+                if not access.allows(settings.pages_token, authorization):
+                    message = "These pages need the operator's token, as the password."
+                    return Response(message, 401, access.CHALLENGE, "text/plain")
+                try:
+                    response = await handler(request)
+                except HTTPException as error:
+                    response = page(request, "error.html", error.status_code, message=error.detail)
+                except RequestValidationError as error:
+                    problem = error.errors()[0]
+                    message = f"`{problem['loc'][-1]}` in the address is wrong. {problem['msg']}."
+                    response = page(request, "error.html", 400, message=message)
+                response.headers.update(_HEADERS)
+                return response
+
+            return answer
+
+    return Guarded

@@ -1,0 +1,59 @@
+import csv
+
+import pytest
+
+from bot.backlog import report
+from bot.github.values import Issue
+from tests.samples import COMMIT, SHA, bisection, fixed
+from workers.model.case import Case
+from workers.model.findings import Findings
+
+
+def issue(number, title="Title"):
+    return Issue(repository_id=1, repository="o/r", number=number, title=title)
+
+
+def written(entries, folder):
+    report.write("o/r", entries, 9, folder)
+    with (folder / report.CSV).open(newline="") as file:
+        return (folder / report.MARKDOWN).read_text(), list(csv.DictReader(file))
+
+
+def test_issues_are_grouped_by_what_to_do_with_them(tmp_path):
+    entries = [
+        report.Entry(issue(1), Case(missing=("No script.",)), Findings(verdict="needs-info")),
+        report.Entry(issue(2), Case(), fixed(bisection=bisection(commit=COMMIT))),
+        report.Entry(issue(3, "a | @b"), Case(), fixed()),
+        report.Entry(issue(4), problem="The disk is full."),
+    ]
+    markdown, rows = written(entries, tmp_path)
+    assert [line for line in markdown.splitlines() if line.startswith("##")] == [
+        "## Fixed, and could be closed (2)",
+        "## Needs information (1)",
+        "## Could not be checked (1)",
+    ]
+    assert "4 of 9 open issues" in markdown
+    assert r"| a \| `@b` |" in markdown
+    assert [(row["verdict"], row["details"], row["likely_duplicates"]) for row in rows] == [
+        ("needs-info", "No script.", ""),
+        ("fixed", "", "#3"),
+        ("fixed", "", "#2"),
+        ("not-checked", "The disk is full.", ""),
+    ]
+    assert (rows[1]["commit"], rows[1]["fails_on"]) == (SHA, "0.25.0")
+
+
+@pytest.mark.parametrize(
+    ("title", "cell"),
+    [
+        ("=SUM(A1)", "'=SUM(A1)"),
+        ("\t\r +1", "'+1"),
+        ("-1", "'-1"),
+        ("@A1", "'@A1"),
+        ("a;=A1", "a;'=A1"),
+        ('a - "b",\nc', 'a - "b", c'),
+    ],
+)
+def test_no_cell_is_a_formula(tmp_path, title, cell):
+    _, [row] = written([report.Entry(issue(1, title), problem=title)], tmp_path)
+    assert row["title"] == row["details"] == cell
