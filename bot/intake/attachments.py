@@ -2,7 +2,7 @@
 
 import mmap
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from urllib.parse import quote, urlsplit
@@ -27,7 +27,7 @@ class Attachments:
     missing: list[str] = field(default_factory=list)
     _tried: set[str] = field(default_factory=set)
 
-    def gather(self, links: Iterable[str]) -> None:
+    def gather(self, links: Iterable[str], saved_as: Mapping[str, str] = {}) -> None:
         wanted = list(filter(self.downloader.wants, links))
         for url in wanted:
             if len(self._tried) >= self.downloader.limits.links:
@@ -37,14 +37,18 @@ class Attachments:
                 )
                 break
             try:
-                self.add(self._download(url))
+                files = self._download(url)
+                if len(files) == 1 and (name := safe_name(saved_as.get(url, ""))):
+                    renamed = name.endswith(PurePosixPath(files[0].name).suffix)
+                    files = [files[0].but(name=name)] if renamed else files
+                self.add(files)
             except Unavailable as error:
                 what = quoted(file_name(url)) if file_name(url) else "the file"
                 self.failures[url] = (
                     f"Could not get {what} from {quoted(urlsplit(url).netloc)}: {error.cause}. "
                     f"Please {error.remedy}."
                 )
-        for model in self.models():
+        for model in self.models() if wanted or not self._tried else []:
             self._gather_external_data(model)
 
     def add(self, files: list[CaseFile]) -> None:

@@ -3,12 +3,14 @@
 import re
 import textwrap
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from bot.intake import markdown, sessions, unfenced
 from bot.intake.python import Code
 from bot.intake.text import straighten, tidy
 
 _PYTHON_TAGS = ("python", "py", "python3", "py3", "ipython", "pycon")
+_SHELL_TAGS = ("bash", "sh", "shell", "zsh", "console")
 _OTHER_CODE_TAGS = ("c", "cc", "cpp", "c++", "cuda", "cu", "cmake", "diff", "patch", "rust", "java")
 _HEADING = re.compile(
     r"#{2,6} +(.*)|\*\*([^*]{3,40})\*\*:?$|((?:Expected|Actual|Observed)\b[\w ]{0,12}):.*"
@@ -16,7 +18,8 @@ _HEADING = re.compile(
     re.IGNORECASE,
 )
 _BOILERPLATE = re.compile(
-    r"Thanks for (participating in|contributing to) |Issues that are inactive|What you were expecting"
+    r"Thanks for (participating in|contributing to) |Issues that are inactive"
+    r"|What you were expecting"
     r"|What actually happened|Any environment details|Preferably a minimal|Please refer to the list"
 )
 _RELAY = re.compile(r"^ *(#\[version = |def @\w+[(\[]|fn ?\(%)", re.MULTILINE)
@@ -78,7 +81,10 @@ class Document:
             self._read_transcript(text)
         elif _RELAY.match(text) or (_RELAY.search(text) and not _is_python(text)):
             self._read_relay(text)
-        elif any(map(sessions.is_command, text.split("\n"))) and not _is_python(text):
+        elif sessions.is_command(text.partition("\n")[0]) or (
+            any(map(sessions.is_command, text.split("\n")))
+            and (language in _SHELL_TAGS or not _is_python(text))
+        ):
             if rest := self._read_shell(text).strip("\n"):
                 self._read_mixed(rest, language)
         else:
@@ -103,6 +109,7 @@ class Document:
         self._add_output(text)
 
     def _read_unfenced(self, text: str) -> None:
+        text = re.split(r"(?m)^diff --git ", text)[0]
         if sessions.is_transcript(text):
             self._read_transcript(text)
             self._add_prose("\n".join(re.findall(r"^(?!>>>|\.\.\.).+", text, re.MULTILINE)))
@@ -211,7 +218,7 @@ def _is_mistagged(text: str) -> bool:
 def _printed(prose: str) -> str:
     """The paragraph after "I get", where it holds figures rather than sentences."""
     paragraphs = re.split(r"\n{2,}", prose.strip("\n"))
-    for lead, paragraph in zip(paragraphs, paragraphs[1:], strict=False):
+    for lead, paragraph in pairwise(paragraphs):
         announced = re.search(r"\b(get|got|prints?|outputs?|gives|results?|see)\b\W*$", lead, re.I)
         if announced and not paragraph.endswith((".", "?", ":")) and not paragraph.startswith("#"):
             return textwrap.dedent(paragraph)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from bot.intake.document import Piece
 from bot.intake.imports import add_imports
 from bot.intake.pass_names import NEED_ARGUMENTS, PASSES
-from bot.intake.python import Code, dotted
+from bot.intake.python import Code
 from bot.intake.text import listed
-from workers.model.case import Program
+from workers.model.case import Kind, Program
 
 _NAMESPACES = {"relax": "relax.transform", "relay": "relay.transform", "tir": "tvm.tir.transform"}
 _MENTION = re.compile(
@@ -21,6 +21,10 @@ _INNOCENT = re.compile(
 _COMPILES = re.compile(
     r"\b(compil|build|built|codegen|code generat|lower(ing|ed)?\b)", re.IGNORECASE
 )
+_OTHER_STEP = re.compile(
+    r"\b(schedul\w+|sch\.|(a|my|our|custom|some|the \w+) pass|\w+_(at|inline))\b"
+)
+_SEND = "Please post a script that does this."
 _ONLY_PARSES = re.compile(r"\b(pars(e|er|ing)|print(er|ing)|round.?trip)", re.IGNORECASE)
 
 
@@ -46,7 +50,7 @@ def named_passes(title: str, prose: str, dialect: str) -> list[str]:
     for sentence in [*re.split(r"(?<=[.!?;]) +|\n{2,}", prose), title]:
         if _INNOCENT.search(sentence) and found:
             continue
-        calls = [call for m in _MENTION.finditer(sentence) if (call := _call(m, sentence, dialect))]
+        calls = [c for m in _MENTION.finditer(sentence) if (c := _call(m, sentence, dialect))]
         if len(calls) == 2 and re.search(r"\w\W+(pass\W+)?after\W+(\w+\W+){0,3}[A-Z]", sentence):
             calls.reverse()
         # A sentence that lists several passes knows their order better than an earlier mention.
@@ -56,7 +60,8 @@ def named_passes(title: str, prose: str, dialect: str) -> list[str]:
     return list(found.values())[:20]
 
 
-def drive(module: Module, title: str, prose: str, target: str) -> Program:
+def drive(module: Module, title: str, prose: str, target: str) -> tuple[Program, list[str]]:
+    """The driver, and a sentence if it leaves out a step that the report speaks of."""
     passes = named_passes(title, prose, module.dialect)
     lines = [f"mod = {_NAMESPACES[module.dialect]}.{call}(mod)" for call in passes]
     if module.dialect == "relay" and passes and passes[0] != "InferType()":
@@ -69,12 +74,39 @@ def drive(module: Module, title: str, prose: str, target: str) -> Program:
         lines.append(f'{build}(mod, target="{target}")')
         did = " and ".join(filter(None, [did, "compiles it"]))
     code, _ = add_imports(Code("\n".join([module.source, *(lines or ["print(mod)"])])))
-    return Program(
+    program = Program(
         source=code.source,
         origin="driver",
         description="the module in the report",
         changes=(f"Wrote a driver around the pasted module that {did or 'prints it'}.",),
     )
+    called = {call.partition("(")[0] for call in passes}
+    left_out = sorted(NEED_ARGUMENTS.intersection(re.findall(r"\w+", f"{title} {prose}")) - called)
+    if left_out:
+        return program, [f"The report does not give the arguments of {listed(left_out)}. {_SEND}"]
+    if not passes and _OTHER_STEP.search(f"{title} {prose}"):
+        return program, [f"The report does not show the steps applied to the module. {_SEND}"]
+    return program, []
+
+
+def unchecked(kind: Kind | None) -> list[str]:
+    """A driver runs nothing, so it cannot refute what only running would show."""
+    if kind not in (Kind.WRONG_RESULT, Kind.SLOW):
+        return []
+    return [f"The report has a module, but no inputs and no check of the result. {_SEND}"]
+
+
+def relay_gaps(module: Module) -> list[str]:
+    if module.dialect != "relay":
+        return []
+    if "meta[" in module.source and "#[metadata]" not in module.source:
+        return [
+            "The Relay module was printed without its constants (`meta[...]`). "
+            "Please print it with `mod.astext(show_meta_data=True)`."
+        ]
+    if re.search(r"(?m)^ *\.\.\.", module.source):
+        return [f"Parts of the Relay module were left out (`...`). {_SEND}"]
+    return []
 
 
 def call_entry_point(definitions: list[Piece]) -> Piece | None:
@@ -122,7 +154,7 @@ def _tvmscript(code: Code) -> Module:
         value = f'tvm.IRModule({{"main": {definitions[0].name}}})'
     else:
         value = "tvm.IRModule({" + ", ".join(f'"{d.name}": {d.name}' for d in definitions) + "})"
-    has_imports = "tvm" in code.imports and dotted(definitions[0].decorator_list[0]) != ""
+    has_imports = "tvm" in code.imports
     return Module("relax" if is_relax else "tir", f"{code.source}\n\nmod = {value}", has_imports)
 
 

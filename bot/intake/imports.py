@@ -17,7 +17,7 @@ _MEMBERS = {
     "tvm.relax.frontend.torch": "from_exported_program from_fx",
     "tvm.target": "Target",
     "onnx": "helper numpy_helper TensorProto checker shape_inference",
-    "onnx.helper": "make_node make_graph make_model make_tensor make_tensor_value_info make_opsetid",
+    "onnx.helper": "make_node make_graph make_model make_tensor make_tensor_value_info",
     "onnxruntime": "InferenceSession",
     "numpy.testing": "assert_allclose assert_array_equal",
     "torch.export": "export",

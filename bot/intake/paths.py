@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from bot.downloads.archives import safe_name
 from bot.downloads.hosts import DATA_SUFFIXES, MODEL_SUFFIXES, file_name
 from bot.intake.attachments import Attachments
-from bot.intake.python import Code, dotted
+from bot.intake.python import Code, dotted, strings
 from bot.intake.text import quoted
 from workers.model.case import CaseFile
 
@@ -114,6 +114,13 @@ class Paths:
                 edits[call] = repr((name, None) if function == "urlretrieve" else name)
                 self.changes.append(f"Downloaded {quoted(name)} beforehand, in the script's place.")
         return _replace(code, edits)
+
+
+def named_files(code: Code) -> list[str]:
+    """The relative names of the models, data and modules that a script may need."""
+    paths = (text for text in strings(code.tree) if text.lower().endswith(_INPUT_SUFFIXES))
+    names = [safe_name(path) or _base(path) for path in paths if _could_be_path(path)]
+    return names + [f"{module}.py" for module in sorted(code.imports)]
 
 
 def _base(path: str) -> str:

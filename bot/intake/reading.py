@@ -1,73 +1,149 @@
-"""The way from a Report to a Case."""
+"""The way from a Report, or a file, to a Case."""
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from bot.downloads import Downloader
-from bot.intake import drivers, templates
+from bot.downloads.archives import safe_name
+from bot.intake import templates
 from bot.intake.attachments import MAX_TEXT, Attachments
 from bot.intake.document import Document
-from bot.intake.environment import script_target, stated_target, stated_version
-from bot.intake.repairs import gaps, repair
+from bot.intake.environment import stated_target, stated_version
+from bot.intake.paths import named_files
+from bot.intake.programs import Plan
 from bot.intake.report import Report, parse_report
-from bot.intake.scripts import assemble
+from bot.intake.sessions import notebook_as_markdown
 from bot.intake.symptom import read_symptom
-from bot.intake.text import decode, straighten, tidy
+from bot.intake.text import decode, quoted, straighten, tidy
 from bot.intake.triage import is_bug_report
-from workers.model.case import Case
+from workers.errors import BadInput
+from workers.model.case import Case, CaseFile, Symptom
 
-NOTHING_TO_RUN = (
-    "The report has no script, module or ONNX model to run. "
-    "Please post a script that shows the problem, best one that builds its model in code."
-)
+_MAX_ATTACHED_TEXTS = 20
 
 
 def read_report(report: Report, downloader: Downloader) -> Case:
-    document = Document()
-    for text in (report.body, *report.comments):
-        document.read(text[:MAX_TEXT])
-    return _read(report, document, Attachments(downloader))
+    document, attachments = _read([report.body, *report.comments], downloader)
+    if report.replacement:
+        _replace(document, attachments, report.replacement)
+    title = straighten(tidy(report.title)).strip()
+    text = straighten(tidy("\n".join([title, report.body, *report.comments])[:MAX_TEXT]))
+    prose = "\n".join(document.prose)
+    symptom = read_symptom(title, prose, document.outputs)
+    case = _case(title, text, symptom, document, attachments)
+    has_case = bool(case.programs or document.pieces or attachments.failures or case.readings)
+    if report.replacement or is_bug_report(title, prose, symptom, has_case):
+        return case
+    return Case(title=title, is_bug_report=False)
 
 
 def read_file(path: Path, downloader: Downloader) -> Case:
-    text = decode(path.read_bytes()) or ""
-    return read_report(parse_report(text), downloader)
-
-
-def _read(report: Report, document: Document, attachments: Attachments) -> Case:
-    title = straighten(tidy(report.title)).strip()
+    """A saved report; or a script, notebook or model alone, which claims whatever it shows."""
+    suffix = path.suffix.lower()
+    if suffix not in (".md", ".markdown", ".txt", ".py", ".ipynb", ".onnx"):
+        raise BadInput(f"{path} is not a report (.md, .txt), a script (.py, .ipynb) or an .onnx.")
+    if not path.is_file():
+        raise BadInput(f"{path} is not a file.")
+    if suffix in (".md", ".markdown", ".txt"):
+        return read_report(parse_report(_text_of(path)), downloader)
+    document, attachments = Document(), Attachments(downloader)
+    if suffix == ".onnx":
+        _add_local(path, path.name, attachments)
+    elif suffix == ".py":
+        document.read_script(_text_of(path), path.name)
+    elif notebook := notebook_as_markdown(_text_of(path)):
+        document.read(notebook)
+    else:
+        raise BadInput(f"{path} is not a Jupyter notebook.")
+    # The person who names the file on their own machine means the files beside it too.
+    for piece in document.pieces:
+        for name in named_files(piece.code):
+            _add_local(path.parent / name, name, attachments)
+    for model in attachments.models():
+        for location in attachments.external_data(model):
+            name = str(PurePosixPath(model.name).parent / location)
+            _add_local(path.parent / name, name, attachments)
     attachments.gather(document.links)
-    for name, file in list(attachments.files.items()):
-        if name.endswith(".py") and (script := attachments.text(file)):
-            document.read_script(script, name)
+    return _case(path.name, "", Symptom(), document, attachments)
+
+
+def _case(
+    title: str, text: str, symptom: Symptom, document: Document, attachments: Attachments
+) -> Case:
     prose = "\n".join(document.prose)
-    text = straighten(tidy("\n".join([title, report.body, *report.comments])))
-    symptom = read_symptom(title, prose, document.outputs)
-    assembly = assemble(document.pieces)
-    repaired = [repair(script, document.shell, attachments) for script in assembly.scripts]
-    runnable = [r for r in repaired if not r.gaps]
-    targets = (script_target(r.code, r.program.argv) for r in repaired)
-    target = next(filter(None, targets), None) or stated_target(title, prose) or "llvm"
-    programs = [r.program for r in runnable]
-    missing = [*attachments.failures.values(), *attachments.missing]
-    for r in repaired[:1]:
-        missing += r.absent
+    target = stated_target(title, prose) or "llvm"
     evidence = templates.Evidence(title, prose, text, symptom.kind, target)
-    if not programs:
-        missing += gaps([r.code for r in repaired] + [p.code for p in assembly.fragments])
-        modules = drivers.pasted_modules(assembly.definitions, document.relay)
-        programs += [drivers.drive(m, title, prose, target) for m in modules]
-        programs += [templates.model_alone(m.name, evidence) for m in attachments.models()[:2]]
-    renamed = {n for r in repaired for n in r.paths.renamed}
-    if not is_bug_report(title, prose, symptom, bool(programs or document.pieces)):
-        return Case(title=title, is_bug_report=False)
+    plan = Plan(document, attachments, evidence, symptom)
+    plan.make()
+    missing = [*attachments.failures.values(), *attachments.missing, *plan.missing]
     return Case(
         title=title,
-        programs=tuple(programs),
-        files=tuple(
-            f for n, f in attachments.files.items() if n not in renamed and not n.endswith(".py")
-        ),
+        programs=tuple(plan.programs),
+        files=tuple(attachments.files.values()),
         symptom=symptom,
         reported_version=stated_version(text),
-        reported_target=target,
-        missing=tuple(missing or ([] if programs else [NOTHING_TO_RUN])),
+        reported_target=plan.target or target,
+        missing=tuple(dict.fromkeys(missing)),
+        readings=tuple(templates.readings(evidence)),
     )
+
+
+def _read(texts: list[str], downloader: Downloader) -> tuple[Document, Attachments]:
+    document, attachments = Document(), Attachments(downloader)
+    for text in texts:
+        document.read(text[:MAX_TEXT])
+    attachments.gather(document.links, document.shell.saved_as)
+    linked = set(document.links)
+    readable = (".py", ".ipynb", ".txt", ".log", ".md", ".relay", ".sh", "download")
+    files = [file for name, file in attachments.files.items() if name.endswith(readable)]
+    for file in files[:_MAX_ATTACHED_TEXTS]:
+        _read_attached(file, document, attachments)
+    attachments.gather(url for url in document.links if url not in linked)
+    return document, attachments
+
+
+def _read_attached(file: CaseFile, document: Document, attachments: Attachments) -> None:
+    text = attachments.text(file)
+    if text and file.name.endswith(".ipynb"):
+        text = notebook_as_markdown(text)
+    if text is None:
+        if file.name.endswith((".py", ".ipynb")):
+            attachments.missing.append(
+                f"{quoted(file.name)} is not readable as code, or is over {MAX_TEXT >> 20} MB. "
+                "Please send a plain Python script."
+            )
+    elif file.name.endswith(".py"):
+        document.read_script(text, file.name)
+    elif file.name.endswith((".ipynb", ".md")):
+        document.read(text)
+    else:
+        document.read(f"``````\n{text}\n``````")
+
+
+def _replace(document: Document, attachments: Attachments, replacement: str) -> None:
+    """The symptom stays the report's. Code and models are the replacement's, if it has any."""
+    new, came = _read([replacement], attachments.downloader)
+    if new.pieces or new.relay:
+        document.pieces, document.relay, document.shell = new.pieces, new.relay, new.shell
+    if came.models() or came.failures:
+        for model in attachments.models():
+            del attachments.files[model.name]
+    if came.files or came.failures or new.pieces:
+        attachments.failures, attachments.missing = came.failures, came.missing
+    attachments.files |= came.files
+
+
+def _text_of(path: Path) -> str:
+    if path.stat().st_size > MAX_TEXT:
+        raise BadInput(f"{path} is larger than the limit of {MAX_TEXT >> 20} MB for text.")
+    try:
+        text = decode(path.read_bytes())
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.") from error
+    if text is None:
+        raise BadInput(f"{path} is not text. Save it as UTF-8.")
+    return text
+
+
+def _add_local(path: Path, name: str, attachments: Attachments) -> None:
+    if safe_name(name) and path.is_file():
+        attachments.place(CaseFile(name=name, blob=attachments.downloader.blobs.put(path)), name)

@@ -51,8 +51,13 @@ def repair(script: Piece, shell: Shell, attachments: Attachments) -> Repaired:
 
 def gaps(codes: list[Code]) -> list[str]:
     """Sentences that name the undefined names, the placeholders and the syntax errors."""
-    defined = {name for code in codes for name in code.defined} if len(codes) > 1 else set()
-    names = (name for code in codes for name in code.undefined if name not in defined)
+    names = [name for code in codes for name in code.undefined]
+    if len(codes) > 1:  # a fragment speaks of the others' variables, local ones too
+        assigned = {
+            n for code in codes for n in re.findall(r"\b(\w+)(?=[\w, ]{0,60} = )", code.source)
+        }
+        known = assigned.union(*(code.defined for code in codes))
+        names = [name for name in names if name not in known]
     undefined = [name for name in dict.fromkeys(names) if import_for(name, "") is None]
     placeholders = list(dict.fromkeys(text for code in codes for text in code.placeholders))
     sentences = []

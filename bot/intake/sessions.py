@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 _PROMPT = re.compile(r" *(>>>|In \[\d*\]:)( |$)")
 _CONTINUATION = re.compile(r" *\.\.\.:?( |$)")
@@ -73,7 +74,7 @@ class Shell:
 
     def _simple(self, words: list[str]) -> None:
         self.env |= {found[1]: found[2] for word in words if (found := _SETTING.fullmatch(word))}
-        following = dict(zip(words, words[1:], strict=False))
+        following = dict(pairwise(words))
         if words[:1] in (["wget"], ["curl"], ["gdown"]):
             name = following.get("-o" if words[0] == "curl" else "-O", "")
             self.saved_as |= {w: name for w in words if w.startswith("http") and "." in name}

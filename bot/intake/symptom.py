@@ -32,19 +32,27 @@ _SIGNALS = {
     "SIGILL": r"SIGILL|illegal (hardware )?instruction",
     "SIGBUS": r"SIGBUS|\bbus error",
     "SIGABRT": r"SIGABRT|\baborted \(core|^aborted$|\d +abort\b|terminate called|double free"
-    r"|(code|status) (134|-6)\b|free\(\): invalid|corrupted (size|double)|\baborts the (process|int)",
+    r"|(code|status) (134|-6)\b|free\(\): invalid|corrupted (size|double)"
+    r"|\baborts the (process|int)",
 }
 _KINDS = {
-    Kind.CRASH: r"core dump|kills the (process|interpreter|kernel)|(process|interpreter|kernel) die[sd]",
-    Kind.HANG: r"\bhang(s|ing|ed)?\b|\bhung\b|never (return|finish|end|terminat|complet|comes? back)"
-    r"|(not|n't) (terminate|finish)|infinite loop|endless|forever|dead.?lock|freezes|\bstuck\b|卡死|死循环",
-    Kind.SLOW: r"\bslow(er|down|ly)?\b|perf(ormance)? (regression|degradation|drop)|\dx longer|变慢",
-    Kind.WRONG_RESULT: r"\b(wrong|incorrect|inconsisten|mismatch|miscompil|garbage|disagree|diverge)"
+    Kind.CRASH: r"core dump|kills the (process|interpreter|kernel)|(process|interpreter"
+    r"|kernel) die[sd]",
+    Kind.HANG: r"\bhang(s|ing|ed)?\b|\bhung\b|never (return|finish|end|terminat|complet"
+    r"|comes? back)"
+    r"|(not|n't) (terminate|finish)|infinite loop|endless|forever|dead.?lock|freezes"
+    r"|\bstuck\b|卡死|死循环",
+    Kind.SLOW: r"\bslow(er|down|ly)?\b|perf(ormance)? (regression|degradation|drop)"
+    r"|\dx longer|变慢",
+    Kind.WRONG_RESULT: r"\b(wrong|incorrect|inconsisten|mismatch|miscompil|garbage"
+    r"|disagree|diverge)"
     r"|\bdiffer(s|ent (results?|outputs?|values?|modules?))|(results?|outputs?|values) differ"
-    r"|(not|n't) (match|agree|(structurally )?equal|the same)|\boff by\b|\bnans?\b|accuracy|不一致|结果",
+    r"|(not|n't) (match|agree|(structurally )?equal|the same)|\boff by\b|\bnans?\b"
+    r"|accuracy|不一致|结果",
 }
 _FAILS = re.compile(
-    r"error|exception|\b(raise|throw|fail|say|complain|reject|abort|die|crash|message|stop|blow)|报错",
+    r"error|exception|\b(raise|throw|fail|say|complain|reject|abort|die|crash|message"
+    r"|stop|blow)|报错",
     re.IGNORECASE,
 )
 

@@ -8,7 +8,8 @@ _BUG_TAG = re.compile(
     r"^\W*(\[[^\]]*\] ?)*\[ ?(bug|bugfix|hotfix|regression)\b|^bug\b", re.IGNORECASE
 )
 _OTHER_TAG = re.compile(
-    r"(^|\[) ?(feature( request)?|feat|request|rfc|pre-rfc|tracking( issue)?|roadmap|vote|result|release"
+    r"(^|\[) ?(feature( request)?|feat|request|rfc|pre-rfc|tracking( issue)?|roadmap"
+    r"|vote|result|release"
     r"|announce\w*|docs?|documentation|discuss\w*|proposal|enhancement|ci problem|flaky test|meta)"
     r" ?[\]:]|\btracking issue\b|^feature request\b|功能请求|功能建议",
     re.IGNORECASE,
@@ -16,7 +17,8 @@ _OTHER_TAG = re.compile(
 _QUESTION_TAG = re.compile(r"(^|\[) ?(question|help|q|usage)( wanted)? ?[\]:]", re.IGNORECASE)
 _ASKS = re.compile(
     r"(how (to|do|can|should|does|would)|is (there|it possible)|are there|what('s| is| are)|where "
-    r"|which |when will|can (i|we|tvm|relax)|does (tvm|relax)|any plans?|best way|question)|如何|怎么",
+    r"|which |when will|can (i|we|tvm|relax)|does (tvm|relax)|any plans?|best way"
+    r"|question)|如何|怎么",
     re.IGNORECASE,
 )
 _REQUESTS = re.compile(
@@ -26,7 +28,8 @@ _REQUESTS = re.compile(
 )
 _WISH = re.compile(
     r"would be (really |very )?(great|nice|good|useful|helpful|handy)|feature request|any plans?\b"
-    r"|(i|we)( would|'d) (like|love) to (propose|request|see|have|add)|(i|we) propose|please (add|support)"
+    r"|(i|we)( would|'d) (like|love) to (propose|request|see|have|add)|(i|we) propose"
+    r"|please (add|support)"
     r"|this issue (tracks|is to track)|is there a (\w+ )?way|(recommended|best|right|intended) way"
     r"|how (do|can|should|would) (i|we|one)|not a bug|希望(支持|增加)",
     re.IGNORECASE,

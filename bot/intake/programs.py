@@ -1,0 +1,134 @@
+"""Decide what to run: the reporter's scripts, a driver around pasted IR, or a template."""
+
+import ast
+import re
+import sys
+from dataclasses import dataclass, field
+
+from bot.intake import drivers, templates
+from bot.intake.attachments import Attachments
+from bot.intake.document import Document
+from bot.intake.environment import script_target
+from bot.intake.imports import add_imports, import_for
+from bot.intake.python import Code
+from bot.intake.repairs import Repaired, gaps, repair
+from bot.intake.scripts import Assembly, assemble
+from bot.intake.templates import Evidence
+from workers.model.case import CaseFile, Program, Symptom
+
+MAX_MODELS = 2
+NOTHING_TO_RUN = (
+    "The report has no script, module or ONNX model to run. "
+    "Please post a script that shows the problem, best one that builds its model in code."
+)
+STAND_IN = (
+    "The report has no script or model, so a small stand-in was tried. "
+    "Please post the model or a script that builds it."
+)
+# Words that point to a case which the reporter has and we do not.
+_OWN_CASE = re.compile(
+    r"\b(my|our|this|the|a) (\S+ ){0,2}(model|network|graph|kernel|script)\b", re.I
+)
+
+
+@dataclass
+class Plan:
+    document: Document
+    attachments: Attachments
+    evidence: Evidence
+    symptom: Symptom
+    programs: list[Program] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    target: str | None = None
+    """As a script names it."""
+
+    def make(self) -> None:
+        assembly = assemble(self.document.pieces)
+        scripts = self._repair(assembly)
+        runnable = [script for script in scripts if self._can_run(script)]
+        targets = (
+            script_target(script.code, script.program.argv) for script in runnable or scripts
+        )
+        self.target = next(targets, None)
+        self.programs = [script.program for script in runnable]
+        fragments = [piece.code for piece in assembly.fragments]
+        if runnable:
+            first = runnable[0]
+            self.missing += gaps([first.code, *fragments]) + first.absent
+            if first.absent or first.gaps or self._imports_strangers(first.code):
+                self._try_models()
+        elif not self._try_modules(assembly) and not self._try_models():
+            unusable = [script.code for script in scripts[:1]] + fragments
+            unusable = unusable or [piece.code for piece in assembly.definitions]
+            self.missing += gaps(unusable) + [s for script in scripts[:1] for s in script.absent]
+            if not unusable and not self.attachments.failures:
+                self._try_words()
+        elif scripts or fragments:
+            # What we run in the code's place can confirm the report, but cannot refute it.
+            self.missing += gaps([s.code for s in scripts[:1]] + fragments)
+        if not self.programs and not self.missing and not self.attachments.failures:
+            self.missing.append(NOTHING_TO_RUN)
+
+    def _repair(self, assembly: Assembly) -> list[Repaired]:
+        for module in assembly.modules:
+            if not any(name.endswith(f"/{module.name}") for name in self.attachments.files):
+                self._add_file(module.name, module.code.source)
+        pieces = assembly.scripts
+        if not pieces and (called := drivers.call_entry_point(assembly.definitions)):
+            pieces = [called]
+        scripts = [repair(piece, self.document.shell, self.attachments) for piece in pieces]
+        opened = {name for script in scripts for name in script.paths.opened}
+        replaced = {name for script in scripts for name in script.paths.renamed}
+        replaced |= {piece.name for piece in pieces} - {module.name for module in assembly.modules}
+        for name in replaced - opened:
+            self.attachments.files.pop(name, None)
+        return scripts
+
+    def _can_run(self, script: Repaired) -> bool:
+        """A quoted failure may well come before the line with the undefined name."""
+        if not script.gaps:
+            return True
+        code = script.code
+        names = (node for node in code.nodes if isinstance(node, ast.Name))
+        undefined = set(code.undefined)
+        first_gap = min((name.lineno for name in names if name.id in undefined), default=0)
+        before = "\n".join(code.source.split("\n")[: max(first_gap - 1, 0)])
+        reaches_tvm = re.search(r"^(?!import|from|#).*(tvm\.|rela[xy]\.|from_onnx)", before, re.M)
+        quotes_failure = self.symptom.messages or self.symptom.signal
+        return bool(quotes_failure and reaches_tvm and not code.placeholders)
+
+    def _imports_strangers(self, code: Code) -> bool:
+        supplied = {re.split(r"[/.]", name)[0] for name in self.attachments.files}
+        others = code.imports - supplied - sys.stdlib_module_names
+        return any(import_for(name, "") is None for name in others)
+
+    def _try_modules(self, assembly: Assembly) -> bool:
+        evidence = self.evidence
+        for module in drivers.pasted_modules(assembly.definitions, self.document.relay):
+            code, _ = add_imports(Code(module.source))
+            if lacking := gaps([code]) or drivers.relay_gaps(module):
+                self.missing += lacking
+            elif template := templates.for_module("module.py", module.dialect, evidence):
+                self._add_file("module.py", code.source)
+                self.programs.append(template)
+            else:
+                program, lacking = drivers.drive(
+                    module, evidence.title, evidence.prose, evidence.target
+                )
+                self.programs.append(program)
+                self.missing += lacking or drivers.unchecked(self.symptom.kind)
+        return bool(self.programs)
+
+    def _try_models(self) -> bool:
+        models = self.attachments.models()[:MAX_MODELS]
+        self.programs += [templates.for_model(model.name, self.evidence) for model in models]
+        return bool(models)
+
+    def _try_words(self) -> None:
+        self.programs = templates.for_words_alone(self.evidence)
+        if self.programs and _OWN_CASE.search(self.evidence.words):
+            self.missing.append(STAND_IN)
+
+    def _add_file(self, name: str, text: str) -> None:
+        blob = self.attachments.downloader.blobs.put(text.encode())
+        self.attachments.place(CaseFile(name=name, blob=blob), name)

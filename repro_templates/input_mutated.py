@@ -1,0 +1,119 @@
+"""Check that a pass or a schedule step changes neither its input nor a module that shares nodes.
+
+python -m repro_templates.input_mutated STEP [MODULE]
+
+STEP is a pass (`relax.FuseOps`), a schedule step (`decompose_reduction`), which is tried on
+every block and loop, or a Python file that defines `step(mod)`. MODULE defaults to a matmul.
+"""
+
+import argparse
+import runpy
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import onnx
+import tvm
+
+# The arguments of each schedule step, given a block and one of its loops.
+STEPS: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
+    "decompose_reduction": lambda block, loop: (block, loop),
+    "decompose_padding": lambda block, loop: (block, loop),
+    "compute_at": lambda block, loop: (block, loop),
+    "reverse_compute_at": lambda block, loop: (block, loop),
+    "compute_inline": lambda block, loop: (block,),
+    "reverse_compute_inline": lambda block, loop: (block,),
+    "cache_read": lambda block, loop: (block, 0, "local"),
+    "cache_write": lambda block, loop: (block, 0, "local"),
+    "set_scope": lambda block, loop: (block, 0, "local"),
+    "split": lambda block, loop: (loop, [None, 2]),
+    "rfactor": lambda block, loop: (loop, 0),
+    "blockize": lambda block, loop: (loop,),
+    "parallel": lambda block, loop: (loop,),
+    "vectorize": lambda block, loop: (loop,),
+    "unroll": lambda block, loop: (loop,),
+}
+
+
+def load(path: str, frontend: str) -> Any:
+    """An ONNX model, Relay text, or a Python file that leaves a module in `mod`."""
+    if path.endswith(".py"):
+        return runpy.run_path(path)["mod"]
+    if path.endswith(".onnx") and frontend == "relax":
+        return import_module("tvm.relax.frontend.onnx").from_onnx(onnx.load(path))
+    relay = import_module("tvm.relay")
+    if path.endswith(".onnx"):
+        mod, _ = relay.frontend.from_onnx(onnx.load(path), freeze_params=True)
+    else:
+        mod = relay.parse(Path(path).read_text())
+    return relay.transform.InferType()(mod)
+
+
+def find_pass(name: str) -> Any:
+    """By dialect and name, such as `relax.FuseOps`. TIR passes have moved between releases."""
+    dialect, _, name = name.rpartition(".")
+    for package in ("tir", "tirx", "s_tir") if dialect == "tir" else (dialect,):
+        if find_spec(f"tvm.{package}"):
+            passes = import_module(f"tvm.{package}.transform")
+            if hasattr(passes, name):
+                return getattr(passes, name)()
+    raise ImportError(f"This TVM has no pass {dialect}.{name}")
+
+
+def matmul() -> Any:
+    te = import_module("tvm.te")
+    a, b = te.placeholder((8, 8), name="A"), te.placeholder((8, 8), name="B")
+    k = te.reduce_axis((0, 8), name="k")
+    twice = te.compute((8, 8), lambda i, j: a[i, j] * 2, name="twice")
+    product = te.compute((8, 8), lambda i, j: te.sum(twice[i, k] * b[k, j], k), name="product")
+    out = te.compute((8, 8), lambda i, j: product[i, j] + 1, name="out")
+    return tvm.IRModule({"main": te.create_prim_func([a, b, out])})
+
+
+def schedule_everywhere(mod: Any, step: str) -> None:
+    tir = import_module("tvm.s_tir" if find_spec("tvm.s_tir") else "tvm.tir")
+    plan = tir.Schedule(mod)
+    root = (plan.get_sblock if hasattr(plan, "get_sblock") else plan.get_block)("root")
+    applied = False
+    for block in plan.get_child_blocks(root):
+        for loop in plan.get_loops(block):
+            try:
+                getattr(plan.copy(), step)(*STEPS[step](block, loop))
+            except (RuntimeError, ValueError):
+                continue  # a step fits only some places
+            applied = True
+    if not applied:
+        sys.exit(f"{step} applies to no block or loop of the module. Please post a script.")
+
+
+def structural_hash(mod: Any) -> int:
+    home = tvm.ir if hasattr(tvm.ir, "structural_hash") else import_module("tvm_ffi")
+    return int(home.structural_hash(mod))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step")
+    parser.add_argument("module", nargs="?", help="an .onnx model, Relay text, or a .py with mod")
+    options = parser.parse_args()
+    step = options.step
+    if step not in STEPS and "." not in step:
+        parser.error(f"{step} is not a pass, a Python file or one of {', '.join(STEPS)}")
+    frontend = "relay" if step.startswith("relay.") else "relax"
+    mod = load(options.module, frontend) if options.module else matmul()
+    sharing = tvm.IRModule(dict(mod.functions.items()))
+    before = structural_hash(mod), structural_hash(sharing)
+    if step in STEPS:
+        schedule_everywhere(mod, step)
+    else:
+        (runpy.run_path(step)["step"] if step.endswith(".py") else find_pass(step))(mod)
+    assert structural_hash(sharing) == before[1], f"{step} changed a module that shares nodes"
+    assert structural_hash(mod) == before[0], f"{step} changed its input"
+    print(f"{step} left its input as it was.")
+
+
+if __name__ == "__main__":
+    main()
