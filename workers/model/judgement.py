@@ -22,6 +22,8 @@ class Signature(Value):
     """With addresses, paths, numbers and generated names normalized."""
     place: str = ""
     """`file:function` inside TVM."""
+    compile_time: bool = False
+    """It shows before any compiled code runs, so no device is needed to see it gone."""
 
 
 class Expectation(Value):
@@ -29,6 +31,12 @@ class Expectation(Value):
 
     symptom: Symptom = Symptom()
     signatures: tuple[Signature, ...] = ()
+    harmless: tuple[Signature, ...] = ()
+    """Other errors that the program catches even where the failure shows."""
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.signatures[0].kind if self.signatures else self.symptom.kind
 
 
 class Obstacle(StrEnum):

@@ -24,18 +24,25 @@ class Raised(Value):
     """It arose inside TVM, or in a library that TVM called."""
     assertion: bool = False
     """The program's own check failed."""
+    deliberate: bool = False
+    """The program raised it itself."""
     frames: tuple[Frame, ...] = ()
     """TVM's frames, Python and native, innermost last."""
     line: int = 0
     """The program's line that it came through."""
+    after_running: bool = False
+    """The program had begun to run compiled code."""
 
 
 class Comparison(Value):
     """A check of something that TVM produced."""
 
-    against: Literal["script", "onnxruntime", "unoptimized"]
+    against: Literal["script", "printed", "onnxruntime", "unoptimized"]
+    """`printed` is an expected array that the program only shows beside the result."""
     result: Literal["equal", "rounding", "values", "shape", "dtype", "structure"]
     detail: str = ""
+    firm: bool = True
+    """False for a test that the program may be happy to see fail, such as `np.allclose`."""
     line: int = 0
 
 
@@ -50,14 +57,21 @@ class Observation(Value):
     raised: tuple[Raised, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     stack: tuple[Frame, ...] = ()
-    """Where a crash or a timeout found the program, innermost last."""
+    """Where in TVM a crash or a timeout found the program, innermost last."""
     used_tvm: bool = False
+    """The program called something of TVM's, beyond importing it."""
+    asserted: bool = False
+    """The program reached an `assert`."""
     compiled: bool = False
+    compiled_for_device: bool = False
+    """For a target that this CPU cannot run."""
     executed: bool = False
+    frontend: Literal["relax", "relay"] | None = None
+    """Whose ONNX importer the program called."""
     missing_device: str | None = None
     """The program compiled, then asked for a device that this worker lacks."""
     timings: tuple[float, ...] = ()
-    """Seconds for each stretch of TVM's work that the program timed."""
+    """Median seconds of a call, for each thing that the program compiled and ran."""
     packages: dict[str, str] = {}
     """Versions of onnx and onnxruntime, and the IR version and opsets of the model."""
     probes: dict[str, JsonValue] = {}

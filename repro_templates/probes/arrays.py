@@ -1,0 +1,71 @@
+"""Compares two arrays by shape, dtype and values, and tells rounding from a wrong result."""
+
+from typing import Any
+
+# Relative error that reordered arithmetic can cause. A float32 sum of 8,192 terms is off by
+# about 3e-6; float16 carries three digits.
+ROUNDING = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
+UNSTATED = 10
+"""Where the script states no tolerance of its own, allow this many times more."""
+
+
+def flatten(value: Any) -> list[Any]:
+    """The arrays in a tensor, a shape, a number or nested sequences of them. Others are None."""
+    import numpy as np
+
+    if hasattr(value, "detach"):
+        value = value.detach()
+    try:
+        if hasattr(value, "numpy"):
+            return [value.numpy()]
+        if type(value).__name__ in ("Shape", "ShapeTuple"):
+            return [np.array(list(value), "int64")]
+        if isinstance(value, np.ndarray | np.generic | int | float):
+            return [np.array(value)]
+        if not isinstance(value, str | bytes) and hasattr(value, "__len__"):
+            return [array for item in value for array in flatten(item)]
+    except Exception:  # such as a dtype that numpy lacks
+        pass
+    return [None]
+
+
+def as_array(value: Any) -> Any:
+    """The value as one array of numbers, or None."""
+    import numpy as np
+
+    try:
+        array = flatten(value)[0] if hasattr(value, "numpy") else np.asarray(value)
+    except Exception:
+        return None
+    numeric = array is not None and (array.dtype.kind in "biuf" or "float" in array.dtype.name)
+    return array if numeric else None
+
+
+def difference(got: Any, want: Any, slack: float = 1, precision: str = "") -> tuple[str, str]:
+    """One of equal, rounding, values or shape; and the same in words."""
+    import numpy as np
+
+    if got.shape != want.shape and got.ndim and want.ndim:
+        return "shape", f"shape {got.shape}, expected {want.shape}"
+    got, want = np.broadcast_arrays(got, want)
+    tolerance = max(ROUNDING.get(name, 0) for name in (got.dtype.name, want.dtype.name, precision))
+    if got.dtype.kind in "biu" and want.dtype.kind in "biu":
+        wrong = got != want
+        if not wrong.any():
+            return "equal", ""
+    else:
+        with np.errstate(all="ignore"):
+            a, b = got.astype("float64"), want.astype("float64")
+            same = (a == b) | (np.isnan(a) & np.isnan(b))
+            if same.all():
+                return "equal", ""
+            # Cancellation leaves errors the size of a typical element's, however small the result.
+            sizes = np.abs(b[np.isfinite(b) & (b != 0)])
+            typical = np.median(sizes) if sizes.size else 0.01
+            error = np.where(same, 0, np.abs(a - b) / (np.abs(b) + typical))
+        wrong = ~(error <= min(tolerance * slack, 0.05))
+        if not wrong.any():
+            return "rounding", f"relative difference {error.max():.1e} in {got.dtype.name}"
+    first = tuple(np.argwhere(wrong)[0])
+    example = f"{got[first]!s} for {want[first]!s}"
+    return "values", f"{int(wrong.sum())} of {wrong.size} values differ, such as {example}"

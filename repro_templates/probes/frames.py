@@ -1,0 +1,73 @@
+"""Tells whose code a stack frame is, and finds TVM's frames in tracebacks and crash dumps."""
+
+import posixpath
+import re
+import traceback
+from typing import Any, NamedTuple
+
+_PYTHON = re.compile(r"(?:^python|-packages)/(tvm(?:_ffi)?/.*)")
+_NATIVE = re.compile(r"(?:^|/)((?:src|include)/.*\.(?:cc|h|cpp|cu))$")
+_PRINTED = re.compile(r'File "(.*?)", line (\d+)(?:,? in (.*))?')
+_NUMBERED = re.compile(r"^\s+\d+: (.*tvm::.*)", re.MULTILINE)
+KEPT_FRAMES = 40
+
+
+class Frame(NamedTuple):
+    file: str
+    function: str
+    line: int
+
+
+def of_tvm(frame: Frame) -> Frame | None:
+    """The frame, with its path as in TVM's repository; None if it is not TVM's."""
+    if found := _PYTHON.search(frame.file):
+        return frame._replace(file=f"python/{found[1]}")
+    if found := _NATIVE.search(frame.file):
+        return Frame(posixpath.normpath(found[1]), _bare(frame.function), frame.line)
+    if "tvm::" in frame.function:
+        return Frame("", _bare(frame.function), 0)
+    return None
+
+
+def is_probe(file: str) -> bool:
+    return "/repro_templates/probes/" in file or "/repro_templates/runner/" in file
+
+
+def _bare(signature: str) -> str:
+    """`virtual int tvm::relax::A::f<T>(int) const` is `A::f`."""
+    text = signature.replace("(anonymous namespace)", "").replace("{anonymous}", "")
+    while (shorter := re.sub(r"<[^<>]*>", "", text)) != text:
+        text = shorter
+    name = (text.partition("(")[0].split() or [""])[-1]
+    *scopes, function = name.split("::")
+    return "::".join([*(scope for scope in scopes[-1:] if scope[:1].isupper()), function])
+
+
+def of_error(error: BaseException) -> list[Frame]:
+    """Everyone's frames, innermost last. Up to 0.21, TVM puts its own in the message."""
+    walked = traceback.walk_tb(error.__traceback__)
+    frames = [Frame(f.f_code.co_filename, f.f_code.co_qualname, line or 0) for f, line in walked]
+    text = str(error)
+    if text.startswith("Traceback"):
+        frames += [Frame("", function, 0) for function in _NUMBERED.findall(text)]
+        last = frames[-1].function if frames else ""
+        frames += [f._replace(function=f.function or last) for f in _printed(text)]
+    return frames
+
+
+def _printed(text: str) -> list[Frame]:
+    return [Frame(file, function, int(line)) for file, line, function in _PRINTED.findall(text)]
+
+
+def as_json(frames: list[Frame]) -> list[dict[str, Any]]:
+    return [frame._asdict() for frame in filter(None, map(of_tvm, frames))][-KEPT_FRAMES:]
+
+
+def stack_at_death(python_dump: str, stderr: str) -> list[dict[str, Any]]:
+    """TVM's frames when a signal came; none if the program was in other code just then."""
+    python = _printed(python_dump)[::-1]
+    native = _printed(stderr.partition("!!!!!!!")[2])[::-1]
+    native = [frame for frame in native if "backtrace" not in frame.file and of_tvm(frame)]
+    if python and python[-1].function == "run_kernel" and is_probe(python[-1].file):
+        python.append(Frame("python/tvm/runtime", "compiled code", 0))
+    return as_json(python + native) if native or (python and of_tvm(python[-1])) else []

@@ -1,0 +1,79 @@
+"""Answers trials from standard input until it closes."""
+
+import ast
+import contextlib
+import gc
+import importlib
+import importlib.util
+import os
+import site
+import sys
+from pathlib import Path
+from typing import Any
+
+from repro_templates.runner import wire
+from repro_templates.runner.overlay import Overlay
+from repro_templates.runner.supervise import run_trial, write_files
+
+# Slow to import, safe to fork after, and never the reporter's own code.
+PRELOADED = {"tvm", "numpy", "onnx", "onnxruntime", "torch", "scipy", "pytest", "repro_templates"}
+
+
+def imported_names(source: str) -> list[str]:
+    names: list[str] = []
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return names
+
+
+def preload(source: str, tried: set[str]) -> None:
+    for name in imported_names(source):
+        if name not in tried and name.partition(".")[0] in PRELOADED:
+            tried.add(name)
+            with contextlib.suppress(Exception):  # the trial will meet the same error itself
+                importlib.import_module(name)
+    gc.freeze()  # or the collector would touch, and so copy, every page in each fork
+
+
+def main() -> None:
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    gc.disable()
+
+    def read(size: int) -> bytes:
+        if len(data := requests.read(size)) < size:
+            os._exit(0)
+        return data
+
+    def answer(message: dict[str, Any], files: dict[str, bytes]) -> None:
+        answers.write(wire.pack(message, files))
+        answers.flush()
+
+    setup, case_files = wire.unpack(read, sys.maxsize)
+    scratch = Path(setup["scratch"])
+    write_files(scratch / "case", case_files)
+    del case_files
+    sys.path += setup["layers"]
+    if setup["layers"]:  # for new interpreters too, and still behind TVM's own packages
+        os.environ["TRIAL_LAYERS"] = os.pathsep.join([*site.getsitepackages(), *setup["layers"]])
+    if setup["overlay"]:
+        spec = importlib.util.find_spec("tvm")
+        assert spec and spec.origin
+        sys.meta_path.insert(0, Overlay(Path(spec.origin).parents[1], setup["overlay"]))
+    tried: set[str] = set()
+    if setup["preload"]:
+        importlib.import_module("tvm")
+        preload(setup["preload"], tried)
+    answer({}, {})
+    while True:
+        trial, files = wire.unpack(read, sys.maxsize)
+        if not trial["plain"]:
+            preload(trial["program"]["source"], tried)
+        answer(*run_trial(trial, files, scratch))
+
+
+main()

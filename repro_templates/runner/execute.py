@@ -1,0 +1,71 @@
+"""Runs a program as `__main__` with the probes in place, then any pytest tests in it."""
+
+import ast
+import contextlib
+import faulthandler
+import gc
+import importlib
+import os
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from repro_templates.probes import activity, comparisons, devices, seeds
+from repro_templates.probes.recorder import Recorder
+from repro_templates.probes.script import ScriptProbe, instrument
+from repro_templates.runner.tests import run_tests, uncalled_tests
+
+SCRIPT = "repro.py"
+
+
+def execute(trial: dict[str, Any], root: Path) -> int:
+    script = Path(SCRIPT).absolute()
+    recorder = Recorder(root / "events", script)
+    faulthandler.enable(os.open(root / "stack", os.O_WRONLY | os.O_CREAT), all_threads=False)
+    gc.enable()
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    sys.argv = [SCRIPT, *trial["program"]["argv"]]
+    sys.path.insert(0, str(script.parent))
+
+    seeds.install(trial["seed"])
+    activity.install(recorder)
+    devices.install(recorder, trial["devices"])
+    comparisons.install(recorder)
+    further = trial["probes"] | ({"reference": None} if trial["reference"] else {})
+    for name, options in further.items():
+        importlib.import_module(f"repro_templates.probes.{name}").install(recorder, options)
+
+    status = _run(script, recorder)
+    for finish in recorder.on_finish:
+        finish()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
+    return status
+
+
+def _run(script: Path, recorder: Recorder) -> int:
+    try:
+        tree = ast.parse(script.read_text(), str(script))
+        tests = uncalled_tests(tree)
+        module = ModuleType(script.stem if tests else "__main__")
+        vars(module).update(__file__=str(script), __probe__=ScriptProbe(recorder))
+        sys.modules[module.__name__] = module
+        exec(compile(instrument(tree), str(script), "exec", dont_inherit=True), vars(module))
+        return run_tests(script, recorder) if tests else 0
+    except devices.NoDevice:
+        return 0
+    except SystemExit as stop:
+        if isinstance(stop.code, int | None):
+            return stop.code or 0
+        print(stop.code, file=sys.stderr)
+        return 1
+    except BaseException as error:
+        recorder.raised(error)
+        lines = "".join(traceback.format_exception(error)).split("\n  File ")
+        ours = str(Path(__file__).parents[1])
+        shown = (line for line in lines if ours not in line.partition("\n")[0] or line is lines[-1])
+        print("\n  File ".join(shown), file=sys.stderr, end="")
+        return 1

@@ -1,0 +1,62 @@
+"""Sentences that go with a verdict: why, what is missing, and what to keep in mind."""
+
+import re
+from collections.abc import Sequence
+
+from packaging.version import InvalidVersion, Version
+
+from workers.matrix.verdict import most_telling
+from workers.model.case import Case, Program
+from workers.model.findings import Run, Verdict
+from workers.model.judgement import Obstacle, Outcome
+
+_ADVICE = {
+    Obstacle.API: "The script uses something that the releases tested do not have: {}",
+    Obstacle.PACKAGE: "The script imports a package that is not available here: {}. "
+    "Attach that code, or leave it out of the script.",
+    Obstacle.FILE: "The script opens a file that did not come with the report: {}. "
+    "Attach it, or build its contents in the script.",
+    Obstacle.SCRIPT: "The script stops short of showing a fault in TVM: {}",
+    Obstacle.OTHER_FAILURE: "The script fails, but not in the way reported: {}. "
+    "Check that the script and the error in the report belong together.",
+    Obstacle.LIMIT: "The script did not finish: {}. Send a smaller case.",
+    Obstacle.HARDWARE: "Only a run on the device can decide: {}",
+    Obstacle.NO_CHECK: "The script gives nothing to judge by: {}. "
+    "Add an assertion that fails on the bug.",
+}
+
+
+def quoted(text: str) -> str:
+    return f"`{text.replace('`', chr(39))}`"
+
+
+def reasons(
+    verdict: Verdict, runs: Sequence[Run], program: Program, reporters_version: str | None
+) -> list[str]:
+    if verdict == Verdict.OBSOLETE:
+        if re.search(r"\brelay\b", program.source + " ".join(program.argv)):
+            return ["The case needs Relay, which was removed in TVM 0.20."]
+        newest = runs[-1]
+        ported = "Even after porting, the" if newest.ported else "The"
+        return [f"{ported} case cannot tell on {newest.version}: {quoted(newest.summary)}."]
+    if verdict.reproduced:
+        return []
+    run = most_telling(runs, reporters_version)
+    if run.outcome == Outcome.PASSED:
+        rounding = run.summary.startswith("only rounding")
+        return [f"On {run.version} the difference is {run.summary}."] if rounding else []
+    advice = _ADVICE[run.obstacle or Obstacle.SCRIPT].format(quoted(run.summary))
+    return [advice.removesuffix(".") + "."]
+
+
+def version_notes(case: Case, runs: Sequence[Run], reporters_version: str | None) -> list[str]:
+    stated, newest = case.reported_version, runs[-1].version
+    if not stated or reporters_version in [run.version for run in runs]:
+        return []
+    try:
+        newer = Version(stated).release[:2] > Version(newest).release[:2]
+    except InvalidVersion:
+        return [f"The reporter built TVM from source, which may be newer than {newest}."]
+    if newer:
+        return [f"The reporter's version, {quoted(stated)}, is newer than anything tested."]
+    return [f"The reporter's version, {quoted(stated)}, is not among the builds tested."]

@@ -1,0 +1,34 @@
+"""Asks a Relay-era ONNX model again of Relax. It is a side note, and changes no verdict."""
+
+from importlib.resources import files
+
+from workers.matrix.cells import Cell
+from workers.matrix.explain import quoted
+from workers.model.case import Program
+from workers.model.judgement import Expectation, Obstacle, Outcome
+from workers.model.trial import Build
+from workers.trials.attempt import attempt
+from workers.trials.lab import Lab
+
+MODEL = "imported.onnx"
+
+
+def ask_relax(lab: Lab, cells: list[Cell]) -> list[str]:
+    newest = cells[-1]
+    relay = [cell for cell in cells if cell.telling.observation.frontend == "relay"]
+    if not relay or newest.judgement.obstacle != Obstacle.API:
+        return []
+    lab.progress(f"Trying the model with Relax on {newest.release.version}")
+    old, new = (Build(version=cell.release.version) for cell in (relay[-1], newest))
+    saved = attempt(lab, old, relay[-1].program, Expectation(), probes={"save_model": MODEL})
+    if not (model := saved.observation.files.get(MODEL)):
+        return []
+    source = files("repro_templates").joinpath("onnx_model.py").read_text()
+    template = Program(source=source, argv=(MODEL,), origin="template")
+    judgement = attempt(lab, new, template, Expectation(), files={MODEL: model}).judgement
+    result = {
+        Outcome.PASSED: "imports, compiles and runs",
+        Outcome.REPRODUCED: "fails",
+        Outcome.INCONCLUSIVE: "gives no answer",
+    }[judgement.outcome]
+    return [f"With Relax on {new.version}, the same model {result}: {quoted(judgement.summary)}."]

@@ -1,0 +1,30 @@
+"""Replaces pieces of a script in place, so that the diff shows the renames and nothing else."""
+
+import ast
+from itertools import accumulate
+
+
+class Edits:
+    def __init__(self, source: str) -> None:
+        self._text = source.encode()  # the syntax tree counts columns in bytes
+        self._starts = [0, *accumulate(map(len, self._text.splitlines(keepends=True)))]
+        self._edits: list[tuple[int, int, str]] = []
+
+    def span(self, node: ast.expr | ast.stmt | ast.keyword) -> tuple[int, int]:
+        start = self._starts[node.lineno - 1] + node.col_offset
+        return start, self._starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
+
+    def replace(self, node: ast.expr | ast.stmt, text: str) -> None:
+        self.splice(*self.span(node), text)
+
+    def splice(self, start: int, end: int, text: str) -> None:
+        self._edits.append((start, end, text))
+
+    def result(self) -> str:
+        """Where two edits overlap, the earlier in the text wins."""
+        pieces, done = [], 0
+        for start, end, text in sorted(self._edits, key=lambda edit: edit[:2]):
+            if start >= done:
+                pieces += [self._text[done:start], text.encode()]
+                done = end
+        return b"".join([*pieces, self._text[done:]]).decode()

@@ -1,0 +1,38 @@
+"""Targets as people name them, and as every release of TVM accepts them."""
+
+from pydantic import JsonValue
+
+from workers.errors import BadInput
+
+KINDS = ("llvm", "c", "cuda", "opencl", "metal", "webgpu", "vulkan", "rocm")
+CROSS = {
+    "aarch64": "llvm -mtriple=aarch64-linux-gnu",
+    "riscv64": "llvm -mtriple=riscv64-linux-gnu -mabi=lp64d -mattr=+64bit,+m,+f,+d",
+    "wasm32": "llvm -mtriple=wasm32-unknown-unknown-wasm",
+}
+DEFAULT_CUDA_ARCH = "sm_80"
+_LISTS = ("mattr", "keys", "libs", "cl-opt")
+
+
+def parse_target(text: str) -> dict[str, JsonValue]:
+    """`llvm -mcpu=x` as the dict that TVM wants from 0.25 on."""
+    kind, *options = text.split() or [""]
+    target: dict[str, JsonValue] = {"kind": kind}
+    for option in options:
+        name, stated, value = option.lstrip("-").partition("=")
+        if name in _LISTS:
+            target[name] = list[JsonValue](value.split(","))
+        else:
+            target[name] = int(value) if value.isdigit() else value if stated else True
+    return target
+
+
+def target_options(name: str) -> dict[str, JsonValue]:
+    """For a target that a maintainer asked for."""
+    target = parse_target(CROSS.get(name.removeprefix("llvm-"), name))
+    if target["kind"] not in KINDS:
+        known = ", ".join([*KINDS, *CROSS])
+        raise BadInput(f"`{name}` is not a target. Choose from {known}.")
+    if target["kind"] == "cuda":  # with no GPU to ask, TVM needs to be told
+        target.setdefault("arch", DEFAULT_CUDA_ARCH)
+    return target

@@ -1,0 +1,66 @@
+"""Run a program, port it if it needs that, and ask the judge."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from workers.judge import judge
+from workers.model.case import Kind, Program
+from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome
+from workers.model.observation import Observation
+from workers.model.trial import Build, Trial
+from workers.porting import port
+from workers.porting.targets import target_options
+from workers.trials.lab import Lab
+
+
+@dataclass(frozen=True)
+class Attempt:
+    judgement: Judgement
+    observation: Observation
+    program: Program
+    """What ran: the ported program, where porting was needed."""
+    ported: bool
+
+
+def trial_for(lab: Lab, program: Program, expectation: Expectation, **fields: Any) -> Trial:
+    kind = expectation.kind
+    seconds = lab.settings.hang_seconds if kind == Kind.HANG else lab.settings.run_seconds
+    defaults = {"seconds": seconds, "reference": kind in (Kind.WRONG_RESULT, None)}
+    return Trial(program=program, **defaults | fields)
+
+
+def attempt(
+    lab: Lab,
+    build: Build,
+    program: Program,
+    expectation: Expectation,
+    *,
+    target: str | None = None,
+    cold: bool = False,
+    **fields: Any,
+) -> Attempt:
+    if target and target != lab.case.reported_target:
+        retarget = {"from": lab.case.reported_target, "to": target_options(target)}
+        fields["probes"] = fields.get("probes", {}) | {"retarget": retarget}
+
+    def run(candidate: Program) -> Attempt:
+        trial = trial_for(lab, candidate, expectation, **fields)
+        observation = (lab.cold if cold else lab.warm)(build, trial)
+        return Attempt(
+            judge(observation, expectation), observation, candidate, candidate != program
+        )
+
+    ported = port(program, build.version)
+    if ported == program:
+        return run(program)
+    # A cold run costs an import, so it starts with the likelier of the two.
+    first, second = (ported, program) if cold else (program, ported)
+    result = run(first)
+    if result.judgement.outcome != Outcome.INCONCLUSIVE or _out_of_reach(result):
+        return result
+    other = run(second)
+    return other if other.ported or other.judgement.outcome != Outcome.INCONCLUSIVE else result
+
+
+def _out_of_reach(result: Attempt) -> bool:
+    return result.judgement.obstacle in (Obstacle.LIMIT, Obstacle.HARDWARE)

@@ -1,0 +1,158 @@
+"""A Lab: the sandboxes of one investigation, and all else that its stages work with."""
+
+import contextlib
+import os
+import queue
+import re
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from typing import Self
+
+from workers.blobs import BlobStore
+from workers.errors import Fault
+from workers.model.case import Case
+from workers.model.observation import Observation
+from workers.model.trial import Build, Trial
+from workers.sandbox import open_sandbox
+from workers.settings import WorkerSettings
+from workers.trials.server import Server
+from workers.versions.catalog import Catalog
+from workers.versions.environments import Environments
+
+_IMPORT = re.compile(r"^\s*(?:from\s+(\w+)|import\s+(.+))", re.MULTILINE)
+
+
+class Lab:
+    """Thread-safe. Closing it kills every sandbox, and runs in progress raise Fault."""
+
+    def __init__(
+        self,
+        case: Case,
+        settings: WorkerSettings,
+        progress: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        self.case = case
+        self.settings = settings
+        self.progress = progress
+        self.parallelism = len(os.sched_getaffinity(0))
+        self.blobs = BlobStore(settings)
+        self.catalog = Catalog(settings)
+        self.environments = Environments(settings, self.catalog)
+        self._sandbox = open_sandbox(settings)
+        self._lock = threading.Lock()
+        self._closed = False
+        self._started: set[Server] = set()
+        # A server that failed to start is queued as its error, for whoever waits for it.
+        self._idle: dict[str, queue.LifoQueue[Server | Exception]] = defaultdict(queue.LifoQueue)
+        self._spare: Counter[str] = Counter()
+        """Servers that are idle or starting, and that nobody waits for."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            started, self._started = self._started, set()
+        for server in started:
+            server.close()
+
+    def warm(self, build: Build, trial: Trial) -> Observation:
+        """Run in a fork of a process that has already imported TVM."""
+        with self.server(build) as server:
+            return server.run(trial)
+
+    def cold(self, build: Build, trial: Trial) -> Observation:
+        """Run in a sandbox and an interpreter that have run nothing before."""
+        server = self._start(build, "" if trial.plain else trial.program.source)
+        try:
+            return server.run(trial)
+        finally:
+            self._stop(server)
+
+    @contextlib.contextmanager
+    def server(self, build: Build) -> Iterator[Server]:
+        """Hold one warm server, for trials that share `$TRIAL_KEEP`."""
+        key = build.model_dump_json()
+        with self._lock:
+            idle, spare = self._idle[key], self._spare[key] > 0
+            self._spare[key] -= spare
+        server = idle.get() if spare else self._start(build, self._preload())
+        if isinstance(server, Exception):
+            raise server
+        try:
+            yield server
+        finally:
+            if server.alive and not self._closed:
+                with self._lock:
+                    self._spare[key] += 1
+                    idle.put(server)
+            else:
+                self._stop(server)
+
+    def prepare(self, build: Build, servers: int = 1) -> None:
+        """Start servers in the background, so that this many are there when wanted."""
+        key = build.model_dump_json()
+        with self._lock:
+            idle, lacking = self._idle[key], max(0, servers - self._spare[key])
+            self._spare[key] += lacking
+
+        def start() -> None:
+            try:
+                idle.put(self._start(build, self._preload()))
+            except Exception as error:
+                idle.put(error)
+
+        for _ in range(lacking):
+            threading.Thread(target=start, daemon=True).start()
+
+    def release(self, build: Build) -> None:
+        """Stop the build's idle servers."""
+        key, stopping = build.model_dump_json(), []
+        with self._lock, contextlib.suppress(queue.Empty):
+            while self._spare[key] > 0:
+                stopping.append(self._idle[key].get_nowait())
+                self._spare[key] -= 1
+        for server in stopping:
+            if isinstance(server, Server):
+                self._stop(server)
+
+    def _preload(self) -> str:
+        return self.case.programs[0].source if self.case.programs else "import tvm"
+
+    def _imports(self) -> set[str]:
+        helpers = [file.blob for file in self.case.files if file.name.endswith(".py")]
+        sources = [self.blobs.path(blob).read_text(errors="replace") for blob in helpers]
+        sources += [program.source for program in self.case.programs]
+        lines = (line for source in sources for line in _IMPORT.findall(source))
+        return {name for one, many in lines for name in re.findall(r"(?:^|,) *(\w+)", one or many)}
+
+    def _start(self, build: Build, preload: str) -> Server:
+        environment = self.environments.ensure(build.version, build.wheel)
+        layers = self.environments.layers(environment, self._imports())
+        server = Server(self._sandbox, environment, layers, self.settings.devices)
+        with self._lock:
+            self._started.add(server)
+        try:
+            self._refuse_if_closed()
+            files = {file.name: self.blobs.path(file.blob).read_bytes() for file in self.case.files}
+            server.set_up(build, files, preload)
+        except BaseException:
+            self._stop(server)
+            raise
+        return server
+
+    def _stop(self, server: Server) -> None:
+        server.close()
+        with self._lock:
+            self._started.discard(server)
+        self._refuse_if_closed()
+
+    def _refuse_if_closed(self) -> None:
+        """What a killed sandbox answered must not be taken for something that TVM did."""
+        if self._closed:
+            raise Fault("The investigation was stopped.")
