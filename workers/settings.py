@@ -1,10 +1,43 @@
 """The settings that a worker needs. None of them is a GitHub credential or a database."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import BeforeValidator, Field, SecretStr
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+
+from workers.errors import BadInput
+
+PREFIX = "TVM_REPRO_"
+
+ALLOWED_PACKAGES = {
+    "torch": "torch onnxscript",  # torch.onnx.export imports onnxscript.
+    "torchvision": "torchvision",
+    "onnxscript": "onnxscript",
+    "onnx_graphsurgeon": "onnx-graphsurgeon",
+    "ml_dtypes": "ml-dtypes",
+    "xgboost": "xgboost-cpu",
+    "transformers": "transformers",
+    "tflite": "tflite",
+    "einops": "einops",
+    "pandas": "pandas",
+    "sklearn": "scikit-learn",
+    "sympy": "sympy",
+    "networkx": "networkx",
+    "matplotlib": "matplotlib",
+    "PIL": "pillow",
+    "yaml": "pyyaml",
+    "tornado": "tornado",
+    "tabulate": "tabulate",
+    "tqdm": "tqdm",
+}
 
 
 def _split(value: object) -> object:
@@ -17,25 +50,74 @@ CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
 class WorkerSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="TVM_REPRO_", frozen=True)
+    """Each is read from `TVM_REPRO_<NAME>`, or from the file that `TVM_REPRO_<NAME>_FILE` names."""
+
+    model_config = SettingsConfigDict(env_prefix=PREFIX, frozen=True, hide_input_in_errors=True)
 
     home: Path = Field(default_factory=lambda: Path.home() / ".local/state/tvm-repro")
     cache: Path = Field(default_factory=lambda: Path.home() / ".cache/tvm-repro")
+    cache_mb: int = Field(20_000, ge=1)
     broker_url: str | None = None
+
     files_url: str | None = None
+    files_mb: int = Field(20_000, ge=1)
+    s3_endpoint: str | None = None
+    s3_key: str | None = None
+    s3_secret: SecretStr | None = None
+
     versions: CommaList = ()
+    index_url: str | None = None
+    community_builds: bool = True
+    wheels: CommaList = ()
+    packages: dict[str, str] = ALLOWED_PACKAGES
+    find_links: CommaList = Field(
+        default_factory=lambda: tuple(os.environ.get("PIP_FIND_LINKS", "").split())
+    )
     tvm_git: str = "https://github.com/apache/tvm.git"
     commit_wheels: str | None = None
+
+    sandbox: Literal["bubblewrap", "container"] = "bubblewrap"
+    container_url: str | None = None
+    container_image: str | None = None
+    container_cache: Path | None = None
+    container_runtime: str | None = None
+    container_cpus: float = Field(2, ge=0)
     devices: CommaList = ()
+    memory_mb: int = Field(4096, ge=64)
+    disk_mb: int = Field(1024, ge=1)
+    processes: int = Field(512, ge=8)
+
     run_seconds: float = Field(60, gt=0)
     hang_seconds: float = Field(15, gt=0)
     bisect_seconds: float = Field(300, gt=0)
     minimize_seconds: float = Field(240, gt=0)
 
-    index_url: str | None = None
-    community_builds: bool = True
-    wheels: CommaList = ()
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        assert isinstance(env_settings, EnvSettingsSource)
+        env_settings.env_vars = {**env_settings.env_vars, **_from_files(settings_cls)}
+        return init_settings, env_settings
 
-    memory_mb: int = Field(4096, ge=64)
-    disk_mb: int = Field(1024, ge=1)
-    processes: int = Field(512, ge=8)
+
+def _from_files(settings_cls: type[BaseSettings]) -> dict[str, str]:
+    """An empty file sets nothing, so that compose can mount a secret that is not in use."""
+    values = {}
+    for name in (f"{PREFIX}{field.upper()}" for field in settings_cls.model_fields):
+        if path := os.environ.get(f"{name}_FILE"):
+            try:
+                text = Path(path).read_text().strip()
+            except (OSError, UnicodeError) as error:
+                cause = error.strerror if isinstance(error, OSError) else "it is not text"
+                raise BadInput(
+                    f"The file that {name}_FILE names cannot be read: {cause}."
+                ) from None
+            if text:
+                values[name.lower()] = text
+    return values

@@ -12,9 +12,19 @@ from concurrent.futures import Future
 from pathlib import Path, PurePosixPath
 
 from workers.errors import Fault
-from workers.sandbox.interface import BASE_ENV, SCRATCH, WRITABLE, Confined, Launch
+from workers.sandbox.interface import (
+    BASE_ENV,
+    OPEN_FILES,
+    SCRATCH,
+    START_SECONDS,
+    WRITABLE,
+    Confined,
+    Launch,
+    system_mounts,
+)
 from workers.sandbox.memory import MemoryWatch
 from workers.sandbox.pipes import CHUNK, Pipes
+from workers.sandbox.syscalls import syscall_filter
 from workers.settings import WorkerSettings
 
 NOT_INSTALLED = (
@@ -28,15 +38,11 @@ CANNOT_START = (
     "or set TVM_REPRO_SANDBOX=container."
 )
 
-SYSTEM = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib64"),
-    *("/etc/alternatives", "/etc/ld.so.cache", "/sys/devices/system/cpu"),
-)
+PROCESSORS = Path("/sys/devices/system/cpu")
+"""onnxruntime and torch read it."""
 # The empty line says that the sandbox stands. If the machine runs short, the kernel kills here.
 ANNOUNCE = 'echo 1000 >/proc/self/oom_score_adj; echo; exec "$@"'
-START_SECONDS = 60
 WATCH_SECONDS = 0.1
-OPEN_FILES = 1024
 LAST_FREE_UID = 0x7FFD_FFFF
 
 
@@ -48,9 +54,7 @@ class Bubblewrap:
         program = shutil.which("bwrap")
         if program is None:
             raise Fault(NOT_INSTALLED)
-        for source in launch.mounts.values():
-            if not source.exists():
-                raise Fault(f"{source} is missing, so no sandbox can hold it.")
+        launch.check_mounts()
         arguments = [*_isolation(), *self._files(launch), "--", *self._command(launch)]
         return _Process(program, arguments, self._settings.memory_mb)
 
@@ -59,8 +63,10 @@ class Bubblewrap:
         for path in WRITABLE:
             size = str(self._settings.disk_mb << 20)
             arguments += ["--perms", "1777", "--size", size, "--tmpfs", path]
-        system = {path: Path(path) for path in SYSTEM if Path(path).exists()}
-        mounts = {**system, **launch.mounts}
+        if "cuda" in self._settings.devices:
+            for device in map(str, Path("/dev").glob("nvidia*")):
+                arguments += ["--dev-bind", device, device]
+        mounts = {**system_mounts(), str(PROCESSORS): PROCESSORS, **launch.mounts}
         made = set(map(PurePosixPath, ("/", *WRITABLE)))
         for inside in sorted(map(PurePosixPath, mounts)):
             # Left to itself, bubblewrap makes parents that only their owner may enter.
@@ -73,13 +79,12 @@ class Bubblewrap:
 
     def _command(self, launch: Launch) -> list[str]:
         limits = [f"--nproc={self._settings.processes}", f"--nofile={OPEN_FILES}", "--core=0"]
-        variables = [f"{name}={value}" for name, value in {**BASE_ENV, **launch.env}.items()]
         # The variables come last, so that none of them reaches a program that is still root.
         return [
             *_leave_root(),
             *("prlimit", *limits, "--"),
             *("sh", "-c", ANNOUNCE, "sh"),
-            *("env", "-i", "--", *variables, *launch.command),
+            *launch.clean_command(),
         ]
 
 
@@ -122,7 +127,7 @@ class _Process(Pipes):
         )
         self._keeper.start()
         if error := self._started.exception():
-            self._hang_up()
+            self.hang_up()
             raise Fault(CANNOT_START.format(cause=self.errors().strip() or error))
 
     def receive(self, seconds: float) -> bytes:
@@ -137,7 +142,7 @@ class _Process(Pipes):
 
     def close(self) -> None:
         self._started.result().kill()
-        self._hang_up()
+        self.hang_up()
         self._keeper.join(START_SECONDS)
 
     def _keep(
@@ -152,13 +157,14 @@ class _Process(Pipes):
             stderr, their_stderr = socket.socketpair()
             info, their_info = socket.socketpair()
             with stderr, info:
-                with stdin, stdout, their_stderr, their_info:
+                with stdin, stdout, their_stderr, their_info, syscall_filter() as rules:
+                    handles = ["--info-fd", str(their_info.fileno()), "--seccomp", str(rules)]
                     process = subprocess.Popen(
-                        [program, "--info-fd", str(their_info.fileno()), *arguments],
+                        [program, *handles, *arguments],
                         stdin=stdin.fileno(),
                         stdout=stdout.fileno(),
                         stderr=their_stderr.fileno(),
-                        pass_fds=[their_info.fileno()],
+                        pass_fds=[their_info.fileno(), rules],
                         env={"PATH": BASE_ENV["PATH"]},
                         start_new_session=True,
                     )

@@ -5,10 +5,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from workers.errors import Fault
+
 SCRATCH = "/scratch"
 """The only place to write, besides `/tmp` and `/dev/shm`. Each is size-capped and private."""
 
 WRITABLE = (SCRATCH, "/tmp", "/dev/shm")
+
+SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib64"),
+    *("/etc/alternatives", "/etc/ld.so.cache"),
+)
+"""The host's programs and libraries, such as the C compiler, which a sandbox may read."""
+
+OPEN_FILES = 1024
+START_SECONDS = 60
 
 BASE_ENV = {
     "PATH": "/usr/local/bin:/usr/bin:/bin",
@@ -25,6 +36,20 @@ class Launch:
     """Host files and folders, read-only, by their path inside. They must be world-readable."""
     env: Mapping[str, str] = field(default_factory=dict)
     """The whole environment, beyond `BASE_ENV`."""
+
+    def clean_command(self) -> list[str]:
+        """The command, under that environment and no other."""
+        variables = [f"{name}={value}" for name, value in {**BASE_ENV, **self.env}.items()]
+        return ["env", "-i", "--", *variables, *self.command]
+
+    def check_mounts(self) -> None:
+        for source in self.mounts.values():
+            if not source.exists():
+                raise Fault(f"{source} is missing, so no sandbox can hold it.")
+
+
+def system_mounts() -> dict[str, Path]:
+    return {path: Path(path) for path in SYSTEM if Path(path).exists()}
 
 
 class Confined(Protocol):

@@ -35,7 +35,7 @@ class Pipes:
     def _keep_errors(self, data: bytes) -> None:
         self._errors = (self._errors + data)[-ERRORS_KEPT:]
 
-    def _hang_up(self) -> None:
+    def hang_up(self) -> None:
         for end in (self._stdin, self._stdout):
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)

@@ -12,6 +12,7 @@ from workers.sandbox.interface import BASE_ENV
 from workers.settings import WorkerSettings
 from workers.versions.catalog import PROJECT, Catalog, Release
 from workers.versions.installer import Installer, Unsatisfiable
+from workers.versions.layers import Layers
 from workers.versions.shelf import Shelf, shelf_name
 
 COMPANIONS = ("onnx", "onnxruntime", "pytest", "scipy", "psutil", "cloudpickle")
@@ -47,6 +48,7 @@ class Environments:
         self._catalog = catalog
         self._shelf = Shelf(settings.cache)
         self._installer = Installer(settings)
+        self._layers = Layers(settings, self._shelf, self._installer)
 
     def ensure(self, version: str, wheel: Path | None = None) -> Environment:
         """With `wheel`, that build of TVM among the dependencies of the release `version`."""
@@ -60,7 +62,8 @@ class Environments:
         return (self._shelf.root / _name(release, release.wheel)).exists()
 
     def layers(self, environment: Environment, imports: Iterable[str]) -> list[Path]:
-        return []
+        """Folders to append to `sys.path`, for the allow-listed ones among these modules."""
+        return self._layers.ensure(environment.python, environment.site_packages, imports)
 
     def _install(self, folder: Path, release: Release, wheel: Path | None) -> None:
         self._installer.run("venv", "--relocatable", "-p", _interpreter(release), folder)

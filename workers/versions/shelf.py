@@ -7,10 +7,12 @@ import shutil
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from workers.errors import Fault
+
+SIZE = ".size"
 
 
 def shelf_name(label: str, *recipe: object) -> str:
@@ -39,9 +41,14 @@ class Shelf:
             raise Fault(f"{name} could not be installed in {self.root}: {error}") from error
         return folder
 
-    def least_recently_used(self) -> list[Path]:
-        folders = [path for path in self.root.glob("*") if not path.name.startswith(".")]
-        return sorted(folders, key=lambda folder: folder.stat().st_mtime)
+    def sizes(self) -> dict[str, int]:
+        """Bytes by name, the least recently used first."""
+        found = []
+        for folder in self.root.glob("[!.]*"):
+            with suppress(FileNotFoundError):
+                size = int((folder / SIZE).read_text())
+                found.append((folder.stat().st_mtime, folder.name, size))
+        return {name: size for _, name, size in sorted(found)}
 
     def remove(self, name: str) -> bool:
         """False if some process is using it."""
@@ -72,6 +79,8 @@ class Shelf:
         partial.chmod(0o755)
         try:
             build(partial)
+            files = (Path(top, name) for top, _, names in os.walk(partial) for name in names)
+            (partial / SIZE).write_text(str(sum(file.lstat().st_size for file in files)))
             partial.rename(folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,18 @@
+"""Keeping the installed environments and layers under their size cap."""
+
+from workers.settings import WorkerSettings
+from workers.versions.installer import Installer
+from workers.versions.shelf import Shelf
+
+
+def evict_environments(settings: WorkerSettings) -> None:
+    """Remove the least recently used ones that no process is using."""
+    shelf = Shelf(settings.cache)
+    sizes = shelf.sizes()
+    total = before = sum(sizes.values())
+    for name, size in sizes.items():
+        if total > settings.cache_mb << 20 and shelf.remove(name):
+            total -= size
+    if total < before:
+        # uv's cache holds hard links to the same files, which would keep the space taken.
+        Installer(settings).run("cache", "clean")
