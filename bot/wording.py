@@ -23,6 +23,7 @@ OUTCOMES = {
     Outcome.INCONCLUSIVE: "cannot tell",
 }
 _ERROR = re.compile(r"[\w.]*(Error|Exception)(:|$)")
+_LONG_ERROR = 120
 _LONGEST_CHAIN = 6
 
 
@@ -54,7 +55,10 @@ def _verdict(findings: Findings) -> str:
         case Verdict.NEEDS_INFO:
             return "More information is needed to reproduce this."
         case Verdict.NEEDS_HARDWARE:
-            return f"Not tested: it compiles{target}, but no worker has the device to run it."
+            runs = findings.runs_with(Outcome.INCONCLUSIVE)
+            if any(run.compiled_only for run in runs):
+                return f"Undecided: it compiles{target}, but no worker has the device to run it."
+            return f"Undecided: no worker has the device to run it{target}."
         case Verdict.NOT_REPRODUCED:
             versions = _listed([run.version for run in findings.runs_with(Outcome.PASSED)])
             return f"Not reproduced{versions and ' on '}{versions}{target}."
@@ -117,17 +121,19 @@ def targets(findings: Findings) -> list[str]:
 
 def grid(findings: Findings) -> list[Row]:
     """Newest first, with neighbouring versions that behave alike in one row."""
-    cells = {(run.version, run.target): cell(run) for run in findings.runs}
+    flaky = any(0 < run.failures < run.attempts for run in findings.runs)
+    cells = {(run.version, run.target): _cell(run, flaky) for run in findings.runs}
     columns = targets(findings)
     versions = reversed(dict.fromkeys(run.version for run in findings.runs))
     alike = groupby(versions, key=lambda version: [cells.get((version, t)) for t in columns])
     return [Row(labelled(findings, ", ".join([*group][::-1])), row) for row, group in alike]
 
 
-def cell(run: Run) -> Cell:
+def _cell(run: Run, flaky: bool) -> Cell:
     remarks = []
-    if run.outcome == Outcome.REPRODUCED and 0 < run.failures < run.attempts:
-        remarks.append(f"{run.failures} of {run.attempts} runs")
+    if flaky and run.outcome != Outcome.INCONCLUSIVE:
+        times = run.failures if run.outcome == Outcome.REPRODUCED else run.attempts - run.failures
+        remarks.append(f"{times} of {count(run.attempts, 'run')}")
     if run.compiled_only:
         remarks.append("compiled only")
     if run.ported:
@@ -136,8 +142,10 @@ def cell(run: Run) -> Cell:
 
 
 def result(outcome: Outcome, summary: str) -> str:
-    """An outcome in a few words, with an error's text as code."""
+    """An outcome in a few words, with an error as code; a long one ends with its first sentence."""
     if _ERROR.match(summary):
+        if len(summary) > _LONG_ERROR:
+            summary = re.sub(r"(?<=^.{40})(.*?[\w)]\.) +[A-Z].*", r"\1 …", summary)
         summary = "`" + summary.replace("`", "'") + "`"
     if outcome == Outcome.PASSED or not summary:
         return OUTCOMES[outcome]

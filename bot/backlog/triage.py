@@ -20,6 +20,7 @@ from workers import engine
 from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault
 from workers.model.findings import Findings
+from workers.model.order import Stage
 from workers.versions.catalog import Catalog
 
 T = TypeVar("T")
@@ -92,7 +93,7 @@ class Triage:
             return False
         unbisected = self._plan.bisect and not (findings.bisection or findings.culprit)
         unminimized = self._plan.minimize and not findings.minimized
-        return not (findings.verdict.reproduced and (unbisected or unminimized))
+        return not (engine.next_stage(Stage.MATRIX, findings) and (unbisected or unminimized))
 
     def _patiently(self, request: Callable[[], T]) -> T:
         while True:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bot.cli import backlog, investigate
+from bot.cli import backlog, doctor, investigate, versions
 from workers.errors import BadInput, Fault
 
 app = typer.Typer(
@@ -13,7 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (investigate, backlog):
+for module in (investigate, backlog, versions, doctor):
     module.register(app)
 
 

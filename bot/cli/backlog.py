@@ -45,14 +45,13 @@ def backlog(
     plan = Plan(comma_list(versions), bisect=bisect, minimize=minimize, again=again, post=post)
     triage = Triage(settings, store, plan, progress)
     issues = triage.issues(repository, label)
-    chosen, entries = issues[:limit], []
+    chosen, entries, unsent = issues[:limit], [], 0
     try:
         for position, issue in enumerate(chosen, 1):
             progress(f"[{position}/{len(chosen)}] #{issue.number} {issue.title}")
             entries.append(entry := triage.check(issue))
             progress(f"#{issue.number}: {entry.verdict} {entry.problem}")
-            if post:
-                drain(store, settings)
+            unsent = drain(store, settings) if post else 0
     finally:
         report.write(repository, entries, len(issues), out)
     for title, number in report.tally(entries).items():
@@ -60,3 +59,5 @@ def backlog(
     print(f"The report is in {out / report.MARKDOWN} and {out / report.CSV}.")
     if failed := sum(entry.verdict == report.UNCHECKED for entry in entries):
         raise Fault(f"{failed} could not be checked. The same command tries them again.")
+    if unsent:
+        raise Fault(f"{unsent} could not be posted yet. The same command, or `serve`, sends them.")

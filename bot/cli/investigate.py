@@ -89,7 +89,10 @@ def bisect(
             raise BadInput("--try takes a pull request or main, such as --try '#19973'.")
     session = Session(source, link or [], not no_fetch, versions, targets, out)
     stage = Stage.TRY if change else Stage.BISECT
-    session.show(session.steer(stage, good=good, bad=bad, change=change), as_json, steps=True)
+    findings = session.steer(stage, good=good, bad=bad, change=change)
+    if findings.verdict.reproduced and not change and not findings.bisection:
+        session.progress("No commit to look for, since no release passes. Name one with --good")
+    session.show(findings, as_json, steps=True)
 
 
 def minimize(
@@ -105,4 +108,7 @@ def minimize(
     from bot.cli.session import Session
 
     session = Session(source, link or [], not no_fetch, versions, targets, out)
-    session.show(session.investigate(bisect=False, minimize=True), as_json)
+    findings = session.investigate(bisect=False, minimize=True)
+    if not findings.minimized:
+        session.progress("Nothing to minimize: that takes an error, crash, hang or wrong result")
+    session.show(findings, as_json)

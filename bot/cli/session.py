@@ -3,8 +3,6 @@
 import json
 from pathlib import Path
 
-from workers.trials.lab import Lab
-
 from bot.cli.output import as_object, prepare_folder, save
 from bot.cli.progress import Progress
 from bot.cli.source import comma_list, parse_links, read_source
@@ -15,6 +13,7 @@ from workers.blobs import BlobStore
 from workers.model.findings import Findings
 from workers.model.order import Order, Stage
 from workers.settings import WorkerSettings
+from workers.trials.lab import Lab
 from workers.versions.catalog import Catalog
 
 
@@ -28,7 +27,7 @@ class Session:
         targets: str,
         out: Path | None,
     ) -> None:
-        self._progress = Progress()
+        self.progress = Progress()
         self._settings = WorkerSettings()
         self._blobs = BlobStore(self._settings)
         self._catalog = Catalog(self._settings)
@@ -49,7 +48,7 @@ class Session:
             self._settings,
             bisect=bisect,
             minimize=minimize,
-            progress=self._progress,
+            progress=self.progress,
             on_findings=self._keep,
         )
 
@@ -59,11 +58,11 @@ class Session:
         """The matrix, then one stage as a maintainer's command would order it."""
         good, bad = good and self._release(good), bad and self._release(bad)
         order = Order(stage=stage, case=self._case, good=good, bad=bad, change=change)
-        with Lab(self._case, self._settings, self._progress) as lab:
+        with Lab(self._case, self._settings, self.progress) as lab:
             findings = engine.run_stage(Order(stage=Stage.MATRIX, case=self._case), lab)
             self._keep(findings)
             if not findings.verdict.reproduced:
-                self._progress(f"Nothing to {stage}, since no version reproduces it")
+                self.progress(f"Nothing to {stage}, since no version reproduces it")
                 return findings
             return engine.run_stage(order.but(findings=findings), lab)
 
@@ -83,6 +82,6 @@ class Session:
         """After each stage, so that a fault or Ctrl-C in a later one loses nothing."""
         if not self._announced:
             self._announced = True
-            self._progress(headline(findings))
+            self.progress(headline(findings))
         if self._out:
             save(self._case, findings, self._blobs, self._out)

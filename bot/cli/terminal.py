@@ -12,7 +12,7 @@ from rich.text import Text
 from bot import wording
 from bot.artifacts import artifacts
 from bot.cli.output import COMMENT
-from bot.comment.text import line, printable, spans
+from bot.comment.text import printable, spans
 from workers.model.bisection import Bisection, Commit, Step
 from workers.model.case import Case
 from workers.model.findings import Findings
@@ -113,5 +113,5 @@ def _table(*columns: str) -> Table:
 
 
 def _text(sentence: str, style: str = "") -> Text:
-    pieces = spans(line(sentence, 2000))
+    pieces = spans(sentence)
     return Text.assemble(*((piece, "cyan" if code else "") for piece, code in pieces), style=style)

@@ -147,7 +147,7 @@ class Evidence:
                 ports.setdefault(run.port_diff, {})[run.version] = None
         said = {*wording.explanations(self.case, findings)}
         lacking = [s for s in self.case.missing if wording.labelled(findings, s) not in said]
-        ours = program and program.origin != "report" and len(program.source) <= self.room.module
+        ours = program and program.origin == "driver" and len(program.source) <= self.room.module
         return fold(
             "How this was run"
             + (", and what was changed in the script" if changes or ports else ""),

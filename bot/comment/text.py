@@ -29,9 +29,11 @@ def line(text: str, limit: int = 600) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-def spans(sentence: str) -> list[tuple[str, bool]]:
+def spans(sentence: str, limit: int = 2000) -> list[tuple[str, bool]]:
     """The pieces of a sentence, each with whether backticks mark it as code."""
-    pieces = _CODE_SPAN.split(sentence)
+    shown = line(sentence, limit)
+    cut_inside_code = shown.endswith("…") and shown.count("`") % 2 == 1
+    pieces = _CODE_SPAN.split(shown + "`" * cut_inside_code)
     return [(piece, index % 2 == 1) for index, piece in enumerate(pieces) if piece]
 
 
@@ -44,7 +46,7 @@ def prose(sentence: str, limit: int = 600) -> str:
     """A plain sentence. Backticks make code, and so does any word that GitHub would link."""
     pieces = [
         (word, is_code or bool(_LINKABLE.search(word)))
-        for piece, is_code in spans(line(sentence, limit))
+        for piece, is_code in spans(sentence, limit)
         for word in _WORD.split(piece)
         if word
     ]

@@ -75,6 +75,7 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
             (other, duplicates.reason(min(shared)))
             for other in store.sharing(keys)
             if other.id != row.id
+            and other.repository_id == row.repository_id
             and other.findings
             and (shared := keys & duplicates.keys(other.findings))
         ]

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from bot import wording
 from bot.comment import links
-from bot.comment.text import line, printable, spans
+from bot.comment.text import printable, spans
 from bot.pages.drawing import draw
 
 
@@ -23,7 +23,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
 def _sentence(text: str) -> Markup:
     return Markup().join(
         Markup("<code>{}</code>").format(piece) if is_code else piece
-        for piece, is_code in spans(line(text, 2000))
+        for piece, is_code in spans(text)
     )
 
 

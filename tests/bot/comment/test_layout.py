@@ -21,6 +21,7 @@ def comment(findings, case=None, **options):
     [
         ("not-a-bug-report", [], None, "This does not read as a bug report, so nothing was run."),
         ("needs-info", [], None, "More information is needed to reproduce this."),
+        ("needs-hardware", [], None, "Undecided: no worker has the device to run it."),
         ("present", [run("0.26.0")], None, "Reproduced on 0.26.0, the only version tested."),
         (
             "present",
@@ -71,6 +72,24 @@ def test_versions_that_behave_alike_share_a_row_newest_first():
     assert (
         "| 0.26.0, 0.27.0.post1 | ✅ passes |\n| 0.25.0 | ❌ `TypeError: dtypes differ` |"
     ) in comment(fixed())
+
+
+@pytest.mark.parametrize(
+    ("summary", "cell"),
+    [
+        (f"TypeError: {'a ' * 20}b. However{', c' * 50}", f"`TypeError: {'a ' * 20}b. …`"),
+        ("TypeError: " + "x" * 500, f"`TypeError: {'x' * 147}…`"),
+    ],
+)
+def test_a_long_error_is_cut_and_stays_code(summary, cell):
+    assert f"| ❌ {cell} |" in comment(fixed(runs=(run("0.25.0", summary=summary),)))
+
+
+def test_a_flaky_case_counts_its_runs_on_both_sides():
+    runs = (run("0.25.0", failures=4, attempts=20), run("0.26.0", "passed", attempts=20))
+    body = comment(fixed(runs=runs))
+    assert "passes (20 of 20 runs)" in body
+    assert "differ` (4 of 20 runs)" in body
 
 
 def test_a_ported_run_has_its_own_row_and_shows_its_diff():
