@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bot.cli import backlog, doctor, investigate, versions
+from bot.cli import backlog, doctor, investigate, operate, serve, versions
 from workers.errors import BadInput, Fault
 
 app = typer.Typer(
@@ -13,7 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (investigate, backlog, versions, doctor):
+for module in (investigate, backlog, versions, doctor, serve, operate):
     module.register(app)
 
 

@@ -1,0 +1,72 @@
+"""`tvm-repro versions`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from workers.versions.catalog import Catalog, Release
+    from workers.versions.environments import Environment, Environments
+
+versions = typer.Typer()
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(versions, name="versions")
+
+
+@versions.callback(invoke_without_command=True)
+def list_versions(context: typer.Context) -> None:
+    """List the TVM releases that can be run, or install some."""
+    if context.invoked_subcommand:
+        return
+    from rich.console import Console
+    from rich.table import Table
+
+    catalog, environments = _open()
+    matrix = catalog.default_matrix()
+    table = Table("Version", "Build", "Uploaded", "Default matrix", "Installed", box=None)
+    for release in catalog.releases():
+        table.add_row(
+            release.version,
+            "operator's" if release.wheel else "community" if release.community else "official",
+            f"{release.uploaded:%Y-%m-%d}" if release.uploaded else "",
+            "yes" if release in matrix else "",
+            "yes" if environments.installed(release) else "",
+        )
+    Console().print(table)
+
+
+@versions.command()
+def python(version: str) -> None:
+    """Print the path of a release's interpreter, installing it if need be."""
+    catalog, environments = _open()
+    print(_ensure(environments, catalog.get(version)).python)
+
+
+@versions.command()
+def install(
+    version: Annotated[
+        list[str] | None, typer.Argument(help="Default: the default matrix.")
+    ] = None,
+) -> None:
+    """Install releases now, so that the first report need not wait for them."""
+    catalog, environments = _open()
+    for release in list(map(catalog.get, version or ())) or catalog.default_matrix():
+        print(release.version, _ensure(environments, release).python)
+
+
+def _open() -> "tuple[Catalog, Environments]":
+    from workers.settings import WorkerSettings
+    from workers.versions.catalog import Catalog
+    from workers.versions.environments import Environments
+
+    settings = WorkerSettings()
+    catalog = Catalog(settings)
+    return catalog, Environments(settings, catalog)
+
+
+def _ensure(environments: "Environments", release: "Release") -> "Environment":
+    if not environments.installed(release):
+        typer.echo(f"Installing TVM {release.version}...", err=True)
+    return environments.ensure(release.version)
