@@ -56,3 +56,7 @@ class Settings(WorkerSettings):
     poll_seconds: float = Field(60, gt=0)
     catch_up_seconds: float = Field(600, gt=0)
     watch_seconds: float = Field(3600, gt=0)
+
+    def secrets(self) -> list[str]:
+        """What must never reach a log or a page."""
+        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]

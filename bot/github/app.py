@@ -73,7 +73,8 @@ class App:
             if seconds(attempt["delivered_at"]) < since:
                 break
             newest.setdefault(attempt["guid"], attempt["id"])
-            if attempt["status"] == "OK":
+            # What the listener refused as malformed or too large, it would refuse again.
+            if attempt["status"] == "OK" or attempt["status_code"] in (400, 413):
                 arrived.add(attempt["guid"])
         return (item for item in reversed(newest.items()) if item[0] not in arrived)
 

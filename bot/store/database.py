@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import Session
 
 from bot.settings import Settings
@@ -34,6 +34,17 @@ def database_url(settings: Settings) -> URL:
         "TVM_REPRO_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH. "
         "Unset it to use the embedded database."
     )
+
+
+@contextmanager
+def explained(settings: Settings) -> Iterator[None]:
+    """For a command that a person ran: name the setting to look at."""
+    try:
+        yield
+    except (DBAPIError, OSError) as error:
+        name = "TVM_REPRO_DATABASE_URL" if settings.database_url else "TVM_REPRO_HOME"
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise BadInput(f"The database cannot be used: {cause}. Check {name}.") from None
 
 
 class Database:
@@ -72,11 +83,19 @@ class Database:
         finally:
             self._turn.release()
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Reads that all see one moment, and hold up no writer."""
+        isolate = "BEGIN" if self._sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        with self.engine.connect() as connection:
+            connection.execute(text(isolate))
+            yield connection
+
     def close(self) -> None:
         self.engine.dispose()
 
     def _migrate(self) -> None:
-        newest = max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+        newest = newest_revision()
         with self.engine.connect() as connection:
             current = _revision(connection)
         if current > newest:
@@ -89,6 +108,10 @@ class Database:
                 alembic = config.Config(attributes={"connection": session.connection()})
                 alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
                 command.upgrade(alembic, "head")
+
+
+def newest_revision() -> str:
+    return max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
 def _revision(connection: Connection) -> str:

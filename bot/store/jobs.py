@@ -60,17 +60,29 @@ def add(
     return job
 
 
-def add_once(session: Session, issue: IssueKey, kind: str, payload: Value | None = None) -> None:
+def add_once(
+    session: Session,
+    issue: IssueKey,
+    kind: str,
+    payload: Value | None = None,
+    priority: int = Priority.REPORT,
+) -> None:
     """For work that reads the newest state when it starts: one waiting job does for many."""
     wanted = payload.model_dump_json() if payload else "{}"
     same = _of_issue(issue).where(Job.state == JobState.WAITING, Job.kind == kind)
     if not session.scalar(same.where(Job.payload == wanted).with_only_columns(Job.id).limit(1)):
-        add(session, issue, kind, payload)
+        add(session, issue, kind, payload, priority)
 
 
 def unfinished(session: Session, issue: IssueKey, kinds: Iterable[str]) -> list[Job]:
     query = _of_issue(issue).where(Job.state.in_(UNFINISHED), Job.kind.in_(kinds))
     return list(session.scalars(query.order_by(Job.id)))
+
+
+def drop_set_aside(session: Session, issue: IssueKey, kinds: Iterable[str]) -> None:
+    query = _of_issue(issue).where(Job.state == JobState.SET_ASIDE, Job.kind.in_(kinds))
+    for job in session.scalars(query):
+        finish(job, JobState.CANCELLED)
 
 
 def running(session: Session, lanes: Iterable[str]) -> list[Job]:

@@ -8,6 +8,10 @@ from sqlalchemy.orm import Session
 
 from bot.store.tables import Mark
 
+BEGAN = "began"
+"""When the service first ran. Older issues and commands are not its to answer unasked."""
+GITHUB_PAUSE = "github-paused-until"
+
 
 def get(session: Session, name: str, default: Any = None) -> Any:
     mark = session.get(Mark, name)

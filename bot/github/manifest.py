@@ -1,0 +1,33 @@
+"""The GitHub App that the bot needs, with the least permissions."""
+
+from urllib.parse import quote, urlencode
+
+PERMISSIONS = {"issues": "write", "metadata": "read"}
+EVENTS = ["issues", "issue_comment"]
+
+
+def manifest(name: str, public_url: str) -> dict[str, object]:
+    return {
+        "name": name,
+        "url": public_url,
+        "description": "Reproduces, bisects and minimizes Apache TVM bug reports.",
+        "public": False,
+        "hook_attributes": {"url": f"{public_url}/webhook", "active": True},
+        "default_permissions": PERMISSIONS,
+        "default_events": EVENTS,
+    }
+
+
+def registration_url(name: str, public_url: str, organization: str | None) -> str:
+    """GitHub's form for a new App, filled in as the manifest says."""
+    owner = f"/organizations/{quote(organization, safe='')}" if organization else ""
+    fields = {
+        "name": name,
+        "url": public_url,
+        "public": "false",
+        "webhook_active": "true",
+        "webhook_url": f"{public_url}/webhook",
+        "events[]": EVENTS,
+        **PERMISSIONS,
+    }
+    return f"https://github.com{owner}/settings/apps/new?{urlencode(fields, doseq=True)}"

@@ -1,0 +1,1 @@
+"""The running bot. A delivery leads to a look, then to intake, to stages, and to posts."""

@@ -1,0 +1,105 @@
+"""One attempt at a job, and what each way of failing means for the next."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from bot.github.errors import Denied, Gone, RateLimited, Unavailable
+from bot.service import runs
+from bot.service.quotas import OverQuota
+from bot.settings import Settings
+from bot.store import Job, JobState, Store, jobs, marks
+from workers.errors import BadInput, Fault
+from workers.queue.logs import redact
+
+log = logging.getLogger(__name__)
+
+LONGEST_WAIT = 900
+
+
+def claim(store: Store, lane: str, seconds: float, *conditions: ColumnElement[bool]) -> Job | None:
+    with store.read() as session:
+        paused = lane in (jobs.LOOK, jobs.OUTBOX) and github_is_paused(session)
+        if paused or not jobs.next_due(session, lane, *conditions):
+            return None
+    with store.write() as session:
+        if job := jobs.next_due(session, lane, *conditions):
+            jobs.lease(job, seconds)
+            session.refresh(job, ["payload"])
+        return job
+
+
+def attempt(job: Job, store: Store, settings: Settings, handler: Callable[[Job], None]) -> None:
+    failure = None
+    try:
+        handler(job)
+    except Exception as error:
+        failure = error
+        if not isinstance(error, BadInput | Fault | OverQuota | OperationalError):
+            log.exception("The job failed.", extra=about(job))
+    while True:
+        try:
+            with store.write() as session:
+                if held := jobs.held(session, job):
+                    end(session, held, settings, failure)
+            return
+        except OperationalError:
+            time.sleep(1)  # The lease outlasts an outage: nobody can sweep it meanwhile.
+
+
+def end(session: Session, job: Job, settings: Settings, failure: Exception | None) -> None:
+    """At the defaults a failing job is tried again after 10, 20 and 40 s, then set aside."""
+    note = redact(str(failure or ""), settings.secrets())[:2000]
+    patience = min(settings.retry_seconds * 2 ** min(job.postponements, 20), LONGEST_WAIT)
+    match failure:
+        case None | Gone():
+            jobs.finish(job, note=note)
+        case RateLimited():
+            jobs.postpone(job, pause_github(session, failure, 6 * patience), note)
+        case OverQuota():
+            jobs.postpone(job, min(failure.seconds, LONGEST_WAIT), note)
+        case Unavailable() | Denied() | OperationalError():
+            jobs.postpone(job, patience, note)
+        case BadInput():
+            runs.give_up(session, job, note)
+            jobs.finish(job, note=note)
+        case _ if job.attempts < settings.job_attempts:
+            jobs.retry(job, settings.retry_seconds * 2 ** (job.attempts - 1), note)
+        case _:
+            jobs.finish(job, JobState.SET_ASIDE, note)
+            runs.give_up(session, job, runs.OUR_FAULT)
+    level = logging.WARNING if failure else logging.INFO
+    log.log(level, "The job is %s. %s", job.state, note, extra=about(job))
+
+
+def revive(store: Store, ids: list[int]) -> int:
+    """Give jobs that were set aside new attempts: those named, or all."""
+    with store.write() as session:
+        aside = {
+            job.id: job for job in session.scalars(select(Job).filter_by(state=JobState.SET_ASIDE))
+        }
+        if unknown := [str(number) for number in ids if number not in aside]:
+            raise BadInput(f"Not set aside: job {', '.join(unknown)}. See `tvm-repro jobs`.")
+        for number in ids or aside:
+            jobs.retry(aside[number], 0, "")
+            aside[number].attempts = 0
+        return len(ids or aside)
+
+
+def pause_github(session: Session, limit: RateLimited, otherwise: float) -> float:
+    """Every request waits, since pressing on risks a ban."""
+    seconds = otherwise if limit.seconds is None else limit.seconds
+    marks.put(session, marks.GITHUB_PAUSE, time.time() + seconds)
+    return seconds
+
+
+def github_is_paused(session: Session) -> bool:
+    return bool(marks.get(session, marks.GITHUB_PAUSE, 0) > time.time())
+
+
+def about(job: Job) -> dict[str, object]:
+    return {"job": job.id, "kind": job.kind, "issue": f"{job.repository}#{job.number}"}

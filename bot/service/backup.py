@@ -1,0 +1,96 @@
+"""One archive of the database and the stored files, restorable on either kind of database."""
+
+import json
+import re
+import shutil
+import zipfile
+import zlib
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from sqlalchemy import Boolean, Connection, Table, column, func, insert, select, table
+from sqlalchemy.sql.expression import TableClause
+
+from bot.settings import Settings
+from bot.store import Store, tables
+from bot.store.database import newest_revision
+from workers.blobs import BlobStore
+from workers.errors import BadInput
+
+_FILE = re.compile(r"[0-9a-f]{64}")
+
+
+def back_up(store: Store, settings: Settings, destination: Path) -> None:
+    """Safe while the bot runs: the rows are one snapshot, and a stored file never changes."""
+    partial = destination.with_name(f"{destination.name}.part")
+    try:
+        partial.touch(0o600)
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.writestr("revision", newest_revision())
+            with store.snapshot() as connection:
+                for each in tables.Table.metadata.sorted_tables:
+                    _write_rows(archive, connection, each)
+            if not (settings.files_url or "").startswith("s3://"):
+                for file in BlobStore(settings).folder.iterdir():
+                    if _FILE.fullmatch(file.name):
+                        with suppress(FileNotFoundError):  # Evicted meanwhile.
+                            archive.write(file, f"files/{file.name}")
+        partial.replace(destination)
+    except OSError as error:
+        raise BadInput(f"Cannot write {destination}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def restore(store: Store, settings: Settings, source: Path) -> None:
+    try:
+        with zipfile.ZipFile(source) as archive:
+            if archive.read("revision").decode() != newest_revision():
+                raise BadInput(
+                    f"{source} has another schema. Restore it with the tvm-repro that wrote it, "
+                    "then upgrade."
+                )
+            with store.write() as session:
+                if session.scalar(select(tables.Investigation.id).limit(1)):
+                    raise BadInput(
+                        "The database already holds investigations. Restore into an empty one."
+                    )
+                for each in tables.Table.metadata.sorted_tables:
+                    _read_rows(archive, session.connection(), each)
+                _read_files(archive, BlobStore(settings))
+    except (OSError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+        raise BadInput(f"Cannot restore {source}: {error}") from None
+
+
+def _plain(stored: Table) -> TableClause:
+    """The table with its JSON left as text."""
+    columns = (column(c.name, c.type if isinstance(c.type, Boolean) else None) for c in stored.c)
+    return table(stored.name, *columns)
+
+
+def _write_rows(archive: zipfile.ZipFile, connection: Connection, stored: Table) -> None:
+    with archive.open(f"{stored.name}.jsonl", "w", force_zip64=True) as lines:
+        for row in connection.execute(select(_plain(stored)).execution_options(yield_per=100)):
+            lines.write(json.dumps(row._asdict()).encode() + b"\n")
+
+
+def _read_rows(archive: zipfile.ZipFile, connection: Connection, stored: Table) -> None:
+    connection.execute(stored.delete())
+    with archive.open(f"{stored.name}.jsonl") as lines:
+        while batch := [json.loads(line) for line in islice(lines, 100)]:
+            connection.execute(insert(_plain(stored)), batch)
+    if connection.dialect.name == "postgresql" and "id" in stored.c:
+        sequence = func.pg_get_serial_sequence(stored.name, "id")
+        connection.execute(select(func.setval(sequence, func.max(stored.c.id))))
+
+
+def _read_files(archive: zipfile.ZipFile, blobs: BlobStore) -> None:
+    for name in archive.namelist():
+        if name.startswith("files/"):
+            with NamedTemporaryFile(dir=blobs.folder) as copy, archive.open(name) as member:
+                shutil.copyfileobj(member, copy)
+                copy.flush()
+                blobs.put(Path(copy.name))

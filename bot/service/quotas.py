@@ -1,0 +1,52 @@
+"""Daily allowances, so that nobody can fill the queue or make the bot chatter."""
+
+import time
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from bot.github.values import Comment
+from bot.settings import Settings
+from bot.store import Job
+from bot.store.tables import HeardCommand
+from workers.model.order import Stage
+
+DAY = 24 * 3600
+IDLE_ANSWERS = 5
+"""To commands that start nothing, from one person below the triage role."""
+
+
+class OverQuota(Exception):
+    def __init__(self, whose: str, seconds: float) -> None:
+        super().__init__(f"Waiting for {whose} daily quota.")
+        self.seconds = seconds
+
+
+def check_automatic_run(session: Session, settings: Settings, author: str) -> None:
+    """Raises OverQuota, with the time until a counted run is a day old."""
+    now = time.time()
+    today = select(Job.created_at).where(Job.kind == Stage.MATRIX, Job.created_at > now - DAY)
+    for whose, counted, quota in (
+        ("the author's", Job.charged_to == author, settings.author_quota),
+        ("the bot's", Job.charged_to.is_not(None), settings.daily_quota),
+    ):
+        newest_first = today.where(counted).order_by(Job.created_at.desc())
+        if last_allowed := session.scalar(newest_first.offset(quota - 1).limit(1)):
+            raise OverQuota(whose, last_allowed + DAY - now)
+
+
+def reruns_today(session: Session, login: str) -> int:
+    return _commands_today(session, login, started_work=True)
+
+
+def may_answer(session: Session, comment: Comment) -> bool:
+    return _commands_today(session, comment.author, started_work=False) < IDLE_ANSWERS
+
+
+def _commands_today(session: Session, login: str, started_work: bool) -> int:
+    query = select(func.count()).where(
+        HeardCommand.login == login,
+        HeardCommand.started_work == started_work,
+        HeardCommand.created_at > time.time() - DAY,
+    )
+    return session.scalar(query) or 0

@@ -1,0 +1,28 @@
+"""Checks answers against GitHub's OpenAPI description, where a copy lies beside the checkout."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+DESCRIPTION = Path(__file__).parents[4] / "shared/github-api/openapi-subset.json"
+
+
+@cache
+def _validator(method, template, status):
+    if not DESCRIPTION.exists():
+        return None
+    from jsonschema import Draft202012Validator
+
+    description = json.loads(DESCRIPTION.read_text())
+    components = description["components"]
+    response = description["paths"][template][method.lower()]["responses"].get(str(status), {})
+    if "$ref" in response:
+        response = components["responses"][response["$ref"].rpartition("/")[2]]
+    schema = response.get("content", {}).get("application/json", {}).get("schema")
+    return schema and Draft202012Validator({**schema, "components": components})
+
+
+def mismatches(method, template, answer):
+    validator = _validator(method, template, answer.status)
+    errors = validator.iter_errors(answer.body) if validator else ()
+    return [f"{method} {template}: {error.json_path}: {error.message[:200]}" for error in errors]

@@ -1,0 +1,38 @@
+"""Reports to file with the fake GitHub."""
+
+import json
+from pathlib import Path
+
+CASES = Path(__file__).parents[1] / "cases"
+TOPK = "topk-indices-int32-break-add"
+
+
+def case_text(name):
+    title, _, body = (CASES / name / "issue.md").read_text().partition("\n")
+    return title.removeprefix("# "), body
+
+
+def case_links(name):
+    links = json.loads((CASES / name / "expected.json").read_text())["links"]
+    return {url: CASES / name / file for url, file in links.items() if file}
+
+
+def nothing_to_run(error="the build breaks"):
+    """It goes the whole way to `needs-info` without starting TVM, so it is quick."""
+    return "[Bug] It fails", f"### Actual behavior\n\n```\nInternalError: {error}\n```\n"
+
+
+def script_report(script, error="ValueError: Cannot find global function no.such.function"):
+    body = (
+        f"### Actual behavior\n\n```\n{error}\n```\n\n"
+        f"### Steps to reproduce\n\n```python\n{script}\n```\n"
+    )
+    return "[Bug] A script fails", body
+
+
+FAILS = 'import tvm\n\ntvm.get_global_func("no.such.function")'
+PASSES = 'import tvm\n\nprint(tvm.target.Target("llvm"))'
+SLEEPS = "import time\n\nimport tvm\n\ntime.sleep(600)\nprint(tvm.cpu())"
+FAILS_BEFORE_0_26 = (
+    'import tvm\n\ntvm.get_global_func("no.such.function", allow_missing=tvm.__version__ >= "0.26")'
+)

@@ -1,0 +1,36 @@
+"""Celery's configuration. Tasks return nothing and never retry: tickets and leases do that."""
+
+from celery import Celery
+
+from workers.model.order import Stage
+from workers.queue.tickets import SOCKET_SECONDS, Assignment
+
+
+def open_broker(url: str | None) -> Celery:
+    app = Celery("tvm-repro", broker=url, set_as_current=False)
+    app.conf.update(
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_acks_late=True,
+        task_publish_retry=False,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_redirect_stdouts=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_transport_options={
+            "socket_timeout": SOCKET_SECONDS,
+            "socket_connect_timeout": SOCKET_SECONDS,
+            "max_retries": 0,
+        },
+    )
+    return app
+
+
+def task_name(stage: Stage) -> str:
+    return f"tvm-repro.{stage}"
+
+
+def send(app: Celery, queue: str, assignment: Assignment) -> None:
+    name, arguments = task_name(assignment.order.stage), [assignment.model_dump_json()]
+    app.send_task(name, arguments, queue=queue, argsrepr="...")

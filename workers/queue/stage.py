@@ -1,0 +1,56 @@
+"""One stage in a process of its own: an Assignment comes in, and Tickets go out, one a line.
+
+So a stage can be cancelled at any moment, and an idle worker keeps none of its memory.
+"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+
+from workers.engine import run_stage
+from workers.errors import BadInput, Fault
+from workers.queue.lifeline import follow_parent
+from workers.queue.logs import redact, start_logging
+from workers.queue.tickets import Assignment, Ticket
+from workers.settings import WorkerSettings
+from workers.trials.lab import Lab
+
+
+def perform(assignment: Assignment, progress: Callable[[str], None]) -> Ticket:
+    started = time.monotonic()
+    try:
+        with Lab(assignment.order.case, WorkerSettings(), progress) as lab:
+            if not all(map(lab.catalog.find, assignment.new_releases)):
+                lab.catalog.refresh()
+            findings = run_stage(assignment.order, lab)
+    except BadInput as error:
+        return Ticket(state="refused", note=redact(str(error)))
+    except Exception as error:
+        if not isinstance(error, Fault):
+            logging.exception("The stage failed.")
+        return Ticket(state="failed", note=redact(f"{type(error).__name__}: {error}"))
+    return Ticket(state="done", findings=findings, seconds=time.monotonic() - started)
+
+
+def main(worker: int) -> None:
+    # The group holds installers and git too.
+    signal.signal(signal.SIGTERM, lambda *_: os.killpg(0, signal.SIGKILL))
+    follow_parent(worker, signal.SIGTERM)
+    start_logging("stage")
+    channel, turn = os.fdopen(os.dup(1), "w", encoding="utf-8"), threading.Lock()
+    os.dup2(2, 1)
+
+    def say(ticket: Ticket) -> None:
+        with turn:
+            print(ticket.model_dump_json(), file=channel, flush=True)
+
+    assignment = Assignment.model_validate_json(sys.stdin.buffer.read())
+    say(perform(assignment, lambda text: say(Ticket(state="running", note=text[:300]))))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
