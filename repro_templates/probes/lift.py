@@ -1,0 +1,250 @@
+"""Lifts the case out of a script: its model or module, and what the script did with that.
+
+It reports a story for each of the first few failures, and for the state in which the script ended.
+With the option `eager` it reports before each step, for a run that will crash or hang.
+"""
+
+import ast
+import contextlib
+import inspect
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from repro_templates.probes.activity import COMPILERS, inside, split_compile_call
+from repro_templates.probes.patching import wrap
+from repro_templates.probes.recorder import Recorder
+
+MOST_STORIES = 4
+LONGEST_MODULE = 200_000
+PASS_HOMES = ("relax", "relay", "s_tir", "tirx", "tir")
+
+Call = Callable[..., Any]
+
+
+@dataclass
+class _Story:
+    model: Any = None
+    module: Any = None
+    frontend: str | None = None
+    flags: dict[str, Any] = field(default_factory=dict)
+    passes: list[str] = field(default_factory=list)
+    opt_level: int | None = None
+    target: str | None = None
+    runs: bool = False
+
+
+class _Lift:
+    def __init__(self, recorder: Recorder, eager: bool) -> None:
+        self.recorder = recorder
+        self.eager = eager
+        self.story = _Story()
+        self.last_result: Any = None
+        self.feeds: dict[str, Any] = {}
+        self.told: dict[int, dict[str, Any]] = {}
+        self.handed_over: tuple[str, int] | None = None
+        self.number = 0
+        self.is_told = True
+        self.in_pass = self.in_other = False
+
+    def changed(self) -> None:
+        self.is_told = False
+        if self.eager:
+            self.tell(final=False)
+
+    def import_model(self, frontend: str, original: Call, *args: Any, **kwargs: Any) -> Any:
+        model, *flags = inspect.signature(original).bind(*args, **kwargs).arguments.items()
+        self.story = _Story(model[1], frontend=frontend, flags=dict(flags))
+        self.changed()
+        return self.unwatched(original, *args, **kwargs)
+
+    def unwatched(self, original: Call, *args: Any, **kwargs: Any) -> Any:
+        self.in_other = True
+        try:
+            return original(*args, **kwargs)
+        finally:
+            self.in_other = False
+
+    def start_from(self, module: Any) -> None:
+        if not self.story.model and (self.story.module is None or module is not self.last_result):
+            self.story = _Story(module=module)
+
+    def apply_pass(self, original: Call, step: Any, mod: Any) -> Any:
+        if self.in_other or (self.recorder.depth and not self.in_pass):
+            return original(step, mod)
+        if not self.in_pass:
+            self.start_from(mod)
+        names = _pass_names(step, _is_relay(mod))
+        self.story.passes += names
+        self.note_context()
+        outer, self.in_pass = self.in_pass, True
+        try:
+            # A pipeline has no public name, but the passes that it applies have.
+            self.last_result = self.unwatched(original, step, mod) if names else original(step, mod)
+        finally:
+            self.in_pass = outer
+        return self.last_result
+
+    def compile(self, original: Call, *args: Any, **kwargs: Any) -> Any:
+        if self.in_other or self.recorder.depth or not args:
+            return original(*args, **kwargs)
+        self.start_from(args[0])
+        self.story.target = _target_code(split_compile_call(args, kwargs)[0])
+        self.note_context()
+        return self.unwatched(original, *args, **kwargs)
+
+    def note_context(self) -> None:
+        level = int(sys.modules["tvm"].transform.PassContext.current().opt_level)
+        if level != 2:  # the default
+            self.story.opt_level = level
+        self.changed()
+
+    def about_to_run(self, compiled: Any) -> None:
+        if not self.story.runs:
+            self.story.runs = True
+            self.changed()
+
+    def ask_onnxruntime(self, original: Call, session: Any, *args: Any, **kwargs: Any) -> Any:
+        if self.recorder.called_by_script():
+            self.feeds = dict(args[1] if len(args) > 1 else kwargs.get("input_feed", {}))
+        return original(session, *args, **kwargs)
+
+    def watch(self, emit: Callable[[str, Any], None], name: str, value: Any) -> None:
+        emit(name, value)
+        wrong = name == "comparisons" and value[0]["result"] not in ("equal", "rounding")
+        if wrong or name == "raised":
+            self.tell()
+
+    def tell(self, final: bool = True) -> None:
+        if self.is_told or self.number >= MOST_STORIES:
+            return
+        story, name = self.story, f"story{self.number}"
+        told: dict[str, Any] = {"name": name, "frontend": story.frontend, "passes": story.passes}
+        told |= {"opt_level": story.opt_level, "target": story.target, "runs": story.runs}
+        # What cannot be lifted is reduced as a script.
+        with inside(self.recorder), contextlib.suppress(Exception):
+            told |= self.of_model(name) if story.model else self.unwatched(_of_module, story.module)
+            self.told[self.number] = told
+            self.recorder.report("lift", list(self.told.values()))
+        self.is_told = final
+        self.number += final
+
+    def of_model(self, name: str) -> dict[str, Any]:
+        import numpy as np
+        import onnx
+
+        from repro_templates.reduce.outline import position_of
+        from repro_templates.reduce.step import hand_over
+        from repro_templates.reduce.subject import Subject, invent
+
+        flags = dict(self.story.flags)
+        shapes = flags.pop("shape_dict", None) or flags.pop("shape", None) or {}
+        subject = Subject(self.story.model, {})
+        subject = subject.copy() if shapes else subject
+        runs = [e for e in self.recorder.executions if e.compiled.lineage.imported]
+        given = next(
+            (e.inputs for e in runs[::-1] if e.compiled.lineage.imported.model is self.story.model),  # type: ignore[union-attr]
+            [],
+        )
+        for position, declared in enumerate(subject.free_inputs()):
+            dims = declared.type.tensor_type.shape.dim
+            for dim, extent in zip(dims, shapes.get(declared.name, ()), strict=False):
+                if isinstance(extent, int):
+                    dim.dim_value = extent
+            value = given[position] if position < len(given) else self.feeds.get(declared.name)
+            is_real = isinstance(value, np.ndarray) and value.ndim == len(dims)
+            subject.inputs[declared.name] = value if is_real else invent(declared)
+        # `make_model` stamps an IR version that the onnxruntime of its day may refuse.
+        if all(opset.version <= 22 for opset in subject.model.opset_import):
+            subject.model.ir_version = min(subject.model.ir_version, 10)
+        if self.handed_over != (name, id(self.story.model)):
+            self.handed_over = (name, id(self.story.model))
+            hand_over(subject, name, name)
+
+        frames = traceback.walk_tb(
+            self.recorder.errors[-1].__traceback__ if self.recorder.errors else None
+        )
+        nodes = [
+            frame.f_locals.get("node") for frame, _ in frames if "/tvm/" in frame.f_code.co_filename
+        ]
+        blamed = [position_of(subject.model, n) for n in nodes if isinstance(n, onnx.NodeProto)]
+        return {
+            "flags": {key: repr(value) for key, value in flags.items() if _is_literal(value)},
+            "blamed": [position for position in blamed if position is not None],
+        }
+
+
+def _is_literal(value: Any) -> bool:
+    try:
+        return bool(ast.literal_eval(repr(value)) == value)
+    except (ValueError, SyntaxError):
+        return False
+
+
+def _target_code(target: Any) -> str:
+    if isinstance(target, str | dict) and _is_literal(target):
+        return repr(target)
+    text = str(target or "llvm")
+    return (
+        text if text.startswith("{") and "true" not in text and "false" not in text else repr(text)
+    )
+
+
+def _is_relay(module: Any) -> bool:
+    functions = getattr(module, "functions", {}).values()
+    return any(type(function).__module__.startswith("tvm.relay") for function in functions)
+
+
+def _pass_names(step: Any, is_relay: bool) -> list[str]:
+    """How to make the pass again, with default arguments. Empty if it has no public name."""
+    if (inner := getattr(step, "passes", None)) is not None:
+        return [name for one in inner for name in _pass_names(one, is_relay)]
+    prefix, _, name = str(step.info.name).rpartition(".")
+    tvm = sys.modules["tvm"]
+    homes = sorted(PASS_HOMES, key=lambda home: (home != prefix, (home == "relay") != is_relay))
+    for home in homes:
+        if hasattr(getattr(getattr(tvm, home, None), "transform", None), name):
+            return [f"{home}.transform.{name}"]
+    return []
+
+
+def _of_module(module: Any) -> dict[str, Any]:
+    """Its text, and the type of each binding, which turning one into a parameter needs."""
+    tvm = sys.modules["tvm"]
+    if _is_relay(module):
+        text = tvm.relay.transform.InferType()(module).astext(show_meta_data=False)
+        return {"types": dict(re.findall(r"(?m)^\s*(%\w+) = .*/\* ty=(Tensor\[.*?\]) ", text))}
+    types = {}
+    for name, function in module.functions.items():
+        for block in getattr(function.body, "blocks", ()):
+            for binding in block.bindings:
+                with contextlib.suppress(Exception):  # not a tensor of static shape
+                    var = binding.var
+                    tensor = getattr(var, "struct_info", None) or var.ty
+                    shape = tuple(int(extent) for extent in tensor.shape)
+                    dtype = re.sub(r"^T\.", "", str(tensor.dtype))
+                    variable = getattr(var, "name_hint", None) or var.name
+                    types[f"{name.name_hint}.{variable}"] = f"R.Tensor({shape}, {dtype!r})"
+    text = module.script()
+    return {
+        "types": types,
+        "module_name": getattr(module, "__name__", None),
+        "module_text": text if len(text) <= LONGEST_MODULE else None,
+    }
+
+
+def install(recorder: Recorder, options: dict[str, Any]) -> None:
+    lift = _Lift(recorder, options.get("eager", False))
+    wrap("tvm.relax.frontend.onnx:from_onnx", partial(lift.import_model, "relax"))
+    wrap("tvm.relay.frontend:from_onnx", partial(lift.import_model, "relay"))
+    wrap("tvm.ir.transform:Pass.__call__", lift.apply_pass)
+    for place in COMPILERS:
+        wrap(place, lift.compile)
+    wrap("onnxruntime:InferenceSession.run", lift.ask_onnxruntime)
+    recorder.emit = partial(lift.watch, recorder.emit)  # type: ignore[method-assign]
+    recorder.before_running.append(lift.about_to_run)
+    recorder.on_finish.append(lift.tell)

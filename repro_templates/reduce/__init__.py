@@ -1,0 +1,1 @@
+"""Opens, edits and checks ONNX models for the minimizer, which sees only their outline."""

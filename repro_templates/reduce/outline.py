@@ -1,0 +1,61 @@
+"""All that the minimizer learns of a model: its shape as a graph, as JSON."""
+
+import math
+from typing import Any
+
+import onnx
+from onnx import numpy_helper
+
+from repro_templates.reduce import graphs
+from repro_templates.reduce.code import array_code, model_code
+from repro_templates.reduce.evaluate import symbols
+from repro_templates.reduce.subject import Array, Subject
+
+MOST_NODES_IN_CODE = 60
+MOST_TENSORS = 120
+
+
+def outline(subject: Subject) -> dict[str, Any]:
+    graph = subject.model.graph
+    walked = list(graphs.walk(graph))
+    producers = {name: i for i, (_, node) in enumerate(walked) for name in node.output if name}
+    nodes = [
+        {
+            "operator": node.op_type,
+            "nested": owner is not graph,
+            "operands": len(node.input),
+            "parents": sorted({producers[n] for n in graphs.reads(node) if n in producers}),
+            "attributes": [a.name for a in node.attribute if not a.HasField("g")],
+            "bodies": list(graphs.bodies(node)),
+        }
+        for owner, node in walked
+    ]
+    elements = sum(math.prod(tensor.dims) for tensor in graph.initializer)
+    summary = {
+        "nodes": nodes,
+        "outputs": len(graph.output),
+        "elements": elements + sum(value.size for value in subject.inputs.values()),
+        "dynamic": bool(symbols(subject)),
+    }
+    # The details matter only once the graph is small, and cost time while it is not.
+    if len(nodes) <= MOST_NODES_IN_CODE and len(graph.initializer) <= MOST_TENSORS:
+        summary["tensors"] = [_tensor(n, v, constant=False) for n, v in subject.inputs.items()] + [
+            _tensor(t.name, numpy_helper.to_array(t), constant=True) for t in graph.initializer
+        ]
+        summary["code"] = model_code(subject.model)
+    return summary
+
+
+def _tensor(name: str, value: Array, *, constant: bool) -> dict[str, Any]:
+    return {
+        "name": name,
+        "shape": value.shape,
+        "dtype": str(value.dtype),
+        "constant": constant,
+        "code": array_code(value),
+    }
+
+
+def position_of(model: onnx.ModelProto, node: onnx.NodeProto) -> int | None:
+    found = (i for i, (_, n) in enumerate(graphs.walk(model.graph)) if n.output == node.output)
+    return next(found, None)

@@ -1,0 +1,78 @@
+"""Edits to a model's inputs and initializers."""
+
+from collections.abc import Callable
+
+import numpy as np
+from onnx import numpy_helper
+
+from repro_templates.reduce import graphs
+from repro_templates.reduce.code import PATTERNS
+from repro_templates.reduce.subject import Array, Subject, declare
+
+LONGEST_SHAPE = 8
+
+
+def _changed(subject: Subject, change: Callable[[str, Array], Array]) -> Subject:
+    result = subject.copy()
+    graph = result.model.graph
+    result.inputs = {name: change(name, value) for name, value in subject.inputs.items()}
+    values = dict(result.inputs)
+    for tensor in graph.initializer:
+        values[tensor.name] = change(tensor.name, numpy_helper.to_array(tensor))
+        tensor.CopyFrom(numpy_helper.from_array(values[tensor.name], tensor.name))
+    for declared in graph.input:
+        dims = declared.type.tensor_type.shape.dim
+        for dim, extent in zip(dims, values[declared.name].shape, strict=False):
+            if dim.HasField("dim_value"):
+                dim.dim_value = extent
+    del graph.value_info[:]
+    return result
+
+
+def crop(subject: Subject, shapes: dict[str, list[int]], extents: list[list[int]]) -> Subject:
+    """Cut tensors down to these shapes, and swap each (old, new) extent in constant shapes."""
+    swaps = {old: new for old, new in extents}  # noqa: C416
+
+    def change(name: str, value: Array) -> Array:
+        if name in shapes:
+            return value[tuple(slice(extent) for extent in shapes[name])].copy()
+        if value.dtype == np.int64 and value.ndim == 1 and value.size <= LONGEST_SHAPE:
+            return np.array([swaps.get(int(item), item) for item in value], np.int64)
+        return value
+
+    return _changed(subject, change)
+
+
+def fill(subject: Subject, names: list[str], pattern: str) -> Subject:
+    """Give these tensors values that are short to write."""
+
+    def change(name: str, value: Array) -> Array:
+        if name not in names:
+            return value
+        if pattern == "rounded":
+            return np.asarray(np.round(value, 1) if value.dtype.kind == "f" else value)
+        return PATTERNS[pattern].make(value.shape, value.dtype)
+
+    return _changed(subject, change)
+
+
+def fix_shapes(subject: Subject) -> Subject:
+    """Give dynamic inputs the shapes of their values."""
+    result = subject.copy()
+    for declared in result.free_inputs():
+        declared.CopyFrom(declare(declared.name, result.inputs[declared.name]))
+    return result
+
+
+def unfreeze(subject: Subject, names: list[str]) -> Subject:
+    """Turn these initializers into inputs."""
+    result = subject.copy()
+    graph = result.model.graph
+    for tensor in graph.initializer:
+        if tensor.name in names:
+            result.inputs[tensor.name] = numpy_helper.to_array(tensor)
+    graphs.refill(graph.initializer, [t for t in graph.initializer if t.name not in names])
+    graphs.refill(graph.input, [value for value in graph.input if value.name not in names])
+    graph.input.extend(declare(name, result.inputs[name]) for name in names)
+    result.inputs = {value.name: result.inputs[value.name] for value in result.free_inputs()}
+    return result

@@ -1,0 +1,58 @@
+"""A Candidate: a script, perhaps with a model beside it, that may show the bug."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from workers.minimize.graph.edits import Edit
+from workers.minimize.graph.model import Model
+from workers.minimize.script import tree
+
+_STEP = "import repro_templates.reduce.step; repro_templates.reduce.step.run()\n"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    source: str
+    model: Model | None = None
+    """What the script finds in `reduced.onnx` and `reduced.npz`."""
+    edit: Edit | None = None
+    """To be made to the model first. Only a trial tells how large the result is."""
+    lifted: bool = False
+    """We wrote the script. It needs none of the Case's files, and its reference is sound."""
+    same_meaning: bool = False
+    """It computes and checks what the candidate that it came from did."""
+
+    @cached_property
+    def size(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        return self.model.outline.size() if self.model else (), tree.size(self.source)
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether only the server that holds its model can run it."""
+        return bool(self.model and self.model.outline.kept)
+
+    @property
+    def trial_source(self) -> str:
+        return _STEP + self.source if self.edit or self.is_kept else self.source
+
+    @property
+    def trial_files(self) -> dict[str, bytes]:
+        if not self.model:
+            return {}
+        order = {"kept": self.model.outline.kept, "edit": self.edit}
+        return {**self.model.files, "step.json": json.dumps(order).encode()}
+
+    @cached_property
+    def key(self) -> bytes:
+        digest = hashlib.sha256(self.source.encode())
+        for content in self.trial_files.values():
+            digest.update(content)
+        return digest.digest()
+
+
+Idea = Iterable[Candidate]
+"""Ways to make one change. It is lazy, so one that is skipped costs nothing."""
+Pass = Callable[[Candidate], Iterable[Idea]]

@@ -1,0 +1,1 @@
+"""Reduces ONNX models, of which it sees only the outline that a sandbox sends."""

@@ -1,0 +1,143 @@
+"""Edits to propose for a model, the boldest first. `repro_templates.reduce` carries them out."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from workers.minimize.graph.model import Outline, Tensor
+from workers.minimize.orders import chunks
+
+Edit = dict[str, Any]
+
+SMALL_ENOUGH = 8
+"""Elements of a tensor below which single axes are not worth a trial each."""
+SHORT_ENOUGH = 60
+"""Characters of a tensor's code."""
+_LONGEST_SHAPE = 8
+
+
+def _cut(keep: Iterable[int]) -> Edit:
+    return {"name": "cut", "keep": sorted(keep)}
+
+
+def _top(outline: Outline) -> list[int]:
+    return [i for i in outline.operators if not outline.nodes[i].nested]
+
+
+def around(outline: Outline, blamed: Sequence[int]) -> Iterator[Edit]:
+    """The node at which the importer gave up, with ever more of what feeds it."""
+    top = set(_top(outline))
+    for node in [position for position in blamed if position in top][:1]:
+        yield _cut({node})
+        parents = top.intersection(outline.nodes[node].parents)
+        yield from (_cut({node, parent}) for parent in sorted(parents)[:4])
+        keep, frontier, depth = {node}, {node}, 0
+        while frontier:
+            frontier = {p for i in frontier for p in outline.nodes[i].parents if p in top} - keep
+            keep |= frontier
+            depth += 1
+            if len(keep) > 2 and (depth.bit_count() == 1 or not frontier):
+                yield _cut(keep)
+
+
+def cuts(outline: Outline) -> Iterator[Edit]:
+    """Either half, or the middle; failing that, all but a quarter, an eighth and so on."""
+    top = _top(outline)
+    if len(top) < 2:
+        return
+    half, quarter = len(top) // 2, len(top) // 4
+    yield _cut(top[:half])
+    yield _cut(top[half:])
+    if quarter > 1:
+        yield _cut(top[quarter:-quarter])
+    for chunk in chunks(top, ends_first=True):
+        yield _cut(set(top).difference(chunk))
+
+
+def enter_bodies(outline: Outline) -> Iterator[Edit]:
+    for position, node in enumerate(outline.nodes):
+        for body in node.bodies[::-1]:
+            yield {"name": "enter", "node": position, "body": body}
+
+
+def drop_outputs(outline: Outline) -> Iterator[Edit]:
+    if outline.outputs > 1:
+        for chunk in chunks(range(outline.outputs)):
+            yield {"name": "keep_outputs", "keep": list(chunk)}
+
+
+def rewire(outline: Outline) -> Iterator[Edit]:
+    if len(outline.operators) < 2:
+        return
+    for position in outline.operators[::-1]:
+        node = outline.nodes[position]
+        for operand in range(0 if node.bodies else min(node.operands, 3)):
+            # To bypass the first or the last node of a chain is a cut, which has been tried.
+            if node.nested or node.parents:
+                yield {"name": "bypass", "node": position, "operand": operand}
+            if len(node.parents) > 1:
+                yield {"name": "repeat_operand", "node": position, "operand": operand}
+
+
+def drop_details(outline: Outline) -> Iterator[Edit]:
+    if outline.dynamic:
+        yield {"name": "fix_shapes"}
+    if len(outline.operators) < len(outline.nodes):
+        yield {"name": "hoist_constants"}
+    for position in outline.operators:
+        node = outline.nodes[position]
+        for name in node.attributes:
+            yield {"name": "drop_attributes", "node": position, "names": [name]}
+        if node.operands > 2:
+            yield {"name": "drop_operand", "node": position, "operand": node.operands - 1}
+
+
+def _is_shape(tensor: Tensor) -> bool:
+    is_short = len(tensor.shape) == 1 and tensor.shape[0] <= _LONGEST_SHAPE
+    return tensor.constant and tensor.dtype == "int64" and is_short
+
+
+def _crop(tensors: Sequence[Tensor], swaps: dict[int, int], *, shapes_too: bool) -> Edit:
+    shapes = {t.name: [swaps.get(extent, extent) for extent in t.shape] for t in tensors}
+    return {"name": "crop", "shapes": shapes, "extents": list(swaps.items()) if shapes_too else []}
+
+
+def shrink_shapes(outline: Outline) -> Iterator[Edit]:
+    """Equal extents shrink together, since operators mostly want them to stay equal."""
+    data = [tensor for tensor in outline.tensors if not _is_shape(tensor)]
+    extents = sorted({extent for tensor in data for extent in tensor.shape if extent > 1})[::-1]
+    ways = (False, True) if len(data) < len(outline.tensors) else (False,)
+    for new in (1, 2):
+        if swaps := {old: new for old in extents if old > new}:
+            yield _crop(data, swaps, shapes_too=False)
+    if all(math.prod(tensor.shape) <= SMALL_ENOUGH for tensor in data):
+        return
+    for old in extents:
+        for new in sorted(n for n in {1, 2, 3, old // 2} if n < old):
+            yield from (_crop(data, {old: new}, shapes_too=way) for way in ways)
+    for tensor in data:
+        for axis, old in enumerate(tensor.shape if math.prod(tensor.shape) > SMALL_ENOUGH else ()):
+            if old > 1:
+                shape = [*tensor.shape[:axis], 1, *tensor.shape[axis + 1 :]]
+                yield {"name": "crop", "shapes": {tensor.name: shape}, "extents": []}
+
+
+def simplify_values(outline: Outline, *, is_fed: bool) -> Iterator[Edit]:
+    """Values that are short to write. Those of inputs matter only where the model is run."""
+    wordy = [
+        tensor
+        for tensor in outline.tensors
+        if (is_fed or tensor.constant)
+        and not _is_shape(tensor)
+        and (not tensor.code or len(tensor.code) > SHORT_ENOUGH or "." in tensor.code[9:])
+    ]
+    for group in [wordy, *([tensor] for tensor in wordy)] if len(wordy) > 1 else [wordy]:
+        names = [tensor.name for tensor in group]
+        for pattern in ("ones", "ramp", "rounded", "noise", "zeros") if names else ():
+            yield {"name": "fill", "names": names, "pattern": pattern}
+    if unwritten := [tensor.name for tensor in wordy if tensor.constant and not tensor.code]:
+        yield {"name": "unfreeze", "names": unwritten}
+
+
+def tidy(outline: Outline) -> Iterator[Edit]:
+    yield {"name": "tidy"}

@@ -1,0 +1,87 @@
+"""An ONNX model as the host knows it: an outline, and bytes that it never opens."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import Field, ValidationError
+
+from workers.model.minimized import Graph
+from workers.model.value import Value
+
+MODEL_FILE = "reduced.onnx"
+INPUTS_FILE = "reduced.npz"
+LONGEST_OUTLINE = 32 << 20
+MOST_DRAWN = 150
+_UNWRITTEN = 100_000
+"""The length that code counts as having where there is none."""
+
+
+class Node(Value):
+    operator: str
+    nested: bool = False
+    operands: int = Field(0, le=10_000)
+    parents: tuple[int, ...] = ()
+    attributes: tuple[str, ...] = ()
+    bodies: tuple[str, ...] = ()
+
+
+class Tensor(Value):
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+    constant: bool
+    code: str | None = None
+
+
+class Outline(Value):
+    """See `repro_templates.reduce.outline`. Only a small graph has `tensors` and `code`."""
+
+    nodes: tuple[Node, ...]
+    outputs: int = Field(1, le=1_000_000)
+    elements: int = 0
+    dynamic: bool = False
+    tensors: tuple[Tensor, ...] = ()
+    code: str | None = None
+    kept: str | None = None
+    """The folder that holds a model too large to leave its sandbox."""
+
+    @property
+    def operators(self) -> list[int]:
+        """The positions of the nodes other than Constant."""
+        return [i for i, node in enumerate(self.nodes) if node.operator != "Constant"]
+
+    def size(self) -> tuple[int, ...]:
+        parts = sum(1 + node.operands + len(node.attributes) for node in self.nodes)
+        spellings = [self.code, *(tensor.code for tensor in self.tensors)]
+        unwritten = spellings.count(None) + sum(t.constant and not t.code for t in self.tensors)
+        length = _UNWRITTEN * unwritten + sum(len(code or "") for code in spellings)
+        return len(self.operators), parts + self.outputs, self.dynamic, self.elements, length
+
+    def drawing(self) -> Graph:
+        shown = {position: i for i, position in enumerate(self.operators)}
+        if len(shown) > MOST_DRAWN:
+            return Graph(size=len(shown))
+        edges = [(p, i) for i in shown for p in self.nodes[i].parents if p in shown]
+        return Graph(
+            size=len(shown),
+            operators=tuple(self.nodes[i].operator[:60] for i in shown),
+            edges=tuple((shown[source], shown[target]) for source, target in edges),
+        )
+
+
+@dataclass(frozen=True)
+class Model:
+    outline: Outline
+    files: Mapping[str, bytes]
+    """The model and its inputs. Empty while it is kept."""
+
+    @classmethod
+    def received(cls, files: Mapping[str, bytes], name: str) -> "Model | None":
+        """The model that a trial handed over under this name, if it did."""
+        text = files.get(f"{name}.json", b"")
+        try:
+            outline = Outline.model_validate_json(text[:LONGEST_OUTLINE])
+            carried = () if outline.kept else (MODEL_FILE, INPUTS_FILE)
+            return cls(outline, {file: files[f"{name}.{file}"] for file in carried})
+        except (ValidationError, KeyError):
+            return None

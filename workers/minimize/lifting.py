@@ -1,0 +1,110 @@
+"""Reduces a case under a driver of ours, or its model under the reporter's own script."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from workers.minimize.candidate import Candidate
+from workers.minimize.graph import edits
+from workers.minimize.graph.embedding import checks_follow_the_model, embedded, reading_our_model
+from workers.minimize.graph.model import Model
+from workers.minimize.graph.passes import model_pass, reduce_details, reduce_structure
+from workers.minimize.orders import chunks
+from workers.minimize.problem import Problem
+from workers.minimize.script import modules, python
+from workers.minimize.script.passes import Rules, cut_down, reduce_script, script_pass, shorten
+from workers.minimize.script.tree import Changes, is_check, unparse, walk
+from workers.minimize.story import HALF_TOLERANCE, TOLERANCE, Story, model_driver, module_driver
+from workers.model.case import Kind, Program
+from workers.porting import port
+
+
+def _for_release(problem: Problem, source: str) -> str:
+    return port(Program(source=modules.cleaned(source)), problem.bug.failing.version).source
+
+
+def _checks(tree: ast.Module) -> Iterator[ast.AST]:
+    return (node for check in walk(tree, ast.stmt) if is_check(check) for node in ast.walk(check))
+
+
+def lift_model(problem: Problem, story: Story, model: Model) -> bool:
+    """False if our driver does not show the bug."""
+
+    def driver(told: Story, current: Model, *, one_output: bool = False) -> str:
+        is_half = any("float16" in tensor.dtype for tensor in current.outline.tensors)
+        tolerance = HALF_TOLERANCE if is_half else TOLERANCE
+        compared = tolerance if problem.bug.kind == Kind.WRONG_RESULT else None
+        return _for_release(problem, model_driver(told, tolerance=compared, one_output=one_output))
+
+    # A pass is known by its name alone, and one that needs arguments fails in our driver.
+    for told in [story, story.but(passes=())] if story.passes and story.target else [story]:
+        whole = Candidate(driver(told, model), model, lifted=True)
+        near = (replace(whole, edit=edit) for edit in edits.around(model.outline, story.blamed))
+        if problem.adopt([*near, whole]):
+            break
+    else:
+        return False
+    reduce_structure(problem)
+    reduce_details(problem)
+    problem.improve(model_pass(edits.tidy))
+
+    best = problem.best.candidate
+    assert best.model
+    if problem.bug.kind == Kind.WRONG_RESULT and best.model.outline.outputs == 1:
+        problem.adopt([replace(best, source=driver(told, best.model, one_output=True))])
+    embed(problem)
+    for edit in (_drop_steps, python.unwrap, python.drop_keywords):
+        problem.improve(script_pass(edit, Rules(_checks)))
+    shorten(problem, [python.drop_results])
+    return True
+
+
+def _drop_steps(tree: ast.Module) -> Iterator[Changes]:
+    steps = [s for s in walk(tree, ast.Assign) if ".transform." in ast.unparse(s)]
+    return map(dict.fromkeys, (steps, *chunks(steps)))
+
+
+def embed(problem: Problem) -> None:
+    best = problem.best.candidate
+    if best.model and (source := embedded(best.source, best.model.outline)):
+        problem.adopt([replace(best, source=source, model=None)])
+
+
+def reduce_model_in_place(problem: Problem, model: Model) -> None:
+    """The script stays as it is, and only the model that it opens changes."""
+    source = reading_our_model(problem.best.candidate.source)
+    if not source or not problem.adopt([Candidate(source, model)]):
+        return
+    is_wrong_result = problem.bug.kind == Kind.WRONG_RESULT
+    if not is_wrong_result or problem.bug.passing or checks_follow_the_model(source):
+        reduce_structure(problem)
+        # With no reference to say what is right, other shapes or values could be another matter.
+        if not is_wrong_result or problem.bug.passing:
+            reduce_details(problem)
+        problem.improve(model_pass(edits.tidy))
+    embed(problem)
+
+
+def lift_module(problem: Problem, story: Story) -> bool:
+    """False if there is nothing to gain, or our driver does not show the bug."""
+    compare = problem.bug.kind == Kind.WRONG_RESULT
+    written = modules.written_in(problem.bug.program.source, story)
+    # A script that has its module as text and needs no reference reduces well as it is.
+    if (compare and not (story.passes and story.runs)) or (not compare and (written or story.runs)):
+        return False
+    name = story.module_name if written and story.module_name else "Module"
+    if not (definition := written or modules.printed(story)):
+        return False
+    tree = ast.parse(_for_release(problem, module_driver(story, definition, name, compare=compare)))
+    try:
+        source = unparse(modules.fit_inputs(tree) if compare else tree)
+    except (ValueError, TypeError):
+        return False
+    if not problem.adopt([Candidate(source, lifted=True)]):
+        return False
+    if compare:
+        cut_down(problem, Rules(modules.driver_nodes, modules.fit_inputs, story.types))
+        shorten(problem)
+    else:
+        reduce_script(problem, Rules(types=story.types))
+    return True

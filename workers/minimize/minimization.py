@@ -1,0 +1,158 @@
+"""The stage as a whole: lift the case, reduce it, and publish what cold runs confirm."""
+
+import ast
+import contextlib
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from workers.minimize import lifting
+from workers.minimize.bug import MOST_REPEATS, Bug
+from workers.minimize.candidate import Candidate
+from workers.minimize.graph.model import MODEL_FILE, Model
+from workers.minimize.problem import Problem
+from workers.minimize.publish.reproduction import Reproduction, confirmed
+from workers.minimize.script.passes import reduce_script, rules_for
+from workers.minimize.script.standalone import standalone
+from workers.minimize.script.tree import count_lines
+from workers.minimize.story import stories
+from workers.model.case import Kind
+from workers.model.findings import Findings
+from workers.model.minimized import Minimized
+from workers.model.observation import Observation
+from workers.trials.lab import Lab
+from workers.trials.server import Server
+
+SEARCH_SHARE = 0.8
+"""Of the time budget. The rest is for the cold runs."""
+SHORTEST_HANG = 2.0
+DEEPEST_TREE = 100
+
+
+def minimize(lab: Lab, findings: Findings) -> Minimized:
+    start, bug = time.monotonic(), Bug.of(findings)
+    result = Minimized(version=bug.failing.version, lines_before=count_lines(bug.program.source))
+    if bug.kind == Kind.SLOW:
+        return result.but(
+            reason="A slowdown is not minimized, since a smaller case times otherwise."
+        )
+    if _depth(bug.program.source) > DEEPEST_TREE:
+        return result.but(reason="The script is nested too deeply to be minimized.")
+    lab.prepare(bug.failing, lab.parallelism)
+    if bug.passing:
+        lab.prepare(bug.passing)
+    with ThreadPoolExecutor(lab.parallelism) as pool:
+        problem = Problem(lab, bug, pool, start + SEARCH_SHARE * lab.settings.minimize_seconds)
+        result = _minimize(problem, findings, pool, result)
+    return result.but(trials=problem.trials, seconds=time.monotonic() - start)
+
+
+def _depth(source: str) -> int:
+    level: list[ast.AST] = [ast.parse(source)]
+    depth = 0
+    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+        depth += 1
+    return depth
+
+
+def _minimize(
+    problem: Problem, findings: Findings, pool: ThreadPoolExecutor, result: Minimized
+) -> Minimized:
+    lab, bug = problem.lab, problem.bug
+    with contextlib.ExitStack() as held:
+        problem.keeper = held.enter_context(lab.server(bug.failing))
+        original = _observe(problem, problem.keeper)
+        if not original:
+            return result.but(
+                reason="The failure did not show again, so it is too flaky to shrink."
+            )
+        models = [Model.received(original.files, story.name) for story in stories(original)]
+        if not any(model and model.outline.kept for model in models):
+            problem.keeper = None
+            held.close()
+        model = next(filter(None, models), None)
+        result = result.but(graph_before=model.outline.drawing() if model else None)
+        is_too_flaky = bug.repeats > MOST_REPEATS
+        is_lifted = not is_too_flaky and _lift(problem, original)
+        found = confirmed(problem, findings, pool, has_model=bool(model)) if is_lifted else None
+        if not found:
+            problem.history.clear()
+            if not problem.adopt(map(Candidate, standalone(bug.program, original))):
+                return result.but(reason=_NOT_LOUD)
+            if not is_too_flaky:
+                _reduce_own_script(problem, original, model)
+            found = confirmed(problem, findings, pool, has_model=bool(model))
+    if not found:
+        return result.but(reason="No cold run with plain Python confirmed a reproduction.")
+    result = _published(problem, found, result)
+    return result.but(reason=_reason(problem, findings, found, result))
+
+
+_NOT_LOUD = "No way was found to make the script end in this failure, and in it alone."
+
+
+def _observe(problem: Problem, server: Server) -> Observation | None:
+    """Run the case as it came, with the probe that lifts it. A hang gets as little as will do."""
+    bug, settings = problem.bug, problem.lab.settings
+    options = {"eager": bug.kind in (Kind.CRASH, Kind.HANG)}
+    limits = [settings.run_seconds]
+    if bug.kind == Kind.HANG:
+        limits = [
+            limit for limit in (SHORTEST_HANG, 3 * SHORTEST_HANG) if limit < settings.hang_seconds
+        ]
+        limits.append(settings.hang_seconds)
+    for problem.seconds in limits:
+        for seed in range(min(bug.repeats + 1, 3 * MOST_REPEATS) if bug.kind != Kind.HANG else 1):
+            trial = problem.trial("", probes={"lift": options}, seed=seed).but(program=bug.program)
+            observation = server.run(trial)
+            if problem.calibrate(observation):
+                return observation
+    return None
+
+
+def _lift(problem: Problem, original: Observation) -> bool:
+    for story in stories(original):
+        if model := Model.received(original.files, story.name):
+            if lifting.lift_model(problem, story, model):
+                return True
+        elif lifting.lift_module(problem, story):
+            return True
+    return False
+
+
+def _reduce_own_script(problem: Problem, original: Observation, model: Model | None) -> None:
+    types = {name: one for story in stories(original) for name, one in story.types.items()}
+    reduce_script(problem, rules_for(problem, types))
+    if model:
+        lifting.reduce_model_in_place(problem, model)
+
+
+def _published(problem: Problem, found: Reproduction, result: Minimized) -> Minimized:
+    bug, blobs, model = problem.bug, problem.lab.blobs, found.model
+    return result.but(
+        passes_on=bug.passing.version if bug.passing and bug.same_api else None,
+        script=found.script,
+        regression_test=found.test,
+        test_location=found.location if found.test else None,
+        model=blobs.put(model.files[MODEL_FILE]) if model and model.files else None,
+        files={name: blobs.put(content) for name, content in found.files.items()},
+        graph_after=model.outline.drawing() if model else None,
+        lines_after=count_lines(found.script),
+    )
+
+
+def _reason(problem: Problem, findings: Findings, found: Reproduction, result: Minimized) -> str:
+    run, reasons = findings.newest_failing, []
+    fewer_nodes = result.graph_after and result.graph_after != result.graph_before
+    if problem.bug.repeats > MOST_REPEATS:
+        reasons.append(f"It fails in {run.failures} of {run.attempts} runs, too few to shrink it.")
+    elif problem.ran_out:
+        reasons.append("The time ran out, so a smaller case may exist.")
+    elif found.shown is not problem.best:
+        reasons.append("A smaller case was found, but a cold run did not confirm it.")
+    elif len(problem.history) == 1 and not (found.shown.candidate.lifted or fewer_nodes):
+        reasons.append("No smaller case was found that is sure to show the same bug.")
+    if 1 < problem.bug.repeats <= MOST_REPEATS:
+        reasons.append("It does not fail in every run.")
+    if not found.test:
+        reasons.append("A cold run did not confirm the regression test, so there is none.")
+    return " ".join(reasons)

@@ -1,0 +1,190 @@
+"""The one place that decides "the same bug, and smaller". Passes only propose."""
+
+import itertools
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+from workers.judge import judge
+from workers.minimize import likeness
+from workers.minimize.bug import Bug
+from workers.minimize.candidate import Candidate, Pass
+from workers.minimize.graph.model import Model
+from workers.minimize.script.tree import count_lines
+from workers.model.case import Kind, Program
+from workers.model.judgement import Outcome, Signature
+from workers.model.observation import Observation
+from workers.model.trial import Trial
+from workers.trials.attempt import attempt, trial_for
+from workers.trials.lab import Lab
+from workers.trials.server import Server
+
+SHORTEST_LIMIT = 5.0
+SLOWDOWN = 4
+"""A candidate may take this many times as long as the case did."""
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A candidate that showed the bug, with its edit made."""
+
+    candidate: Candidate
+    observation: Observation
+    signature: Signature
+
+
+class Problem:
+    def __init__(self, lab: Lab, bug: Bug, pool: ThreadPoolExecutor, deadline: float) -> None:
+        self.lab, self.bug = lab, bug
+        self.deadline = deadline
+        self.seconds = lab.settings.run_seconds
+        """The time limit of a trial."""
+        self.keeper: Server | None = None
+        """The server that holds a model too large to carry."""
+        self.history: list[Shown] = []
+        self.trials = 0
+        self.ran_out = False
+        self._pool = pool
+        self._route: tuple[object, ...] | None = None
+        self._rejected: set[bytes] = set()
+
+    @property
+    def best(self) -> Shown:
+        return self.history[-1]
+
+    def trial(self, source: str, **fields: Any) -> Trial:
+        self.trials += 1
+        program = Program(source=source)
+        return trial_for(self.lab, program, self.bug.expectation, seconds=self.seconds, **fields)
+
+    def calibrate(self, original: Observation) -> bool:
+        """Learn from a run of the case as it came. False if that did not show the bug."""
+        judgement = judge(original, self.bug.expectation)
+        if judgement.outcome != Outcome.REPRODUCED or not judgement.signature:
+            return False
+        if likeness.loud_part(original, self.bug.kind):
+            self._route = likeness.route(original, judgement.signature)
+        if self.bug.kind != Kind.HANG:
+            self.seconds = min(self.seconds, max(SHORTEST_LIMIT, SLOWDOWN * original.seconds))
+        return True
+
+    def adopt(self, candidates: Iterable[Candidate]) -> bool:
+        """Go on from the first of these that shows the bug, whatever its size, and however late."""
+        return self._first(enumerate(candidates), None) is not None
+
+    def improve(self, propose: Pass, *, restart: bool = False) -> bool:
+        """Take what the pass proposes while that is smaller. Says whether anything was.
+
+        After a success the pass goes on from the same place in its list, unless it is to restart.
+        """
+        position, improved = 0, False
+        while True:
+            ideas = itertools.islice(enumerate(propose(self.best.candidate)), position, None)
+            found = self._first(((i, way) for i, idea in ideas for way in idea), self.best)
+            if found is None:
+                return improved
+            position, improved = 0 if restart else found, True
+
+    def _first(self, numbered: Iterator[tuple[int, Candidate]], base: Shown | None) -> int | None:
+        """Tries several at once, yet accepts them in order, so the result does not vary."""
+        waiting = self._worth_trying(numbered, base)
+        running: deque[tuple[int, Future[Shown | None]]] = deque()
+        while True:
+            for position, candidate in waiting:
+                running.append((position, self._pool.submit(self._show, candidate, base)))
+                if candidate.is_kept or len(running) >= self.lab.parallelism:
+                    break
+            if not running:
+                return None
+            position, future = running.popleft()
+            if (shown := future.result()) and self._still_passes(shown.candidate):
+                for _, abandoned in running:
+                    abandoned.cancel()
+                self._accept(shown)
+                return position
+
+    def _worth_trying(
+        self, numbered: Iterator[tuple[int, Candidate]], base: Shown | None
+    ) -> Iterator[tuple[int, Candidate]]:
+        offered = set()
+        for position, candidate in numbered:
+            if base and time.monotonic() > self.deadline:
+                self.ran_out = True
+                return
+            if candidate.key in offered or (base and candidate.key in self._rejected):
+                continue
+            offered.add(candidate.key)
+            if not base or candidate.edit or candidate.size < base.candidate.size:
+                yield position, candidate
+
+    def _show(self, candidate: Candidate, base: Shown | None) -> Shown | None:
+        for seed in range(self.bug.repeats):
+            observation = self._run(candidate, seed)
+            settled = replace(candidate, edit=None, same_meaning=False)
+            if candidate.edit:
+                settled = replace(settled, model=Model.received(observation.files, "step"))
+                if not settled.model or (base and settled.size >= base.candidate.size):
+                    break
+            if signature := self._signature(observation):
+                shown = Shown(settled, observation.but(files={}), signature)
+                if not base or self._is_honest(candidate, shown, base):
+                    return shown
+        self._rejected.add(candidate.key)
+        return None
+
+    def _run(self, candidate: Candidate, seed: int) -> Observation:
+        trial = self.trial(candidate.trial_source, files=self._files(candidate), seed=seed)
+        if candidate.is_kept and self.keeper:
+            return self.keeper.run(trial)
+        return self.lab.warm(self.bug.failing, trial)
+
+    def _files(self, candidate: Candidate) -> dict[str, bytes]:
+        hidden = self.lab.case.files if candidate.lifted else ()
+        return {file.name: b"" for file in hidden} | candidate.trial_files
+
+    def _signature(self, observation: Observation) -> Signature | None:
+        """That of the bug, if the run ended in it."""
+        if not (loud := likeness.loud_part(observation, self.bug.kind)):
+            return None
+        judgement = judge(loud, self.bug.expectation)
+        if judgement.outcome != Outcome.REPRODUCED or not (signature := judgement.signature):
+            return None
+        return signature if self._route in (None, likeness.route(loud, signature)) else None
+
+    def _is_honest(self, candidate: Candidate, shown: Shown, base: Shown) -> bool:
+        has_reference = candidate.lifted and self.bug.kind == Kind.WRONG_RESULT
+        if self.bug.passing or has_reference or candidate.edit or candidate.same_meaning:
+            return True
+        before = likeness.particulars(base.observation, base.signature)
+        return bool(before) and before == likeness.particulars(shown.observation, shown.signature)
+
+    def _still_passes(self, candidate: Candidate) -> bool:
+        """A kept model cannot be asked. The first one that is small enough answers for it."""
+        if not self.bug.passing or candidate.is_kept:
+            return True
+        trial = self.trial(candidate.source, files=self._files(candidate))
+        trial = trial.but(
+            seconds=self.lab.settings.run_seconds if self.bug.kind != Kind.HANG else self.seconds
+        )
+        if self.bug.same_api:
+            observation = self.lab.warm(self.bug.passing, trial)
+        else:
+            fields = {"files": trial.files, "seconds": trial.seconds}
+            ported = attempt(
+                self.lab, self.bug.passing, trial.program, self.bug.expectation, **fields
+            )
+            observation = ported.observation
+        outcome = judge(observation, self.bug.expectation).outcome
+        return outcome == Outcome.PASSED and observation.status == 0
+
+    def _accept(self, shown: Shown) -> None:
+        self._route = self._route or likeness.route(shown.observation, shown.signature)
+        if self.history and self.best.candidate.model:  # only scripts are fallen back on
+            self.history.pop()
+        self.history.append(shown)
+        model, lines = shown.candidate.model, count_lines(shown.candidate.source)
+        size = f"{len(model.outline.operators)} nodes" if model else f"{lines} lines"
+        self.lab.progress(f"Minimizing: {size} after {self.trials} trials")

@@ -1,0 +1,71 @@
+"""Cold runs of the files to be published, as a maintainer would run them: alone in a folder."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from workers.judge.messages import alike, normalize
+from workers.minimize import likeness
+from workers.minimize.problem import Problem, Shown
+from workers.model.case import Kind, Program
+from workers.model.observation import Observation
+from workers.model.trial import Build, Trial
+
+SCRIPT = ("repro.py",)
+TEST = ("-m", "pytest", "-q", "test_regression.py")
+_LAUNCHER = """\
+import os, sys
+os.chdir("published")
+os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
+"""
+_COMPARED = re.compile("AssertionError|StructuralEqual")
+
+
+@dataclass(frozen=True)
+class Confirmer:
+    problem: Problem
+    shown: Shown
+    files: Mapping[str, bytes]
+
+    def fails(self, command: tuple[str, ...]) -> bool:
+        """Whether it ends on the failing release as the trial that the judge accepted did."""
+        bug = self.problem.bug
+        return any(self._is_alike(self._run(bug.failing, command)) for _ in range(bug.repeats))
+
+    def passes(self, command: tuple[str, ...]) -> bool:
+        bug = self.problem.bug
+        if not (bug.passing and bug.same_api):
+            return True
+        observation = self._run(bug.passing, command)
+        return observation.ending == "exit" and observation.status == 0
+
+    def _run(self, build: Build, command: tuple[str, ...]) -> Observation:
+        lab = self.problem.lab
+        files = {file.name: b"" for file in lab.case.files}
+        files |= {f"published/{name}": content for name, content in self.files.items()}
+        program = Program(source=_LAUNCHER, argv=command)
+        seconds = lab.settings.run_seconds + lab.settings.hang_seconds
+        return lab.cold(build, Trial(program=program, files=files, seconds=seconds, plain=True))
+
+    def _is_alike(self, cold: Observation) -> bool:
+        kind, output = self.problem.bug.kind, f"{cold.stdout}\n{cold.stderr}"
+        if kind == Kind.CRASH:
+            return cold.ending == "signal" and cold.signal == self.shown.observation.signal
+        if cold.ending != "exit" or cold.status != 1:
+            return False
+        if kind == Kind.HANG:
+            return "Timeout (" in output
+        if kind == Kind.WRONG_RESULT:
+            return bool(_COMPARED.search(output))
+        error = likeness.ending_error(self.shown.observation)
+        assert error
+        # pytest marks each line of the message, and the message is the last thing of note.
+        output = re.sub(r"(?m)^E +", "", output)
+        starts = [found.end() for found in re.finditer(r"(?m)^[\w.]*(?:rror|xception): ", output)]
+        message = self.shown.signature.message
+        if not message:
+            return error.type in output
+        return any(
+            alike(message, normalize(output[at : at + len(error.message) + 4000]))
+            for at in starts[-8:]
+        )

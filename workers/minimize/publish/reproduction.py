@@ -1,0 +1,118 @@
+"""Turns the best candidate into files, and falls back on an earlier one if a cold run objects."""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from workers.minimize import likeness
+from workers.minimize.graph.model import INPUTS_FILE, MODEL_FILE, Model
+from workers.minimize.problem import Problem, Shown
+from workers.minimize.publish import writing
+from workers.minimize.publish.confirming import SCRIPT, TEST, Confirmer
+from workers.minimize.publish.location import locate
+from workers.minimize.story import stories
+from workers.model.case import Kind
+from workers.model.findings import Findings
+
+LARGEST_INLINED_FILE = 2048
+_PUBLISHED_NAMES = {MODEL_FILE: "model.onnx", INPUTS_FILE: "inputs.npz"}
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    shown: Shown
+    script: str
+    test: str | None
+    location: str | None
+    files: dict[str, bytes]
+    model: Model | None
+
+
+def confirmed(
+    problem: Problem, findings: Findings, pool: ThreadPoolExecutor, *, has_model: bool
+) -> Reproduction | None:
+    history = [shown for shown in problem.history if not shown.candidate.is_kept]
+    # A fork can differ from a new interpreter: it has more imported, and another heap.
+    positions = dict.fromkeys((len(history) - 1, len(history) * 2 // 3, len(history) // 3, 0))
+    for shown in (history[position] for position in positions if history):
+        problem.lab.progress("Confirming the reproduction with cold runs")
+        if reproduction := _confirm(problem, findings, pool, shown, has_model):
+            return reproduction
+    return None
+
+
+def _confirm(
+    problem: Problem, findings: Findings, pool: ThreadPoolExecutor, shown: Shown, has_model: bool
+) -> Reproduction | None:
+    bug, hang_seconds = problem.bug, problem.lab.settings.hang_seconds
+    source, files = _with_its_data(problem, shown)
+    if bug.kind != Kind.HANG and bug.repeats == 1 and shown.observation.compiled:
+        source = writing.seeded(source)
+    model = shown.candidate.model or (_model_of(problem, shown) if has_model else None)
+
+    operators = model.outline.drawing().operators if model else ()
+    guilty = findings.culprit.pass_name if findings.culprit else None
+    name, location = locate(source, findings.target, operators, guilty)
+    test = writing.regression_test(source, name, hang_seconds if bug.kind == Kind.HANG else None)
+    if bug.kind == Kind.HANG:
+        source = writing.with_watchdog(source, hang_seconds)
+    elif (error := likeness.ending_error(shown.observation)) and error.type == "DiagnosticError":
+        source = writing.with_message(source)
+    script = writing.script(source)
+
+    texts = {"repro.py": script.encode(), "test_regression.py": test.encode()}
+    confirmer = Confirmer(problem, shown, files | texts)
+    checks = (confirmer.fails, confirmer.passes)
+    runs = {c: [pool.submit(check, c) for check in checks] for c in (SCRIPT, TEST)}
+    holds = {command: [run.result() for run in found] for command, found in runs.items()}
+    if not all(holds[SCRIPT]):
+        return None
+    return Reproduction(shown, script, test if all(holds[TEST]) else None, location, files, model)
+
+
+def _with_its_data(problem: Problem, shown: Shown) -> tuple[str, dict[str, bytes]]:
+    """The script with its small files written into it, and the files that are left."""
+    candidate = shown.candidate
+    source, files = candidate.source, {}
+    for name, content in candidate.model.files.items() if candidate.model else ():
+        if name in source:
+            source = source.replace(name, _PUBLISHED_NAMES[name])
+            files[_PUBLISHED_NAMES[name]] = content
+    if not candidate.lifted:
+        files |= dict(_case_files(problem, candidate.source))
+    small = {
+        name: content
+        for name, content in files.items()
+        if len(content) <= LARGEST_INLINED_FILE and re.fullmatch(r"[^/]+(?<!\.py)", name)
+    }
+    rest = {name: content for name, content in files.items() if name not in small}
+    return writing.with_files(source, small), rest
+
+
+def _case_files(problem: Problem, source: str) -> Iterator[tuple[str, bytes]]:
+    """Those that the script names, with a model's external data and what its helpers name."""
+    waiting, texts = list(problem.lab.case.files), [source]
+    for text in texts:
+        for file in list(waiting):
+            base = file.name.rpartition("/")[2]
+            stem = re.escape(base.partition(".")[0])
+            pattern = (
+                rf"(import|from) +[\w.]*\b{stem}\b"
+                if base.endswith(".py")
+                else rf"[/'\"]{stem}[.'\"]"
+            )
+            if base in text or re.search(pattern, text):
+                waiting.remove(file)
+                content = problem.lab.blobs.path(file.blob).read_bytes()
+                texts += [content.decode(errors="replace")] if base.endswith(".py") else []
+                yield file.name, content
+
+
+def _model_of(problem: Problem, shown: Shown) -> Model | None:
+    """The very model that the script builds."""
+    is_fatal = problem.bug.kind in (Kind.CRASH, Kind.HANG)
+    trial = problem.trial(shown.candidate.source, probes={"lift": {"eager": is_fatal}})
+    observation = problem.lab.warm(problem.bug.failing, trial)
+    models = (Model.received(observation.files, story.name) for story in stories(observation))
+    return next(filter(None, models), None)

@@ -1,0 +1,132 @@
+"""The text of `repro.py` and of `test_regression.py`."""
+
+import ast
+import base64
+import re
+import subprocess
+from collections.abc import Mapping
+
+from ruff.__main__ import find_ruff_bin
+
+from workers.errors import Fault
+from workers.minimize.script.tree import (
+    LINE_LENGTH,
+    Changes,
+    callee,
+    rewrite,
+    statements,
+    unparse,
+    walk,
+)
+
+_IMPORTS = ast.Import | ast.ImportFrom
+
+
+def formatted(source: str) -> str:
+    command = [
+        find_ruff_bin(),
+        "format",
+        "--isolated",
+        "--no-cache",
+        f"--line-length={LINE_LENGTH}",
+    ]
+    try:
+        done = subprocess.run(
+            [*command, "-"], input=source, capture_output=True, text=True, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Fault(f"ruff could not format the reproduction: {error}") from error
+    return source if done.returncode else done.stdout
+
+
+def _header(tree: ast.Module) -> int:
+    """How many statements there are up to the end of the leading imports."""
+    return next((i for i, s in enumerate(tree.body) if not isinstance(s, _IMPORTS)), len(tree.body))
+
+
+def with_setup(source: str, modules: str, setup: str) -> str:
+    """With more modules imported, and some statements just after the imports."""
+    tree = ast.parse(source)
+    end, futures = _header(tree), source.count("from __future__")
+    known = set(map(ast.unparse, tree.body[:end]))
+    tree.body[end:end] = statements(setup)
+    tree.body[futures:futures] = [s for s in statements(modules) if ast.unparse(s) not in known]
+    return unparse(tree)
+
+
+def seeded(source: str) -> str:
+    """Draws what the trials drew: they seed whatever the script leaves unseeded."""
+    tree = ast.parse(source)
+    calls = [call for call in walk(tree, ast.Call) if not (call.args or call.keywords)]
+    unseeded = sorted(
+        (c for c in calls if callee(c).endswith("default_rng")), key=lambda c: c.lineno
+    )
+    seeds: Changes = {c: ast.Call(c.func, [ast.Constant(i)], []) for i, c in enumerate(unseeded)}
+    source = unparse(rewrite(tree, seeds))
+    for draws, seed in (
+        (r"\bnp\.random\.(?!default_rng|RandomState)", "np.random.seed"),
+        (r"\btorch\.(rand|nn\.)", "torch.manual_seed"),
+    ):
+        if re.search(draws, source) and seed not in source:
+            source = with_setup(source, "", f"{seed}(0)")
+    return source
+
+
+def with_files(source: str, files: Mapping[str, bytes]) -> str:
+    """Writes these files before it opens them."""
+    writes = [
+        f"Path({name!r}).write_bytes(base64.b64decode({base64.b64encode(content).decode()!r}))"
+        for name, content in files.items()
+    ]
+    modules = "import base64\nfrom pathlib import Path"
+    return with_setup(source, modules, "\n".join(writes)) if files else source
+
+
+def with_message(source: str) -> str:
+    """TVM's own hook hides the errors of TVMScript."""
+    return with_setup(source, "import sys", "sys.excepthook = sys.__excepthook__")
+
+
+def with_watchdog(source: str, seconds: float) -> str:
+    """It has a thread of its own, so it fires even while native code holds the GIL."""
+    setup = f"faulthandler.dump_traceback_later({seconds:g}, exit=True)"
+    return with_setup(source, "import faulthandler", setup)
+
+
+def script(source: str) -> str:
+    tree = ast.parse(source)
+    end = _header(tree)
+    parts = (unparse(ast.Module(part, [])) for part in (tree.body[:end], tree.body[end:]))
+    return formatted("\n".join(parts))
+
+
+def regression_test(source: str, name: str, hang_seconds: float | None) -> str:
+    tree = ast.parse(source)
+    last = max((i for i, s in enumerate(tree.body) if isinstance(s, _IMPORTS)), default=-1)
+    # What prepares an import, such as an environment variable, must still come before it.
+    early = [
+        s
+        for s in tree.body[: last + 1]
+        if isinstance(s, _IMPORTS) or ast.unparse(s).startswith(("os.environ", "sys.path"))
+    ]
+    body = [statement for statement in tree.body if statement not in early]
+    shared: Changes = {g: ast.Nonlocal(g.names) for g in walk(tree, ast.Global)}
+    if not any(ast.unparse(s) == "import tvm.testing" for s in early):
+        early += statements("import tvm.testing")
+
+    if hang_seconds is None:
+        (test,) = statements(f"def test_{name}(): pass")
+        assert isinstance(test, ast.FunctionDef)
+        test.body = body
+    else:
+        early[source.count("from __future__") : 0] = statements("import faulthandler")
+        (test,) = statements(
+            f"def test_{name}(capfd):\n"
+            "    with capfd.disabled():\n"
+            f"        faulthandler.dump_traceback_later({hang_seconds:g}, exit=True)\n"
+            "        try: pass\n"
+            "        finally: faulthandler.cancel_dump_traceback_later()"
+        )
+        walk(test, ast.Try)[0].body = body
+    main = statements("if __name__ == '__main__': tvm.testing.main()")
+    return formatted(unparse(rewrite(ast.Module([*early, test, *main], []), shared)))

@@ -1,0 +1,1 @@
+"""Reduces Python, TVMScript and Relay text by syntax tree. Nothing here runs the script."""

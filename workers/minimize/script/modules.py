@@ -1,0 +1,99 @@
+"""A TVMScript module lifted out of its script, under a driver of ours."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from workers.minimize.script.sweep import reads, unused_imports
+from workers.minimize.script.tree import (
+    binding,
+    callee,
+    expression,
+    is_decorated,
+    rewrite,
+    undefined_names,
+    unparse,
+    walk,
+)
+from workers.minimize.script.tvmscript import relax_functions
+from workers.minimize.story import Story
+
+
+def written_in(source: str, story: Story) -> str | None:
+    """The module as the script has it, with the imports and constants that it needs."""
+    tree = ast.parse(source)
+    modules = [c for c in walk(tree, ast.ClassDef) if is_decorated(c, "ir_module")]
+    module = next((c for c in modules if c.name == story.module_name), None)
+    if not module:
+        return None
+    needed, body = set(reads(module)), list[ast.stmt]([module])
+    for statement in tree.body[::-1]:
+        is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+        if is_import or (binding(statement) or ("",))[0] in needed:
+            body.insert(0, statement)
+            needed.update(reads(statement))
+    definition = unparse(ast.Module(body, []))
+    return None if undefined_names(definition) else definition
+
+
+def printed(story: Story) -> str | None:
+    """The module as TVM prints it, unless its constants are left out of that."""
+    text = re.sub(r"(?m)^# (?=from tvm|import tvm)", "", story.module_text or "")
+    try:
+        return text if "class Module" in text and not undefined_names(text) else None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _is_inputs(statement: ast.stmt) -> bool:
+    return (binding(statement) or ("",))[0] == "inputs"
+
+
+def fit_inputs(tree: ast.Module) -> ast.Module:
+    """Make `inputs` fit the parameters of `main`. Raises ValueError if it cannot."""
+    main = [function for function in relax_functions(tree) if function.name == "main"]
+    if not main:
+        raise ValueError("there is no main")
+    tensors = []
+    for parameter in main[0].args.args:
+        annotation = parameter.annotation
+        if not (isinstance(annotation, ast.Call) and callee(annotation).endswith("Tensor")):
+            raise ValueError("not a tensor")
+        shape, dtype, *_ = (*annotation.args, *(keyword.value for keyword in annotation.keywords))
+        tensors.append((tuple(ast.literal_eval(shape)), str(ast.literal_eval(dtype))))
+    shapes, dtypes = [shape for shape, _ in tensors], {dtype for _, dtype in tensors}
+    # Integers may be indices, and only zero is sure to be within bounds.
+    each = "np.random.randn(*shape).astype({})" if all("float" in d for d in dtypes) else None
+    if each and len(dtypes) == 1:
+        code = f"[{each.format(repr(*dtypes))} for shape in {shapes}]"
+    else:
+        arrays = (
+            f"np.random.standard_normal({shape}).astype({dtype!r})"
+            if "float" in dtype
+            else f"np.zeros({shape}, {dtype!r})"
+            for shape, dtype in tensors
+        )
+        code = f"[{', '.join(arrays)}]"
+    found = [binding(statement) for statement in tree.body if _is_inputs(statement)]
+    return rewrite(tree, {bound[1]: expression(code) for bound in found if bound})
+
+
+def driver_nodes(tree: ast.Module) -> Iterator[ast.AST]:
+    """All but the Relax functions and the list of passes. A kernel may only go as a whole."""
+    free: set[ast.AST] = {n for function in relax_functions(tree) for n in ast.walk(function)}
+    free.update(f for module in walk(tree, ast.ClassDef) for f in module.body)
+    for call in walk(tree, ast.Call):
+        if callee(call).endswith("Sequential"):
+            free.update([call, *getattr(call.args[0], "elts", ())])
+    return (node for node in ast.walk(tree) if node not in free)
+
+
+def cleaned(source: str) -> str:
+    """A driver without repeated imports, and without those that it does not need."""
+    tree = ast.parse(source)
+    imports = {
+        ast.unparse(s): s for s in tree.body[::-1] if isinstance(s, ast.Import | ast.ImportFrom)
+    }
+    repeated = [s for s in tree.body if imports.get(ast.unparse(s), s) is not s]
+    tree = rewrite(tree, dict.fromkeys(repeated))
+    return unparse(rewrite(tree, unused_imports(tree)))

@@ -1,0 +1,137 @@
+"""Turns the edits of a syntax tree into passes, and runs those that are safe for this bug."""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from workers.minimize import likeness
+from workers.minimize.candidate import Candidate, Idea, Pass
+from workers.minimize.problem import Problem
+from workers.minimize.script import inlining, python, relay, tvmscript
+from workers.minimize.script.sweep import mend, sweep, unread, unused_imports
+from workers.minimize.script.tree import (
+    Changes,
+    is_check,
+    is_decorated,
+    rewrite,
+    undefined_names,
+    unparse,
+    walk,
+)
+from workers.model.case import Kind
+
+Edits = Callable[[ast.Module], Iterable[Changes]]
+SHORTENING: tuple[Edits, ...] = (
+    inlining.inline_functions,
+    inlining.inline_variables,
+    inlining.merge_imports,
+    tvmscript.module_to_function,
+    python.drop_results,
+)
+
+
+@dataclass(frozen=True)
+class Rules:
+    frozen: Callable[[ast.Module], Iterable[ast.AST]] = lambda tree: ()
+    """Nodes that only a shortening may touch."""
+    repair: Callable[[ast.Module], ast.Module] = lambda tree: tree
+    types: Mapping[str, str] = field(default_factory=dict)
+
+
+def script_pass(edits: Edits, rules: Rules, *, same_meaning: bool = False) -> Pass:
+    def propose(best: Candidate) -> Iterator[Idea]:
+        tree = ast.parse(best.source)
+        frozen = set() if same_meaning else set(rules.frozen(tree))
+        spared, undefined = set(unread(tree)), undefined_names(best.source)
+
+        def ways(changes: Changes) -> Iterator[Candidate]:
+            try:
+                edited = mend(rewrite(tree, changes))
+                # What the edit left unread most likely goes too, but the bug may be in there.
+                for version in (mend(sweep(edited, spared)), edited):
+                    version = rules.repair(version)
+                    source = unparse(rewrite(version, unused_imports(version)))
+                    if undefined_names(source) <= undefined:
+                        yield replace(best, source=source, same_meaning=same_meaning)
+            except (SyntaxError, ValueError, AttributeError, IndexError, TypeError):
+                return  # the edit left no valid tree
+
+        return (ways(changes) for changes in edits(tree) if changes and frozen.isdisjoint(changes))
+
+    return propose
+
+
+def inside_checks(tree: ast.Module) -> Iterator[ast.AST]:
+    """A check may go as a whole, while another fails. To edit one would make it false."""
+    for check in filter(is_check, walk(tree, ast.stmt)):
+        yield from (node for node in ast.walk(check) if node is not check)
+
+
+def inside_kernels(tree: ast.Module) -> Iterator[ast.AST]:
+    """Any edit to a kernel could make it reach out of bounds, and so crash alike."""
+    for function in walk(tree, ast.FunctionDef):
+        if is_decorated(function, "prim_func"):
+            yield from (node for node in ast.walk(function) if node is not function)
+
+
+def rules_for(problem: Problem, types: Mapping[str, str]) -> Rules:
+    """For a reporter's own script."""
+    if problem.bug.kind == Kind.WRONG_RESULT:
+        return Rules(inside_checks, types=types)
+    if problem.bug.kind == Kind.CRASH and problem.best.observation.compiled:
+        return Rules(inside_kernels, types=types)
+    return Rules(types=types)
+
+
+def _cutting(problem: Problem, rules: Rules) -> list[Edits]:
+    """The edits that may change what the script computes, those that remove most first."""
+    bug, best = problem.bug, problem.best
+    edits: list[Edits] = [
+        python.drop_items,
+        tvmscript.return_earlier,
+        partial(tvmscript.binding_to_parameter, rules.types),
+        python.drop_statements,
+        partial(relay.reduce_text, rules.types),
+        python.unwrap,
+        tvmscript.drop_parameters,
+        python.drop_annotations,
+    ]
+    # The parser says the same of a module that is really wrong, and nothing could tell us.
+    if likeness.in_parser(best.observation) and not bug.passing:
+        return edits
+    edits += [tvmscript.bypass_binding, tvmscript.open_blocks, python.drop_text_lines]
+    edits += [python.drop_keywords, python.hoist]
+    # A smaller hang may be mere slowness, and a smaller buffer may be overrun.
+    runs_a_kernel = best.observation.compiled and "prim_func" in best.candidate.source
+    if bug.kind != Kind.HANG and not (runs_a_kernel and bug.kind != Kind.EXCEPTION):
+        edits.append(python.shrink_extents)
+    return edits
+
+
+def cut_down(problem: Problem, rules: Rules) -> None:
+    """Remove what the bug does not need, until nothing more goes."""
+    best = problem.best
+    is_vouched_for = problem.bug.passing or best.candidate.lifted
+    if not (is_vouched_for or likeness.particulars(best.observation, best.signature)):
+        return
+    while any([problem.improve(script_pass(e, rules)) for e in _cutting(problem, rules)]):  # noqa: C419
+        pass
+
+
+def shorten(problem: Problem, edits: Iterable[Edits] = SHORTENING) -> bool:
+    passes = [script_pass(one, Rules(), same_meaning=True) for one in edits]
+    improved = False
+    while any([problem.improve(one) for one in passes]):  # noqa: C419
+        improved = True
+    return improved
+
+
+def reduce_script(problem: Problem, rules: Rules) -> None:
+    shorten(problem, (python.drop_noise, inlining.inline_functions))
+    cut_down(problem, rules)
+    while shorten(problem, (python.drop_noise, *SHORTENING)):
+        before = problem.best
+        cut_down(problem, rules)
+        if problem.best is before:
+            return

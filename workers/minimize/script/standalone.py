@@ -1,0 +1,148 @@
+"""Makes a reporter's script one that plain Python can run alone, and that ends in its failure."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from workers.minimize.script.sweep import mend
+from workers.minimize.script.tree import (
+    Changes,
+    binding,
+    callee,
+    expression,
+    is_decorated,
+    loads,
+    rewrite,
+    statements,
+    unparse,
+    walk,
+)
+from workers.model.case import Program
+from workers.model.observation import Comparison, Observation
+
+_EXPECTED = re.compile(r"(^|_)(expect(ed)?|want(ed)?|ref(erence)?|gold(en)?|desired|truth)(_|$)")
+_LOOSE = "rtol=1e-3, atol=1e-3"
+
+
+def standalone(program: Program, observation: Observation) -> Iterator[str]:
+    """Ways to write it, the least changed first. The observation is of the program as it is."""
+    tree = ast.parse(program.source)
+    wrong = [c for c in observation.comparisons if c.result not in ("equal", "rounding")]
+    checks: list[Changes] = [{}]
+    checks += [changes for comparison in wrong[:4] for changes in _assertions(tree, comparison)]
+    guards = [node for node in walk(tree, ast.Try) if node.handlers and not _only_imports(node)]
+    opened: list[list[ast.Try]] = [[], guards, *([guard] for guard in guards[:6])]
+    for asserted in checks:
+        for group in opened if any(raised.caught for raised in observation.raised) else [[]]:
+            bodies: Changes = {
+                guard: guard.body + guard.orelse + guard.finalbody for guard in group
+            }
+            yield unparse(_self_contained(rewrite(tree, asserted | bodies), program))
+
+
+def _only_imports(guard: ast.Try) -> bool:
+    return all(isinstance(line, ast.Import | ast.ImportFrom) for line in guard.body)
+
+
+def _assertions(tree: ast.Module, comparison: Comparison) -> Iterator[Changes]:
+    """Assert what the script only printed, or tested with an `if`."""
+    numpy = statements("import numpy as np") if not loads(tree, "np") else []
+    if comparison.against == "printed":
+        names = [bound for statement in tree.body if (bound := binding(statement))]
+        expected = [name for name, _ in names if _EXPECTED.search(name.lower())]
+        actual = [name for name, value in names if ".numpy()" in ast.unparse(value)]
+        if len(expected) == len(actual) == 1:
+            check = f"np.testing.assert_allclose({actual[0]}, {expected[0]}, {_LOOSE})"
+            yield {tree.body[-1]: [tree.body[-1], *numpy, *statements(check)]}
+        return
+    around = [s for s in walk(tree, ast.stmt) if s.lineno <= comparison.line <= (s.end_lineno or 0)]
+    if comparison.against != "script" or not around:
+        return
+    statement = around[-1]
+    for node in walk(getattr(statement, "test", statement), ast.expr):
+        if check := _assertion(node):
+            yield {statement: [*numpy, *statements(check), statement]}
+
+
+def _assertion(node: ast.expr) -> str | None:
+    name = callee(node)
+    if isinstance(node, ast.Call) and len(node.args) >= 2:
+        operands = ", ".join(map(ast.unparse, node.args[:2]))
+        if re.fullmatch(r"(np|numpy)\.(allclose|isclose)", name):
+            tolerances = {"rtol": "1e-5", "atol": "1e-8"}
+            tolerances |= dict(zip(tolerances, map(ast.unparse, node.args[2:]), strict=False))
+            tolerances |= {k.arg: ast.unparse(k.value) for k in node.keywords if k.arg}
+            options = ", ".join(f"{key}={value}" for key, value in tolerances.items())
+            return f"np.testing.assert_allclose({operands}, {options})"
+        if re.fullmatch(r"(np|numpy)\.array_equ(al|iv)", name):
+            return f"np.testing.assert_array_equal({operands})"
+        if name.endswith(("structural_equal", "allclose", ".equal")) and "assert" not in name:
+            return f"assert {ast.unparse(node)}"
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
+        sides = [node.left, node.right]
+    elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
+        sides = [node.left, node.comparators[0]]
+    else:
+        return None
+    return f"np.testing.assert_allclose({', '.join(map(ast.unparse, sides))}, {_LOOSE})"
+
+
+def _self_contained(tree: ast.Module, program: Program) -> ast.Module:
+    changes: Changes = {}
+    for statement in tree.body:
+        if isinstance(statement, ast.If) and "__name__ ==" in ast.unparse(statement.test):
+            runners = ("testing.main(", "pytest.main(")
+            changes[statement] = [
+                s for s in statement.body if not any(r in _code(s) for r in runners)
+            ]
+    tree = mend(rewrite(tree, changes))
+    tree = _calling_its_tests(tree)
+
+    setup = [f"os.environ[{name!r}] = {value!r}" for name, value in program.env.items()]
+    setup = ["import os", *setup] if setup else []
+    parsers = [c for c in walk(tree, ast.Call) if re.search(r"parse(_known)?_args$", callee(c))]
+    argv = expression(repr(list(program.argv)))
+    tree = rewrite(tree, {c: ast.Call(c.func, [argv], c.keywords) for c in parsers if not c.args})
+    if "sys.argv" in _code(tree) or (program.argv and not parsers):
+        setup += ["import sys", f"sys.argv[1:] = {ast.unparse(argv)}"]
+    futures = sum(getattr(statement, "module", "") == "__future__" for statement in tree.body)
+    tree.body[futures:futures] = statements("\n".join(setup))
+    return tree
+
+
+def _code(node: ast.AST) -> str:
+    return ast.unparse(ast.fix_missing_locations(node))
+
+
+def _is_test(node: ast.stmt) -> bool:
+    is_named = isinstance(node, ast.FunctionDef) and node.name.startswith("test")
+    return is_named and not is_decorated(node, "prim_func", "function", "fixture")
+
+
+def _calling_its_tests(tree: ast.Module) -> ast.Module:
+    """Tests become plain functions under another name, which the script then calls."""
+    calls: list[ast.stmt] = []
+    for owner in (tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))):
+        for test in filter(_is_test, owner.body):
+            assert isinstance(test, ast.FunctionDef)
+            uses = loads(tree, test.name)
+            test.name = f"check{test.name.removeprefix('test')}"
+            for use in uses:
+                use.id = test.name
+            if not uses:
+                instance = f"{owner.name}()." if isinstance(owner, ast.ClassDef) else ""
+                calls += _calls(test, instance + test.name)
+            test.decorator_list = []
+    tree.body += calls
+    return tree
+
+
+def _calls(test: ast.FunctionDef, name: str) -> list[ast.stmt]:
+    loops = []
+    for mark in test.decorator_list:
+        if isinstance(mark, ast.Call) and callee(mark).endswith("parametrize") and mark.args[1:]:
+            names = ", ".join(re.findall(r"\w+", ast.unparse(mark.args[0])))
+            loops.append(f"for {names} in {ast.unparse(mark.args[1])}:")
+    parameters = [argument.arg for argument in test.args.args if argument.arg != "self"]
+    lines = [*loops, f"{name}({', '.join(parameters)})"]
+    return statements("\n".join(" " * depth + line for depth, line in enumerate(lines)))
