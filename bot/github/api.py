@@ -34,17 +34,19 @@ class Api:
             seconds_between_requests=None,
             seconds_between_writes=settings.write_seconds or None,
         ).requester
+        self._last_headers: dict[str, str] = {}
 
     @property
     def remaining(self) -> int | None:
         """Requests left in this hour, as of the last answer."""
-        left = self._requester.rate_limiting[0]
-        return left if left >= 0 else None
+        left = self._last_headers.get("x-ratelimit-remaining", "")
+        return int(left) if left.isdecimal() else None
 
     @property
     def scopes(self) -> list[str] | None:
         """A classic token's, as of the last answer."""
-        return self._requester.oauth_scopes
+        listed = self._last_headers.get("x-oauth-scopes")
+        return None if listed is None else listed.replace(",", " ").split()
 
     def call(self, verb: str, path: str, body: object = None) -> Any:
         return self._exchange(verb, path, body)[1]
@@ -64,6 +66,7 @@ class Api:
         status, headers, output = self._send(verb, url, body, query)
         if status == 307:
             status, headers, output = self._send(verb, headers["location"], body, None)
+        self._last_headers = headers
         try:
             data = json.loads(output) if output else None
         except ValueError:
