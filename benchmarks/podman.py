@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -44,4 +45,6 @@ def podman_engine() -> Iterator[str]:
         subprocess.run([*podman, "rm", "-af", "--time=0"], env=env, capture_output=True)
         service.terminate()
         service.wait()
+        for pause in folder.rglob("pause.pid"):  # Rootless Podman leaves this process behind.
+            os.kill(int(pause.read_text()), signal.SIGKILL)
         shutil.rmtree(folder, ignore_errors=True)

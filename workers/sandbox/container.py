@@ -61,7 +61,7 @@ class Containers:
         with self._engine.asking(), ExitStack() as undo:
             lease = Lease(self._engine.leases)
             undo.callback(lease.end)
-            name = api.create_container(
+            created = api.create_container(
                 self._image,
                 entrypoint=["sh", "-c", INIT, "sh"],
                 command=launch.clean_command(),
@@ -73,8 +73,14 @@ class Containers:
                 use_config_proxy=False,
                 labels=self._engine.labels(lease),
                 host_config=self._confinement(self._mounts(launch, lease)),
-            )["Id"]
+            )
+            name = created["Id"]
             undo.callback(self._engine.remove, name)
+            for warning in created.get("Warnings") or ():
+                if re.search(r"limit.*(discarded|ignored)", warning, re.IGNORECASE):
+                    raise Fault(
+                        f"The engine would not limit the sandbox: {warning} Use cgroups v2."
+                    )
             attached = api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
             container = _Container(self._engine, name, attached, undo.pop_all())
             undo.callback(container.close)

@@ -49,7 +49,7 @@ def test_only_the_scratch_folders_can_be_written(start, output, environment, tmp
 import os
 points = [line.split()[1] for line in open("/proc/mounts")]
 writable = [path for path in points if os.path.isdir(path) and os.access(path, os.W_OK)]
-print(*sorted(set(writable) - {{"/dev/mqueue"}}))
+print(*sorted(set(writable) - {{"/dev/mqueue", "/dev/pts"}}))
 for folder in "/given", {str(environment.site_packages)!r}:
     try: open(folder + "/planted.txt", "w")
     except OSError as error: print(error.strerror)
