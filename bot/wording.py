@@ -14,7 +14,7 @@ from packaging.version import InvalidVersion, Version
 from workers.model.bisection import Bisection, Commit, TriedChange
 from workers.model.case import Case
 from workers.model.findings import Culprit, Findings, Run, Verdict
-from workers.model.judgement import Outcome
+from workers.model.judgement import Obstacle, Outcome
 from workers.model.minimized import Graph, Minimized
 
 OUTCOMES = {
@@ -109,7 +109,7 @@ def labelled(findings: Findings, sentence: str) -> str:
 def explanations(case: Case, findings: Findings) -> list[str]:
     """What belongs beside the verdict. A report that was decided anyway lacks nothing."""
     missing = case.missing if findings.verdict == Verdict.NEEDS_INFO else ()
-    sentences = (*findings.reasons, *missing, *case.readings, *findings.notes)
+    sentences = (*missing, *findings.reasons, *case.readings, *findings.notes)
     return [labelled(findings, sentence) for sentence in dict.fromkeys(sentences)]
 
 
@@ -138,6 +138,8 @@ def _cell(run: Run, flaky: bool) -> Cell:
         remarks.append("compiled only")
     if run.ported:
         remarks.append("ported")
+    if run.obstacle == Obstacle.HARDWARE:
+        return Cell(run.outcome, "cannot tell without the device", tuple(remarks))
     return Cell(run.outcome, result(run.outcome, run.summary), tuple(remarks))
 
 
@@ -147,6 +149,8 @@ def result(outcome: Outcome, summary: str) -> str:
         if len(summary) > _LONG_ERROR:
             summary = re.sub(r"(?<=^.{40})(.*?[\w)]\.) +[A-Z].*", r"\1 …", summary)
         summary = "`" + summary.replace("`", "'") + "`"
+    if outcome == Outcome.PASSED and summary.startswith("only rounding"):
+        return "passes, but for rounding"
     if outcome == Outcome.PASSED or not summary:
         return OUTCOMES[outcome]
     return summary if outcome == Outcome.REPRODUCED else f"{OUTCOMES[outcome]}: {summary}"

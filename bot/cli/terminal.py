@@ -41,7 +41,7 @@ def _paragraphs(
 
     yield _text(wording.headline(findings), "bold")
     if explanations := wording.explanations(case, findings):
-        yield say(*explanations)
+        yield say(*(f"- {sentence}" if explanations[1:] else sentence for sentence in explanations))
     if findings.runs:
         yield _grid(findings)
     if findings.program and findings.program.changes:

@@ -10,7 +10,9 @@ from itertools import groupby
 MARKER = "<!-- tvm-repro:v1 -->"
 _INVISIBLE = "\u200b"
 _TERMINAL_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile(
+    "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
+)
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 _LINKABLE = re.compile(r"@|#\d|gh-\d|://|www\.|[0-9a-f]{40}", re.IGNORECASE)
 _WORD = re.compile(r"([^\s(]\S*[^\s.,:;)]|\S)")

@@ -62,6 +62,7 @@ def assert_harmless(comment):
 @given(hostile_text)
 @example("`a``b`@c`")
 @example("1) x")
+@example("\ufeff- x")
 def test_a_sentence_stays_one_paragraph_with_the_same_words(sentence):
     page = Rendered(text.prose(sentence))
     assert set(page.tags) <= {"p", "code"}
