@@ -7,6 +7,7 @@ from workers.matrix import run_matrix
 from workers.model.case import Case, Kind
 from workers.model.findings import Findings
 from workers.model.order import Order, Stage
+from workers.model.trial import Build
 from workers.settings import WorkerSettings
 from workers.trials.lab import Lab
 
@@ -55,6 +56,8 @@ def investigate(
     """Every stage in turn, in this process."""
     wanted = {Stage.BISECT: bisect, Stage.MINIMIZE: minimize}
     with Lab(case, settings, progress) as lab:
+        if minimize and case.programs and len(case.versions) == 1:  # a core would stand idle
+            lab.prepare(Build(version=lab.catalog.get(case.versions[0]).version), lab.parallelism)
         stage = Stage.MATRIX
         on_findings(findings := run_stage(Order(stage=stage, case=case), lab))
         while following := next_stage(stage, findings):

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import sys
 import traceback
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ _PYTHON = re.compile(r"(?:^python|-packages)/(tvm(?:_ffi)?/.*)")
 _NATIVE = re.compile(r"(?:^|/)((?:src|include)/.*\.(?:cc|h|cpp|cu))$")
 _PRINTED = re.compile(r'File "(.*?)", line (\d+)(?:,? in (.*))?')
 _NUMBERED = re.compile(r"^\s+\d+: (.*tvm::.*)", re.MULTILINE)
+_INSTALLED = re.compile(r"(?<![\w.+/-])/[\w.+/-]{1,300}/site-packages/")
+_WORKING_FOLDER = re.compile(r"/\w+/trial/case/")
 KEPT_FRAMES = 40
 
 
@@ -27,6 +30,12 @@ def of_tvm(frame: Frame) -> Frame | None:
     if "tvm::" in frame.function:
         return Frame("", _bare(frame.function), 0)
     return None
+
+
+def without_our_paths(text: str) -> str:
+    """Where the operator keeps things is no business of a public comment."""
+    text = _INSTALLED.sub("site-packages/", text).replace(f"{sys.prefix}/", "")
+    return _WORKING_FOLDER.sub("", text.replace(f"{sys.base_prefix}/", ""))
 
 
 def is_probe(file: str) -> bool:

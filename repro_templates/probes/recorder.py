@@ -124,11 +124,11 @@ class Recorder:
         in_script = [frame.line for frame in stack if frame.file == str(self.script)]
         record = {
             "type": kind,
-            "message": message[:KEPT_MESSAGE],
+            "message": frames.without_our_paths(message[:KEPT_MESSAGE]),
             "caught": caught,
             "in_tvm": bool(tvm) and not compared,
             "assertion": own_check or compared,
-            "deliberate": not beneath and bool(stack) and _is_raise(stack[-1]),
+            "deliberate": isinstance(error, SystemExit) or (not beneath and _is_raise(stack)),
             "frames": frames.as_json(stack),
             "line": in_script[-1] if in_script else 0,
             "after_running": self.ran_code,
@@ -138,8 +138,8 @@ class Recorder:
             listener(in_script[-1] if in_script else 0)
 
 
-def _is_raise(frame: frames.Frame) -> bool:
-    return linecache.getline(frame.file, frame.line).lstrip().startswith("raise ")
+def _is_raise(stack: list[frames.Frame]) -> bool:
+    return any("raise " in linecache.getline(frame.file, frame.line) for frame in stack[-1:])
 
 
 def _text(error: BaseException) -> tuple[str, str]:

@@ -60,6 +60,7 @@ def _run(script: Path, recorder: Recorder) -> int:
     except SystemExit as stop:
         if isinstance(stop.code, int | None):
             return stop.code or 0
+        recorder.raised(stop)
         print(stop.code, file=sys.stderr)
         return 1
     except BaseException as error:

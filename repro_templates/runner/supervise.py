@@ -12,7 +12,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from repro_templates.probes.frames import stack_at_death
+from repro_templates.probes.frames import stack_at_death, without_our_paths
 from repro_templates.runner.execute import SCRIPT, execute
 from repro_templates.runner.wire import CROWDED
 
@@ -35,7 +35,7 @@ def run_trial(
         _become_trial(trial, root)
     stopped = _wait(child, root, trial["seconds"])
     seconds = time.monotonic() - start
-    if stopped == "timeout" and trial["seconds"] >= 5 and not trial["plain"]:
+    if stopped == "timeout" and not trial["plain"]:
         # The handlers of faulthandler and of TVM then print where it was.
         os.kill(child, signal.SIGSEGV)
         _wait(child, root, 3)
@@ -139,12 +139,11 @@ def _excerpt(path: Path) -> str:
     if not (size := _size(path)):
         return ""
     with path.open("rb") as file:
-        if size <= KEPT_OUTPUT:
-            return file.read(size).decode(errors="replace")
-        head = file.read(KEPT_OUTPUT // 4)
-        file.seek(size - KEPT_OUTPUT * 3 // 4)
-        tail = file.read(KEPT_OUTPUT * 3 // 4)
-    return (head + b"\n[... output cut ...]\n" + tail).decode(errors="replace")
+        text = file.read(size if size <= KEPT_OUTPUT else KEPT_OUTPUT // 4)
+        if size > KEPT_OUTPUT:
+            file.seek(size - KEPT_OUTPUT * 3 // 4)
+            text += b"\n[... output cut ...]\n" + file.read(KEPT_OUTPUT * 3 // 4)
+    return without_our_paths(text.decode(errors="replace"))
 
 
 def _events(path: Path) -> dict[str, Any]:

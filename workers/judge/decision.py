@@ -77,8 +77,9 @@ def _without_device(observation: Observation, expectation: Expectation) -> Judge
 
 def _ran_to_its_end(observation: Observation, kind: Kind | None) -> Judgement:
     if ended := next((r for r in observation.raised if not r.caught), None):
-        summary = failures.one_line(f"{ended.type}: {ended.message}".removesuffix(": "))
-        return _inconclusive(summary, Obstacle.OTHER_FAILURE)
+        said = f"{ended.type}: {ended.message}".removeprefix("SystemExit: ").removesuffix(": ")
+        obstacle = Obstacle.SCRIPT if ended.deliberate else Obstacle.OTHER_FAILURE
+        return _inconclusive(failures.one_line(said), obstacle)
     if observation.status:
         return _inconclusive(f"exits with status {observation.status}", Obstacle.SCRIPT)
     if not observation.used_tvm:

@@ -41,7 +41,8 @@ class Failure:
 
 def one_line(text: str) -> str:
     text = re.sub(r'ir\.Op\(.{0,80}?name="([\w.]+)".{0,3000}?support_level=\d+\)', r"Op(\1)", text)
-    text = " ".join(re.sub(r"# Metadata omitted.*?show it\.", "", text).split())
+    text = re.sub(r"# Metadata omitted.*?show it\.| \(site-packages/\S+\)", "", text)
+    text = " ".join(text.split())
     return text if len(text) <= 240 else f"{text[:239]}…"
 
 

@@ -3,7 +3,7 @@
 import re
 
 from workers.judge.failures import one_line
-from workers.judge.messages import normalize
+from workers.judge.messages import alike, normalize
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Signature
 from workers.model.observation import Comparison, Observation
@@ -15,6 +15,7 @@ _AGAINST = {
     "onnxruntime": " (against onnxruntime)",
     "unoptimized": " (against the unoptimized module)",
 }
+_COMPLAINT = re.compile(r"mismatch|differ|wrong|incorrect|bug|not equal|expected|!=", re.IGNORECASE)
 _VALUE = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?|\b(?:True|False|nan|inf)\b")
 
 
@@ -83,10 +84,18 @@ def _failed_checks(
     last = [c for c in observation.comparisons if c.against == "script"][-1:]
     if not observation.used_tvm or (last and rounding and last[0].result == "rounding"):
         return []
-    checks = [r for r in observation.raised if r.assertion or (claimed and r.deliberate)]
-    found = [(normalize(r.message)[:200], f"{r.type}: {r.message}") for r in checks]
-    if claimed and observation.ending == "exit" and observation.status and not observation.raised:
-        found.append(("exit", f"the script exits with status {observation.status}"))
+    quotes = [normalize(quote) for quote in expectation.symptom.messages]
+    found = []
+    for raised in observation.raised:
+        message = normalize(raised.message)[:200]
+        quoted = any(alike(quote, message) for quote in quotes)
+        gave_up = claimed and raised.deliberate and (quoted or _COMPLAINT.search(message[:60]))
+        unquoted = quotes and message and not quoted and not expectation.signatures
+        if gave_up or (raised.assertion and not unquoted):
+            found.append((message, f"{raised.type}: {raised.message}"))
+    exited = observation.ending == "exit" and observation.status == 1 and not observation.raised
+    if claimed and exited:
+        found.append(("exit", "the script's own check exits with status 1"))
     if explained and not expectation.signatures:
         return []
     return [

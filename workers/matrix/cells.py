@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from repro_templates.probes.devices import DEVICES
 from workers.judge import judge
-from workers.model.case import Program
+from workers.model.case import Kind, Program
 from workers.model.findings import Run
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome
 from workers.model.trial import Build
@@ -52,6 +52,15 @@ class Cell:
         self.attempts = [
             replace(a, judgement=judge(a.observation, expectation)) for a in self.attempts
         ]
+
+    def admit_only(self, expectation: Expectation) -> None:
+        """On another target than the reporter's, an error that nobody named is a new matter."""
+        named = expectation.signatures or expectation.symptom.messages
+        signature = self.judgement.signature
+        if self.failures and not named and signature and signature.kind != Kind.WRONG_RESULT:
+            self.ruling = self.judgement.but(
+                outcome=Outcome.INCONCLUSIVE, obstacle=Obstacle.OTHER_FAILURE
+            )
 
     @property
     def failures(self) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from packaging.version import InvalidVersion, Version
 
 from workers.matrix.verdict import most_telling
-from workers.model.case import Case, Program
+from workers.model.case import Case, Kind, Program
 from workers.model.findings import Run, Verdict
 from workers.model.judgement import Obstacle, Outcome
 
@@ -20,8 +20,7 @@ _ADVICE = {
     Obstacle.OTHER_FAILURE: "The script fails, but not in the way reported: {}. "
     "Check that the script and the error in the report belong together.",
     Obstacle.LIMIT: "The script did not finish: {}. Send a smaller case.",
-    Obstacle.HARDWARE: "Only a run on the device can decide: {}",
-    Obstacle.NO_CHECK: "The script gives nothing to judge by: {}. "
+    Obstacle.NO_CHECK: "The script runs to its end, but gives nothing to judge by. "
     "Add an assertion that fails on the bug.",
 }
 
@@ -31,7 +30,7 @@ def quoted(text: str) -> str:
 
 
 def reasons(
-    verdict: Verdict, runs: Sequence[Run], program: Program, reporters_version: str | None
+    case: Case, verdict: Verdict, runs: Sequence[Run], program: Program, own: str | None
 ) -> list[str]:
     if verdict == Verdict.OBSOLETE:
         if re.search(r"\brelay\b", program.source + " ".join(program.argv)):
@@ -39,12 +38,16 @@ def reasons(
         newest = runs[-1]
         ported = "Even after porting, the" if newest.ported else "The"
         return [f"{ported} case cannot tell on {newest.version}: {quoted(newest.summary)}."]
-    if verdict.reproduced:
+    if verdict.reproduced or verdict == Verdict.NEEDS_HARDWARE:
         return []
-    run = most_telling(runs, reporters_version)
+    run = most_telling(runs, own)
     if run.outcome == Outcome.PASSED:
         rounding = run.summary.startswith("only rounding")
         return [f"On {run.version} the difference is {run.summary}."] if rounding else []
+    if case.missing and run.obstacle in (Obstacle.FILE, Obstacle.PACKAGE):
+        return []  # reading the report has already said so
+    if case.symptom.kind == Kind.SLOW and run.obstacle == Obstacle.NO_CHECK:
+        return ["A slowdown needs something to be slower than: name a release that was fast."]
     advice = _ADVICE[run.obstacle or Obstacle.SCRIPT].format(quoted(run.summary))
     return [advice.removesuffix(".") + "."]
 

@@ -40,6 +40,8 @@ def run_matrix(lab: Lab) -> Findings:
 
     runs = [cell.as_run() for cell in cells]
     verdict, program = decide(runs, own), cells[0].program
+    if verdict == Verdict.NOT_REPRODUCED and case.missing:  # what ran was not the whole case
+        verdict = Verdict.NEEDS_INFO
     notes += explain.version_notes(case, runs, own) + ask_relax(lab, cells)
     order = [release.version for release in releases]
     return Findings(
@@ -49,7 +51,7 @@ def run_matrix(lab: Lab) -> Findings:
             sorted([*runs, *map(Cell.as_run, beside)], key=lambda r: order.index(r.version))
         ),
         boundary=boundary(runs),
-        reasons=tuple(explain.reasons(verdict, runs, program, own)),
+        reasons=tuple(explain.reasons(case, verdict, runs, program, own)),
         notes=tuple(notes),
         program=program,
         expectation=expectation,
@@ -139,6 +141,7 @@ def _other_targets(
         for cell in beside:
             if cell.release.version == version:
                 cell.run(expectation)
+                cell.admit_only(expectation)
 
     in_parallel(lab, run_in_turn, [cell.release.version for cell in ran])
     return beside
