@@ -4,6 +4,7 @@ import posixpath
 import re
 import sys
 import traceback
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 _PYTHON = re.compile(r"(?:^python|-packages)/(tvm(?:_ffi)?/.*)")
@@ -13,6 +14,7 @@ _NUMBERED = re.compile(r"^\s+\d+: (.*tvm::.*)", re.MULTILINE)
 _INSTALLED = re.compile(r"(?<![\w.+/-])/[\w.+/-]{1,300}/site-packages/")
 _WORKING_FOLDER = re.compile(r"/\w+/trial/case/")
 KEPT_FRAMES = 40
+SCRIPT = "repro.py"
 
 
 class Frame(NamedTuple):
@@ -79,4 +81,6 @@ def stack_at_death(python_dump: str, stderr: str) -> list[dict[str, Any]]:
     native = [frame for frame in native if "backtrace" not in frame.file and of_tvm(frame)]
     if python and python[-1].function == "run_kernel" and is_probe(python[-1].file):
         python.append(Frame("python/tvm/runtime", "compiled code", 0))
-    return as_json(python + native) if native or (python and of_tvm(python[-1])) else []
+    # TVM may be in a library just then; a frame of the script's beneath it is a callback.
+    beneath = list(takewhile(lambda frame: frame.file != SCRIPT, reversed(python)))
+    return as_json(python + native) if native or any(map(of_tvm, beneath)) else []

@@ -13,11 +13,10 @@ from types import ModuleType
 from typing import Any
 
 from repro_templates.probes import activity, comparisons, devices, seeds
+from repro_templates.probes.frames import SCRIPT
 from repro_templates.probes.recorder import Recorder
 from repro_templates.probes.script import ScriptProbe, instrument
 from repro_templates.runner.tests import run_tests, uncalled_tests
-
-SCRIPT = "repro.py"
 
 
 def execute(trial: dict[str, Any], root: Path) -> int:

@@ -12,8 +12,8 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from repro_templates.probes.frames import stack_at_death, without_our_paths
-from repro_templates.runner.execute import SCRIPT, execute
+from repro_templates.probes.frames import SCRIPT, stack_at_death, without_our_paths
+from repro_templates.runner.execute import execute
 from repro_templates.runner.wire import CROWDED
 
 OUTPUT_LIMIT = 16 << 20

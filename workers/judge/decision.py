@@ -29,20 +29,22 @@ def judge(observation: Observation, expectation: Expectation) -> Judgement:
             )
 
     kind = expectation.kind
-    unquoted = kind is None and not expectation.symptom.messages
-    result = (
-        judge_result(observation, expectation) if kind == Kind.WRONG_RESULT or unquoted else None
-    )
+    about_results = kind == Kind.WRONG_RESULT or (kind is None and expectation.vague)
+    result = judge_result(observation, expectation) if about_results or expectation.vague else None
     if result and result.outcome == Outcome.REPRODUCED:
-        return result
+        return result if about_results else _inconclusive(result.summary, Obstacle.OTHER_FAILURE)
     if other := next((f for f in shown if not _is_harmless(f, expectation)), None):
         obstacle = other.obstacle or Obstacle.OTHER_FAILURE
         return _inconclusive(other.summary, obstacle).but(signature=other.signature)
     if observation.missing_device:
         return _without_device(observation, expectation)
-    if result:
+    if (
+        result
+        and about_results
+        and not (result.outcome == Outcome.PASSED and _gave_up(observation))
+    ):
         return result
-    return _ran_to_its_end(observation, kind)
+    return _ran_to_its_end(observation, expectation)
 
 
 def errors(observation: Observation) -> list[Failure]:
@@ -75,7 +77,13 @@ def _without_device(observation: Observation, expectation: Expectation) -> Judge
     return _inconclusive(failures.one_line(summary), Obstacle.HARDWARE)
 
 
-def _ran_to_its_end(observation: Observation, kind: Kind | None) -> Judgement:
+def _gave_up(observation: Observation) -> bool:
+    """Whatever it had checked by then, it stopped early; a check that failed by rounding aside."""
+    rounding = any(comparison.result == "rounding" for comparison in observation.comparisons)
+    return bool(observation.status) and not rounding
+
+
+def _ran_to_its_end(observation: Observation, expectation: Expectation) -> Judgement:
     if ended := next((r for r in observation.raised if not r.caught), None):
         said = f"{ended.type}: {ended.message}".removeprefix("SystemExit: ").removesuffix(": ")
         obstacle = Obstacle.SCRIPT if ended.deliberate else Obstacle.OTHER_FAILURE
@@ -84,7 +92,8 @@ def _ran_to_its_end(observation: Observation, kind: Kind | None) -> Judgement:
         return _inconclusive(f"exits with status {observation.status}", Obstacle.SCRIPT)
     if not observation.used_tvm:
         return _inconclusive("the script ends without calling TVM", Obstacle.SCRIPT)
-    if kind == Kind.WRONG_RESULT:
+    kind = expectation.kind
+    if kind == Kind.WRONG_RESULT or (kind is None and expectation.symptom.from_report):
         summary = "runs to its end, but compares the result with nothing"
         return _inconclusive(summary, Obstacle.NO_CHECK)
     if kind == Kind.SLOW:

@@ -129,7 +129,7 @@ def is_claimed(failure: Failure, symptom: Symptom) -> bool:
     quotes = [messages.normalize(message) for message in symptom.messages]
     quoted = any(messages.alike(quote, seen.message) for quote in quotes)
     if seen.kind == Kind.HANG:
-        return symptom.kind == Kind.HANG or (symptom.kind is None and not quotes)
+        return symptom.kind == Kind.HANG or (symptom.kind is None and not symptom.from_report)
     if seen.kind == Kind.CRASH:
         if symptom.kind == Kind.CRASH:
             return _same_signal(symptom.signal or seen.type, seen.type)
@@ -161,9 +161,17 @@ def is_same(failure: Failure, known: Signature) -> bool:
         return (seen.type, seen.place) == (known.type, known.place)
     if messages.alike(known.message, seen.message):
         return True
-    # A release may reword an error. It is still raised in the same place, and starts alike.
-    places = [place.rpartition("/")[2] for place in (seen.place, known.place)]
+    return _reworded(seen, known)
+
+
+def _reworded(seen: Signature, known: Signature) -> bool:
+    """A release may reword an error. The more of its place is the same, the fewer words must be."""
+    if not messages.same_subject(known.message, seen.message):
+        return False
+    phrase = messages.shared_phrase(known.message, seen.message)
+    share = messages.overlap(known.message, seen.message)
+    places = {place.rpartition("/")[2] for place in (seen.place, known.place)}
+    if len(places) > 1 or "" in places:
+        return phrase >= 5 and share >= 0.5
     starts = [messages.words(text)[:2] for text in (seen.message, known.message)]
-    reworded = starts[0] == starts[1] or messages.overlap(known.message, seen.message) >= 0.5
-    subject = messages.same_subject(known.message, seen.message)
-    return bool(places[0]) and places[0] == places[1] and reworded and subject
+    return starts[0] == starts[1] or share >= 0.5 or phrase >= 4

@@ -52,9 +52,18 @@ def overlap(quoted: str, seen: str) -> float:
     return sum(block.size for block in blocks) / shorter
 
 
+def shared_phrase(first: str, second: str) -> int:
+    """The most words in a row that two normalized messages have in common."""
+    a, b = words(first)[:_COMPARED_WORDS], words(second)[:_COMPARED_WORDS]
+    return SequenceMatcher(None, a, b, autojunk=False).find_longest_match().size
+
+
 def same_subject(first: str, second: str) -> bool:
     """False where one template was filled with two things, such as two unsupported operators."""
-    names = [[max(found) for found in _SUBJECT.findall(text)] for text in (first, second)]
+    names = [
+        [max(found).rpartition(".")[2] for found in _SUBJECT.findall(text)]
+        for text in (first, second)
+    ]
     kinds = [re.findall(r"not supported for frontend \w+: (\w+)", text) for text in (first, second)]
     if all(kinds):
         return kinds[0] == kinds[1]

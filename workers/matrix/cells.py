@@ -53,11 +53,10 @@ class Cell:
             replace(a, judgement=judge(a.observation, expectation)) for a in self.attempts
         ]
 
-    def admit_only(self, expectation: Expectation) -> None:
-        """On another target than the reporter's, an error that nobody named is a new matter."""
-        named = expectation.signatures or expectation.symptom.messages
+    def doubt_error(self) -> None:
+        """Take an error that only matched a vague claim for another failure."""
         signature = self.judgement.signature
-        if self.failures and not named and signature and signature.kind != Kind.WRONG_RESULT:
+        if self.failures and signature and signature.kind != Kind.WRONG_RESULT:
             self.ruling = self.judgement.but(
                 outcome=Outcome.INCONCLUSIVE, obstacle=Obstacle.OTHER_FAILURE
             )

@@ -40,8 +40,11 @@ def run_matrix(lab: Lab) -> Findings:
 
     runs = [cell.as_run() for cell in cells]
     verdict, program = decide(runs, own), cells[0].program
-    if verdict == Verdict.NOT_REPRODUCED and case.missing:  # what ran was not the whole case
-        verdict = Verdict.NEEDS_INFO
+    doubted = any(cell.failures for cell in cells)
+    if verdict == Verdict.NOT_REPRODUCED and (case.missing or doubted):
+        verdict = Verdict.NEEDS_INFO  # what ran was not the whole case, or we cannot tell
+    if doubted and not verdict.reproduced:
+        notes.append("An error shows on another release. Paste yours, so that we can compare them.")
     notes += explain.version_notes(case, runs, own) + ask_relax(lab, cells)
     order = [release.version for release in releases]
     return Findings(
@@ -100,7 +103,21 @@ def _survey(
         repeats.look_harder(lab, next(c for c in cells if c.release.version == version), claim)
     elif claim.kind == Kind.HANG:
         repeats.confirm_hang(lab, cells, claim)
+    elif claim.vague and claim.symptom.from_report and claim.kind in (Kind.EXCEPTION, None):
+        _doubt_errors_elsewhere(cells, own, claim)
     return cells
+
+
+def _doubt_errors_elsewhere(cells: list[Cell], own: str | None, claim: Expectation) -> None:
+    """An error that the report does not quote is the reporter's only if their release shows it."""
+    theirs = next((cell for cell in cells if cell.release.version == own), None)
+    if theirs is None and claim.kind == Kind.EXCEPTION:
+        return
+    if (theirs or cells[-1]).outcome != Outcome.REPRODUCED and (
+        (theirs or cells[-1]).judgement.obstacle != Obstacle.API
+    ):
+        for cell in cells:
+            cell.doubt_error()
 
 
 def _learn(cells: list[Cell], own: str | None, claim: Expectation) -> Expectation:
@@ -141,7 +158,8 @@ def _other_targets(
         for cell in beside:
             if cell.release.version == version:
                 cell.run(expectation)
-                cell.admit_only(expectation)
+                if expectation.vague:  # an error on another target is then a new matter
+                    cell.doubt_error()
 
     in_parallel(lab, run_in_turn, [cell.release.version for cell in ran])
     return beside

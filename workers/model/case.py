@@ -27,6 +27,8 @@ class Symptom(Value):
     """Such as `SIGSEGV`."""
     output: str = ""
     """What the reporter saw their script print, where they pasted it."""
+    from_report: bool = False
+    """Someone described a failure, so one that they did not describe is not theirs."""
 
 
 class Program(Value):

@@ -35,6 +35,11 @@ class Expectation(Value):
     """Other errors that the program catches even where the failure shows."""
 
     @property
+    def vague(self) -> bool:
+        """Nothing says yet what the error is, so any error in TVM would do."""
+        return not self.signatures and not self.symptom.messages
+
+    @property
     def kind(self) -> Kind | None:
         return self.signatures[0].kind if self.signatures else self.symptom.kind
 

@@ -53,14 +53,12 @@ def attempt(
     ported = port(program, build.version)
     if ported == program:
         return run(program)
-    # A cold run costs an import, so it starts with the likelier of the two.
-    first, second = (ported, program) if cold else (program, ported)
+    # A cold run costs an import, and an error of the old API could pass for a vague claim.
+    ported_first = cold or (expectation.vague and expectation.kind in (Kind.EXCEPTION, None))
+    first, second = (ported, program) if ported_first else (program, ported)
     result = run(first)
-    if result.judgement.outcome != Outcome.INCONCLUSIVE or _out_of_reach(result):
+    obstacle = result.judgement.obstacle
+    if obstacle in (None, Obstacle.LIMIT, Obstacle.HARDWARE, Obstacle.NO_CHECK):
         return result
     other = run(second)
     return other if other.ported or other.judgement.outcome != Outcome.INCONCLUSIVE else result
-
-
-def _out_of_reach(result: Attempt) -> bool:
-    return result.judgement.obstacle in (Obstacle.LIMIT, Obstacle.HARDWARE)

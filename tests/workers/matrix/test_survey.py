@@ -1,0 +1,83 @@
+import pytest
+
+from workers.engine import investigate
+from workers.errors import BadInput
+from workers.model.case import Case, Program, Symptom
+
+FAILS = "tvm.tirx.floormod(tvm.tirx.const(1), tvm.tirx.const(0))"
+ERROR = Symptom(kind="exception", messages=("Divide by zero",))
+KERNEL = """
+import numpy as np, tvm
+from tvm import te
+n = {size}
+A = te.placeholder((n,), "float32")
+B = te.compute((n,), lambda i: te.exp(A[i]))
+kernel = tvm.compile(te.create_prim_func([A, B]), target="llvm")
+a, b = (tvm.runtime.tensor(np.zeros(n, "float32")) for _ in "ab")
+for _ in range(5):
+    kernel(a, b)
+np.testing.assert_allclose(b.numpy(), 1)
+"""
+
+
+def survey(settings, *sources, versions=("0.25.0", "0.26.0"), **fields):
+    programs = tuple(Program(source=source) for source in sources)
+    case = Case(programs=programs, versions=versions, **fields)
+    return investigate(case, settings, bisect=False, minimize=False)
+
+
+def test_a_flaky_failure_is_counted(settings):
+    source = f"import random, tvm\ntvm.cpu()\nif random.random() < 0.5:\n    {FAILS}"
+    findings = survey(settings, source, symptom=ERROR, versions=("0.26.0",))
+    [run] = findings.runs
+    assert (findings.verdict, run.attempts) == ("present", 20)
+    assert 0 < run.failures < 20
+
+
+def test_the_script_that_shows_the_symptom_is_the_one_investigated(settings):
+    control, failing = "import tvm\ntvm.cpu()", f"import tvm\n{FAILS}"
+    findings = survey(settings, control, failing, symptom=ERROR, reported_version="0.28.dev0")
+    assert (findings.verdict, findings.program.source) == ("present", failing)
+    assert "newer than anything tested" in findings.notes[0]
+
+
+def test_an_unquoted_error_counts_only_on_the_reporters_release(settings):
+    source = f"import tvm\ntvm.cpu()\nif tvm.__version__.startswith('0.25'):\n    {FAILS}"
+    vague = Symptom(kind="exception", from_report=True)
+    verdicts = [
+        survey(settings, source, symptom=vague, reported_version=own).verdict
+        for own in ("0.25", "0.26")
+    ]
+    assert verdicts == ["fixed", "needs-info"]
+
+
+def test_other_targets_run_where_they_can_and_otherwise_compile(settings):
+    targets = ("c", "cuda", "opencl", "metal", "webgpu", "aarch64", "riscv64", "wasm32")
+    findings = survey(
+        settings,
+        KERNEL.format(size=8),
+        symptom=Symptom(kind="wrong-result"),
+        versions=("0.26.0",),
+        targets=targets,
+    )
+    cells = {run.target: (run.outcome, run.compiled_only) for run in findings.runs}
+    assert findings.verdict == "not-reproduced"
+    assert cells.pop("llvm") == ("passed", False)
+    assert cells.pop("c") in (("passed", False), ("inconclusive", True))
+    assert set(cells.values()) == {("inconclusive", True)}
+
+
+def test_a_slowdown_is_a_ratio_with_its_spread(settings):
+    # The script stands in for a slow release by doing far more work there.
+    size = "4_000_000 if tvm.__version__.startswith('0.26') else 8"
+    findings = survey(settings, KERNEL.format(size=size), symptom=Symptom(kind="slow"))
+    assert (findings.verdict, findings.boundary) == ("regression", ("0.25.0", "0.26.0"))
+    assert "in 5 rounds) the time on 0.25.0" in findings.runs[1].summary
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"), [({"versions": ("0.3.9",)}, "0.3.9"), ({"targets": ("tpu",)}, "tpu")]
+)
+def test_bad_input_is_named(settings, fields, cause):
+    with pytest.raises(BadInput, match=cause):
+        survey(settings, "import tvm", **fields)
