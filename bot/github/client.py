@@ -1,5 +1,6 @@
 """Issues, comments, reactions, labels and roles; as an App, with a token, or anonymously."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -25,6 +26,8 @@ class GitHub:
         self._settings = settings
         self.app = App(settings) if settings.github_app_id or settings.github_app_key else None
         token = settings.github_token and settings.github_token.get_secret_value().strip()
+        if token and not re.fullmatch(r"[!-~]+", token):
+            raise Denied("TVM_REPRO_GITHUB_TOKEN holds spaces or other stray characters.")
         self.api = Api(settings, Auth.Token(token) if token else None)
         """The one last used."""
         self._repositories: dict[str, Repository] = {}

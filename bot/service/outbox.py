@@ -96,7 +96,9 @@ def _converge(job: Job, store: Store, settings: Settings, github: GitHub, issue:
 
 
 def _label(row: Investigation, prefix: str, github: GitHub, issue: Issue) -> None:
-    names: dict[Verdict, str] = {v: prefix + v.value for v in Verdict if v != Verdict.NOT_A_BUG_REPORT}
+    names: dict[Verdict, str] = {
+        v: prefix + v.value for v in Verdict if v != Verdict.NOT_A_BUG_REPORT
+    }
     wanted = names.get(row.findings.verdict) if row.findings and not row.retracted else None
     for label in issue.labels:
         if label in names.values() and label != wanted:

@@ -15,7 +15,8 @@ from bot.service.payloads import Intake, Reply, Work
 from bot.store import Investigation, Job, JobState, investigations, jobs, marks
 from bot.store.jobs import Priority
 from workers.engine import next_stage
-from workers.model.findings import Findings
+from workers.model.findings import Findings, Verdict
+from workers.model.judgement import Outcome
 from workers.model.order import Order, Stage
 
 RUN_KINDS = (jobs.INTAKE, *jobs.STAGES)
@@ -149,10 +150,10 @@ def _announce(session: Session, job: Job, work: Work, findings: Findings) -> Non
     if job.command_id:
         reply(session, job, job.command_id, _outcome(work.order.stage, findings))
     elif work.new_releases and _investigation(session, job).public:
-        releases = prose(", ".join(work.new_releases))
-        text = (
-            f"Tested again with {releases}, and the verdict changed. {comment.headline(findings)}"
-        )
+        passing = {run.version for run in findings.runs_with(Outcome.PASSED)}
+        cured = findings.verdict == Verdict.FIXED and passing >= set(work.new_releases)
+        news = "This no longer reproduces on {}." if cured else "With {} the verdict has changed."
+        text = f"{prose(news.format(', '.join(work.new_releases)))} {comment.headline(findings)}"
         reply(session, job, f"release-{'-'.join(work.new_releases)}", text)
 
 

@@ -34,7 +34,7 @@ def watch(store: Store, settings: Settings) -> None:
     all_queued = True
     for investigation_id in candidates:
         with store.write() as session:
-            all_queued &= _retest(session, session.get_one(Investigation, investigation_id), new)
+            all_queued &= retest(session, session.get_one(Investigation, investigation_id), new)
     if all_queued:
         with store.write() as session:
             marks.put(session, "releases", matrix)
@@ -42,7 +42,7 @@ def watch(store: Store, settings: Settings) -> None:
         log.info("New in the matrix: %s.", ", ".join(new))
 
 
-def _retest(session: Session, row: Investigation, releases: tuple[str, ...]) -> bool:
+def retest(session: Session, row: Investigation, releases: tuple[str, ...]) -> bool:
     """False if the issue is busy, and has to wait for the next round."""
     if not (row.case and row.findings) or not row.open or row.muted or row.retracted:
         return True

@@ -45,7 +45,7 @@ def add(
     payload: Value | None = None,
     priority: int = Priority.REPORT,
     **columns: object,
-) -> Job:
+) -> None:
     job = Job(
         repository_id=issue.repository_id,
         repository=issue.repository,
@@ -57,7 +57,7 @@ def add(
         **columns,
     )
     session.add(job)
-    return job
+    session.flush()
 
 
 def add_once(

@@ -82,7 +82,8 @@ class Stack:
 
     @property
     def settings(self):
-        return Settings(**{name: x for name, x in self.options.items() if x is not None})
+        given = {name: x for name, x in self.options.items() if name in Settings.model_fields}
+        return Settings(**{name: value for name, value in given.items() if value is not None})
 
     def environment(self, **changes):
         """None of the settings of whoever runs the tests, but for where TVM comes from."""

@@ -128,10 +128,21 @@ class FakeGitHub:
             payload["comment"] = shapes.comment(self.url, issue, comment)
         self.hooks.fire("issue_comment" if comment else "issues", payload)
 
-    def fail(self, method, path, status, message="Error", *, headers=None, times=1, lands=False):
+    def fail(
+        self,
+        method,
+        path,
+        status,
+        message="Error",
+        *,
+        headers=None,
+        times=1,
+        lands=False,
+        then=None,
+    ):
         """Answer so to the next requests whose path the pattern `path` is found in."""
         answer = Refusal(status, message, **(headers or {})).answer
-        self.faults.append(Fault(method, path, answer, times, lands))
+        self.faults.append(Fault(method, path, answer, times, lands, then))
 
     def _add_issue(self, repository, title, body, author, **fields):
         with self._lock:
@@ -152,6 +163,8 @@ class FakeGitHub:
             if fault:
                 fault.times -= 1
                 answer = fault.answer
+                if fault.then:
+                    fault.then()
         limits = {
             "x-ratelimit-limit": "5000",
             "x-ratelimit-remaining": str(max(1, 5000 - len(self.requests))),

@@ -1,6 +1,7 @@
 """What the fake remembers."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 
@@ -61,3 +62,5 @@ class Fault:
     times: int
     lands: bool
     """The request takes effect, and only the answer is lost."""
+    then: Callable[[], None] | None
+    """Called before the answer is sent."""

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+
+from bot.service.checks import check_service
+from tests.fakes.github import FakeGitHub
+from tests.harness.stack import Stack, free_port
+
+
+@pytest.fixture
+def stack(tmp_path):
+    with FakeGitHub() as github:
+        yield Stack(github, tmp_path)
+
+
+def problems(stack, **changes):
+    stack.options |= changes
+    return [check for check in check_service(stack.settings) if check.problem]
+
+
+def as_app(stack):
+    return {"github_app_id": stack.github.app_id, "github_app_key": stack.github.app_key}
+
+
+def test_good_settings_pass(stack):
+    assert problems(stack, github_app_id="", github_app_key="", database_url="") == []
+    assert problems(stack, github_token=None, **as_app(stack)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("webhook_secret", ""),
+        ("repositories", ""),
+        ("repositories", "example/absent"),
+        ("github_token", None),
+        ("github_token", "hunter2"),
+        ("github_token", "two\nlines hunter2"),
+        ("github_app_id", "4242"),
+        ("database_url", "postgresql://u:hunter2@127.0.0.1:{port}/d"),
+        ("broker_url", "amqp://u:hunter2@127.0.0.1"),
+        ("versions", "0.25.0,9.9"),
+        ("links", {"https://files.example/m": "/absent"}),
+    ],
+)
+def test_a_wrong_setting_is_named_and_its_secret_is_not(stack, name, value):
+    value = value.format(port=free_port()) if isinstance(value, str) else value
+    (check,) = problems(stack, **{name: value})
+    assert f"TVM_REPRO_{name.upper()}" in check.problem
+    assert ("hunter2" in check.problem, check.passing) == (False, False)
+
+
+def test_a_wrong_key_and_missing_permissions_are_named(stack):
+    github, app = stack.github, as_app(stack)
+    github.scopes = "read:user"
+    assert "public_repo" in problems(stack)[0].problem
+    assert "GITHUB_APP_KEY is not" in problems(stack, **app | {"github_app_key": "x"})[0].problem
+    assert "GITHUB_APP_ID" in problems(stack, **app | {"github_app_id": "1"})[0].problem
+    github.events = ["issues"]
+    assert "Issue comment events" in problems(stack, **app)[0].problem
+    github.permissions["issues"] = "read"
+    assert "Issues: write" in problems(stack)[0].problem
+    github.installed = False
+    assert "not installed on example/tvm" in problems(stack)[0].problem
+
+
+def test_an_outage_shows_and_does_not_stop_the_start(stack):
+    stack.github.fail("GET", "/user", 503)
+    found = problems(stack, broker_url=f"redis://127.0.0.1:{free_port()}")
+    assert [(check.name, check.passing) for check in found] == [("Redis", True), ("GitHub", True)]
+
+
+def test_serve_refuses_to_start_and_says_all_that_is_wrong(stack):
+    done = stack.run("serve", "--port", "0", webhook_secret=None, github_token="wrong")
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert "TVM_REPRO_WEBHOOK_SECRET" in done.stderr
+    assert "TVM_REPRO_GITHUB_TOKEN" in done.stderr
+
+
+def test_the_manifest_asks_for_the_least(stack):
+    done = stack.run("app-manifest", "https://bot.example/", "--organization", "example")
+    manifest = json.loads(done.stdout)
+    assert manifest["default_permissions"] == {"issues": "write", "metadata": "read"}
+    assert manifest["hook_attributes"]["url"] == "https://bot.example/webhook"
+    assert "/organizations/example/settings/apps/new?" in done.stderr

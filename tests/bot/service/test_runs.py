@@ -1,0 +1,165 @@
+"""The bookkeeping of runs, on both databases."""
+
+import os
+import time
+
+import pytest
+from sqlalchemy import update
+
+from bot import duplicates
+from bot.github.values import Issue
+from bot.service import quotas, runs
+from bot.service.attempts import claim, end, revive
+from bot.service.backup import back_up, restore
+from bot.service.outbox import comment_for
+from bot.service.payloads import Work
+from bot.service.scheduler import tidy
+from bot.service.watching import retest
+from bot.settings import Settings
+from bot.store import Job, JobState, Store, investigations, jobs
+from workers.blobs import BlobStore
+from workers.errors import BadInput, Fault
+from workers.model.bisection import TriedChange
+from workers.model.case import Case, CaseFile
+from workers.model.findings import Findings, Run
+from workers.model.judgement import Signature
+from workers.model.minimized import Minimized
+from workers.model.order import Order
+
+ISSUE = Issue(repository_id=1, repository="example/tvm", number=1, author="reporter")
+FAILING = Run(version="0.25.0", target="llvm", outcome="reproduced")
+PRESENT = Findings(verdict="present", runs=[FAILING])
+SMALL = Minimized(version="0.25.0", script="pass")
+
+
+def enqueue(store, stage, issue=ISSUE, **columns):
+    work = Work(order=Order(stage=stage, case=Case(), findings=PRESENT), chain=False)
+    with store.write() as session:
+        runs.enqueue(session, investigations.track(session, issue), work, 1, **columns)
+
+
+def settle(store, job, findings):
+    with store.write() as session:
+        runs.settle(session, jobs.held(session, job), findings, 1)
+
+
+def test_overlapping_stages_keep_each_others_results(store):
+    store.record(ISSUE, Case(), PRESENT)
+    enqueue(store, "minimize")
+    enqueue(store, "try")
+    minimizing, trying = claim(store, "minimize", 30), claim(store, "bisect", 30)
+    tried = (TriedChange(change="main", outcome="passed", summary=""),)
+    settle(store, trying, PRESENT.but(tried=tried))
+    settle(store, minimizing, PRESENT.but(minimized=SMALL))
+    assert store.find(ISSUE).findings == PRESENT.but(tried=tried, minimized=SMALL)
+
+
+def test_a_release_that_changes_nothing_is_recorded_in_silence(store):
+    store.record(ISSUE, Case(), PRESENT.but(minimized=SMALL))
+    with store.write() as session:
+        row = investigations.find(session, ISSUE)
+        row.public = True
+        assert retest(session, row, ("0.26.0",))
+        assert not retest(session, row, ("0.26.0",))
+    wider = PRESENT.but(runs=(FAILING, FAILING.but(version="0.26.0")))
+    settle(store, claim(store, "verdict", 30), wider)
+    assert store.find(ISSUE).findings == wider.but(minimized=SMALL)
+    assert store.queue() == []
+
+
+@pytest.mark.parametrize("state", [{"open": False}, {"muted": True}, {"retracted": True}])
+def test_a_closed_muted_or_retracted_issue_is_not_tested_again(store, state):
+    store.record(ISSUE, Case(), PRESENT)
+    with store.write() as session:
+        row = investigations.find(session, ISSUE)
+        for name, value in state.items():
+            setattr(row, name, value)
+        retest(session, row, ("0.26.0",))
+    assert store.queue() == []
+
+
+def test_a_job_set_aside_cannot_be_revived_over_a_newer_run(store, bot_settings):
+    enqueue(store, "matrix")
+    job, once = claim(store, "verdict", 30), bot_settings.model_copy(update={"job_attempts": 1})
+    with store.write() as session:
+        end(session, jobs.held(session, job), once, Fault("token ghs_1_" + "x" * 300))
+    assert [(j.state, j.note) for j in store.queue()] == [(JobState.SET_ASIDE, "token ***")]
+    with store.write() as session:
+        runs.cancel(session, investigations.find(session, ISSUE), jobs.STAGES)
+    with pytest.raises(BadInput, match="Not set aside"):
+        revive(store, [job.id])
+
+
+def test_quotas_count_the_last_day(store, bot_settings):
+    settings = bot_settings.model_copy(update={"author_quota": 2, "daily_quota": 3})
+
+    def wait_for(author):
+        with store.read() as session:
+            try:
+                quotas.check_automatic_run(session, settings, author)
+            except quotas.OverQuota as over:
+                return round(over.seconds / 3600)
+        return 0
+
+    for hours_ago in (30, 20, 1):
+        enqueue(store, "matrix", charged_to="busy", created_at=time.time() - hours_ago * 3600)
+    enqueue(store, "matrix")
+    assert (wait_for("busy"), wait_for("other")) == (4, 0)
+    enqueue(store, "matrix", charged_to="other")
+    assert wait_for("third") == 4
+
+
+def test_the_comment_names_duplicates_of_its_own_repository_only(store, bot_settings):
+    signature = Signature(kind="exception", type="E", message="m", place="a.cc:f")
+    findings = PRESENT.but(runs=(FAILING.but(signature=signature),))
+    elsewhere = ISSUE.but(repository_id=2, repository="example/private", number=77)
+    for issue in (elsewhere, ISSUE.but(number=55), ISSUE):
+        row = store.record(issue, Case(), findings, keys=duplicates.keys(findings))
+    body = comment_for(row, store, bot_settings)
+    assert "#55" in body
+    assert "#77" not in body
+
+
+def test_tidying_spares_what_is_needed(store, bot_settings):
+    settings = bot_settings.model_copy(update={"files_mb": 1})
+    blobs = BlobStore(settings)
+    needed, unneeded = (blobs.put(bytes([n]) * 2**20) for n in range(2))
+    for issue, blob in ((ISSUE, needed), (ISSUE.but(number=2, open=False), unneeded)):
+        os.utime(blobs.path(blob), (0, 0))
+        store.record(issue, Case(files=[CaseFile(name="m", blob=blob)]), PRESENT)
+    for stage in ("bisect", "minimize"):
+        enqueue(store, stage, created_at=0)
+    with store.write() as session:
+        session.execute(update(Job).filter_by(kind="bisect").values(state=JobState.DONE))
+    tidy(store, settings)
+    assert (blobs.has(needed), blobs.has(unneeded)) == (True, False)
+    with store.read() as session:
+        assert [job.kind for job in session.query(Job)] == ["minimize"]
+
+
+def test_a_backup_goes_to_sqlite_and_back(store, bot_settings, tmp_path):
+    blob = BlobStore(bot_settings).put(b"model")
+    case = Case(files=[CaseFile(name="m", blob=blob)])
+    store.record(ISSUE, case, PRESENT, keys=["k"], post=True)
+    back_up(store, bot_settings, tmp_path / "first.zip")
+    with pytest.raises(BadInput, match="already holds"):
+        restore(store, bot_settings, tmp_path / "first.zip")
+
+    embedded = Settings(home=tmp_path / "second")
+    copy = Store(embedded)
+    restore(copy, embedded, tmp_path / "first.zip")
+    assert BlobStore(embedded).path(blob).read_bytes() == b"model"
+    copy.record(ISSUE.but(number=2), Case(), PRESENT)
+    back_up(copy, embedded, tmp_path / "second.zip")
+
+    with store.write() as session:
+        for table in reversed(Job.metadata.sorted_tables):
+            session.execute(table.delete())
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "second.zip").read_bytes()[:-30])
+    with pytest.raises(BadInput, match="Cannot restore"):
+        restore(store, bot_settings, tmp_path / "cut.zip")
+    restore(store, bot_settings, tmp_path / "second.zip")
+    (row,) = store.sharing(["k"])
+    assert (row.case, row.findings, row.public, row.muted) == (case, PRESENT, True, False)
+    assert [job.kind for job in store.queue()] == ["publish"]
+    assert store.record(ISSUE.but(number=3), Case(), PRESENT).id == 3

@@ -1,0 +1,1 @@
+from tests.harness.fixtures import bot_settings, postgres, store  # noqa: F401
