@@ -1,13 +1,17 @@
 """One link in, its files out: fetched, checked, unpacked and stored by content."""
 
 import dataclasses
+import hashlib
 import json
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
+
+from pydantic import TypeAdapter, ValidationError
 
 from bot.downloads import hosts
 from bot.downloads.archives import safe_name, unpack
@@ -16,6 +20,7 @@ from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault
 from workers.model.case import CaseFile
 
+_FILES = TypeAdapter(list[CaseFile])
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|!--|\?xml)", re.IGNORECASE)
 # A ModelProto opens with its IR version, then one of its next few fields.
 _ONNX = re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
@@ -45,7 +50,19 @@ class Downloader:
         return url in self._links or hosts.holds_files(url)
 
     def download(self, url: str) -> list[CaseFile]:
-        """Raises Unavailable."""
+        """Raises Unavailable. A link whose content cannot change is fetched only once."""
+        if url in self._links or not self._fetch or not hosts.never_changes(url):
+            return self._download(url)
+        record = self.blobs.folder / f"{hashlib.sha256(url.encode()).hexdigest()}.link"
+        with suppress(FileNotFoundError, ValidationError):
+            files = _FILES.validate_json(record.read_bytes())
+            if all(self.blobs.has(file.blob) for file in files):
+                return files
+        files = self._download(url)
+        record.write_bytes(_FILES.dump_json(files))
+        return files
+
+    def _download(self, url: str) -> list[CaseFile]:
         with tempfile.TemporaryDirectory(prefix="tvm-repro-download-") as scratch:
             folder = Path(scratch)
             files = []

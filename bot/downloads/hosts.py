@@ -27,6 +27,10 @@ _SHARED = re.compile(
     r"|(1drv\.ms|onedrive\.live\.com|[\w-]+\.sharepoint\.com|pan\.baidu\.com|mega\.nz|we\.tl)/"
     r"|pastebin\.com/."
 )
+_FIXED = re.compile(
+    r"github\.com/(user-attachments|[^/]+/[^/]+)/files/\d+/"
+    r"|(raw\.githubusercontent\.com/[^/]+/[^/]+|huggingface\.co/.+/resolve)/[0-9a-f]{40}/"
+)
 _PICTURE = re.compile(r"\.(png|jpe?g|gif|svg|webp|mp4|mov|pdf|docx?|xlsx?|pptx?)$", re.IGNORECASE)
 
 Rewrite = Callable[[re.Match[str], dict[str, str]], str]
@@ -65,6 +69,11 @@ def holds_files(url: str) -> bool:
     if _CITED.match(place) or _PICTURE.search(place) or re.search(r"#L\d+", url):
         return False
     return bool(_SHARED.match(place)) or file_name(url).lower().endswith(_WANTED)
+
+
+def never_changes(url: str) -> bool:
+    """An attachment, or a file at a commit."""
+    return bool(_FIXED.match(_place(direct_url(url))))
 
 
 def direct_url(url: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from bot.intake import markdown, sessions, unfenced
+from bot.intake.pasting import as_python
 from bot.intake.python import Code
 from bot.intake.text import straighten, tidy
 
@@ -43,14 +44,20 @@ class Piece:
     description: str = "the script in the report"
 
 
+@dataclass(frozen=True)
+class Output:
+    text: str
+    lead: str = ""
+    """The heading and the sentence that introduce it."""
+
+
 @dataclass
 class Document:
     pieces: list[Piece] = field(default_factory=list)
     relay: list[str] = field(default_factory=list)
-    outputs: list[str] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
     prose: list[str] = field(default_factory=list)
     """Lines, but for those that say what should have happened."""
-    expected: list[str] = field(default_factory=list)
     links: dict[str, None] = field(default_factory=dict)
     shell: sessions.Shell = field(default_factory=sessions.Shell)
     _heading: str = ""
@@ -66,21 +73,36 @@ class Document:
             elif block.language not in _OTHER_CODE_TAGS or _is_mistagged(block.text):
                 self._read_fenced(textwrap.dedent(block.text).strip("\n"), block.language)
 
+    def printed_modules(self) -> list[Output]:
+        """IR that is shown as what a script gives, rather than as its input."""
+        if not any(piece.code.acts for piece in self.pieces):
+            return []
+        used = {name for piece in self.pieces for name in piece.code.undefined}
+        return [
+            Output(piece.code.source.rstrip(), piece.context)
+            for piece in self.pieces
+            if piece.code.tvmscript and not piece.code.imports and not piece.code.defined & used
+            if re.search(r"actual|prints|\bget\b", piece.context, re.I) and not piece.code.acts
+            if "expect" not in piece.context.lower()
+        ]
+
     def read_script(self, text: str, name: str) -> None:
-        code, changes = self._as_python(tidy(text))
+        code, changes = as_python(tidy(text), self.shell)
         self.pieces.append(
             Piece(code, name=name, changes=changes, description=f"the script {name}")
         )
 
     def _read_fenced(self, text: str, language: str) -> None:
-        code, changes = self._as_python(text)
+        code, changes = as_python(text, self.shell)
         text = straighten(text)
         if code.is_program_text:
             self._add(code, changes)
+            if not code.acts and not _is_script(code):
+                self._add_output(text if code.is_only_values else "")
         elif sessions.is_transcript(text):
             self._read_transcript(text)
         elif _RELAY.match(text) or (_RELAY.search(text) and not _is_python(text)):
-            self._read_relay(text)
+            self._add_output(self._cut_relay(text))
         elif sessions.is_command(text.partition("\n")[0]) or (
             any(map(sessions.is_command, text.split("\n")))
             and (language in _SHELL_TAGS or not _is_python(text))
@@ -97,11 +119,16 @@ class Document:
         head, tail = (text[: log.start()], text[log.start() :]) if log else (text, "")
         stretches = [(is_code, part) for is_code, part in unfenced.split(head) if part.strip()]
         written = [part for is_code, part in stretches if is_code]
-        if len(written) == 1 and _is_script(code := self._as_python(written[0])[0]):
+        if log and not written:
+            head, tail = text, ""
+            stretches = [(is_code, part) for is_code, part in unfenced.split(text) if part.strip()]
+            written = [part for is_code, part in stretches if is_code and _is_python(part)]
+            stretches = [(part in written, part) for _, part in stretches]
+        if len(written) == 1 and _is_script(code := as_python(written[0], self.shell)[0]):
             others = "\n".join(part for is_code, part in stretches if not is_code)
-            if not Code(others).placeholders:
+            if (not tail and log) or not Code(others).placeholders:
                 self._add(code)
-                self._add_output(f"{others}\n{tail}")
+                self._add_output(re.sub(r"\A\s*(?i:output|result)s?:\n", "", f"{others}\n{tail}"))
                 return
         if written and (_is_python(head) or (language in _PYTHON_TAGS and not log)):
             self._add(Code(head))
@@ -117,21 +144,20 @@ class Document:
         if _RELAY.search(text) and not _is_python(text):
             self._add_prose(self._cut_relay(text))
             return
-        after_code = False
         for is_code, part in unfenced.split(text):
-            code, changes = self._as_python(part) if is_code else (Code(""), ())
-            continues = code.is_program_text and self.pieces and part.count("\n")
+            code, changes = as_python(part, self.shell) if is_code else (Code(""), ())
+            set_off = "\n" in part or (self.prose[-1:] == [""] and code.acts)
+            continues = code.is_program_text and self.pieces and set_off
             if _is_script(code) or continues or (is_code and _is_python(part)):
                 self._add(code, changes)
-                after_code = True
             else:
                 self._add_prose(part)
-                if after_code or self.pieces:
+                if self.pieces or self._heading.lower().startswith("actual"):
                     self._add_output(_printed(part))
 
     def _read_transcript(self, text: str) -> None:
         typed, printed = sessions.split_transcript(text)
-        code, changes = self._as_python(typed)
+        code, changes = as_python(typed, self.shell)
         self._add(code, ("Took the code from the transcript, without its prompts.", *changes))
         self._add_output(printed)
 
@@ -144,9 +170,6 @@ class Document:
                 self.pieces.append(Piece(code, name=name.rpartition("/")[2]))
         return output
 
-    def _read_relay(self, text: str) -> None:
-        self._add_output(self._cut_relay(text))
-
     def _cut_relay(self, text: str) -> str:
         """Keep the Relay module, and return what surrounds it."""
         opening = _RELAY.search(text)
@@ -156,30 +179,19 @@ class Document:
         self.relay.append(textwrap.dedent(text[start:end]))
         return text[:start] + text[end:]
 
-    def _as_python(self, text: str) -> tuple[Code, tuple[str, ...]]:
-        plain = straighten(text)
-        for source in dict.fromkeys([plain, text, plain.expandtabs(4)]):
-            if (code := Code(source)).parses:
-                return code, ()
-        cell = sessions.without_magics(plain, self.shell)
-        if cell != plain and (code := Code(cell)).parses:
-            return code, ("Left out the notebook's `!` and `%` lines.",)
-        first, _, rest = plain.partition("\n")
-        if (code := Code(f"{first.strip()}\n{textwrap.dedent(rest)}")).is_program_text:
-            return code, ("Evened out the indentation.",)
-        return Code(plain), ()
-
     def _add(self, code: Code, changes: tuple[str, ...] = ()) -> None:
         first_line = code.source.partition("\n")[0]
         label = first_line if first_line.startswith("#") else ""
         names = _FILE_NAME.findall(label) or _FILE_NAME.findall(self._last_line)
-        context = f"{self._heading}\n{self._last_line[-300:]}"
-        self.pieces.append(Piece(code, context, names[-1] if names else "", changes))
+        self.pieces.append(Piece(code, self._lead(), names[-1] if names else "", changes))
+
+    def _lead(self) -> str:
+        return f"{self._heading}\n{self._last_line[-300:]}"
 
     def _add_output(self, text: str) -> None:
         wished_for = self._expecting() or re.search(r"\bexpected\b[^.]*:$", self._last_line, re.I)
         if text.strip() and (not wished_for or "Traceback" in text):
-            self.outputs.append(text.strip("\n"))
+            self.outputs.append(Output(text.strip("\n"), self._lead()))
 
     def _add_prose(self, text: str) -> None:
         for line in text.split("\n"):
@@ -191,7 +203,8 @@ class Document:
             for command in [line, *re.findall(r"`([^`]+)`", line)]:
                 if sessions.is_command(command) and (command != line or ".py" in line):
                     self._read_shell(command)
-            (self.expected if self._expecting() else self.prose).append(line)
+            if not self._expecting():
+                self.prose.append(line)
             if heading and heading[3] and not line.rstrip("* ").endswith(":"):
                 self._heading = ""  # "Expected: 3" is over with its line
             self._last_line = line.strip() or self._last_line
@@ -212,6 +225,8 @@ def _is_python(text: str) -> bool:
 
 
 def _is_mistagged(text: str) -> bool:
+    if text.startswith(("--- /dev/null", "diff ", "@@")):
+        return "--- /dev/null" in text and bool(re.search(r"^\+(import|from) tvm", text, re.M))
     return bool(_LOG.search(text) or re.search(r"^(import|from) tvm", text, re.MULTILINE))
 
 

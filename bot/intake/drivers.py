@@ -2,9 +2,10 @@
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.intake.document import Piece
+from bot.intake.errors import FAILS
 from bot.intake.imports import add_imports
 from bot.intake.pass_names import NEED_ARGUMENTS, PASSES
 from bot.intake.python import Code
@@ -19,11 +20,12 @@ _INNOCENT = re.compile(
     r"\b(without|skip\w*|workaround|instead|is fine|are fine|works|avoids)\b", re.I
 )
 _COMPILES = re.compile(
-    r"\b(compil|build|built|codegen|code generat|lower(ing|ed)?\b)", re.IGNORECASE
+    r"\b(compil|(?<!source )buil[dt](?! from)|codegen|code generat|lower(ing|ed)?\b)", re.IGNORECASE
 )
 _OTHER_STEP = re.compile(
     r"\b(schedul\w+|sch\.|(a|my|our|custom|some|the \w+) pass|\w+_(at|inline))\b"
 )
+_MODULE_NAMES = ("mod", "module", "ir_mod", "ir_module", "irmod")
 _SEND = "Please post a script that does this."
 _ONLY_PARSES = re.compile(r"\b(pars(e|er|ing)|print(er|ing)|round.?trip)", re.IGNORECASE)
 
@@ -48,7 +50,7 @@ def named_passes(title: str, prose: str, dialect: str) -> list[str]:
     """Calls such as `FuseOps()`, in the order in which the text applies them."""
     found: dict[str, str] = {}
     for sentence in [*re.split(r"(?<=[.!?;]) +|\n{2,}", prose), title]:
-        if _INNOCENT.search(sentence) and found:
+        if _INNOCENT.search(sentence) and not FAILS.search(sentence):
             continue
         calls = [c for m in _MENTION.finditer(sentence) if (c := _call(m, sentence, dialect))]
         if len(calls) == 2 and re.search(r"\w\W+(pass\W+)?after\W+(\w+\W+){0,3}[A-Z]", sentence):
@@ -109,6 +111,18 @@ def relay_gaps(module: Module) -> list[str]:
     return []
 
 
+def supply_module(script: Piece, module: Module) -> Piece:
+    """A script's undefined `mod` is the module that is pasted beside it."""
+    names = [name for name in script.code.undefined if name in _MODULE_NAMES]
+    if len(names) != 1:
+        return script
+    source = re.sub(r"(?m)^mod = ", f"{names[0]} = ", module.source)
+    change = f"Took `{names[0]}` to be the pasted module."
+    return replace(
+        script, code=Code(f"{source}\n{script.code.source}"), changes=(*script.changes, change)
+    )
+
+
 def call_entry_point(definitions: list[Piece]) -> Piece | None:
     """A script whose one function is defined and never called."""
     for piece in definitions:
@@ -122,7 +136,7 @@ def call_entry_point(definitions: list[Piece]) -> Piece | None:
         if len(unused) == 1:
             code = Code(f"{piece.code.source}\n\n{unused[0]}()")
             changes = (*piece.changes, f"Added a call of `{unused[0]}()`.")
-            return Piece(code, piece.context, piece.name, changes, piece.description)
+            return replace(piece, code=code, changes=changes)
     return None
 
 

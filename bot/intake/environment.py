@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bot.intake.python import Code, dotted, strings
 
 _VERSION = re.compile(
-    r"(?<![\w.-])v?(0\.(?:[6-9]|[1-9]\d)(?:\.\d{1,2})?(?:\.?(?:dev|rc|post)\d*)?)(?![\w%]|\.\d)"
+    r"(?<![\w.])v?(0\.(?:[6-9]|[1-9]\d)(?:\.\d{1,2})?(?:\.?(?:dev|rc|post)\d*)?)(?![\w%]|\.\d)"
 )
 _TVM_BEFORE = re.compile(r"tvm\b[^\n,;\d]{0,30}$", re.IGNORECASE)
 _WORD_BEFORE = re.compile(r"\b(version|release|on|in|with|of|to|since|from|using)\W{1,4}$", re.I)
@@ -31,7 +31,7 @@ def stated_version(text: str) -> str | None:
         before = text[max(0, match.start() - 60) : match.start()].rpartition("\n")[2]
         after = text[match.end() : match.end() + 30]
         clause = re.split(r"[;,.]| but ", before)[-1] + re.split(r"[;,.\n]| but | and ", after)[0]
-        if _OTHER_PACKAGE.search(before.lower()):
+        if _OTHER_PACKAGE.search(before.lower()) or re.match(r" (to|->|→) v?0\.", after):
             continue
         plain = match[0].startswith("v") or re.search("dev|rc|post", match[0])
         if _TVM_BEFORE.search(before) or plain:

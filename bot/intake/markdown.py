@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 _PARSER = MarkdownIt("zero").enable(["fence", "blockquote"]).disable(["inline", "text_join"])
 _LANGUAGE = re.compile(r"[\w+#.-]*( +(title=|\{).*)?|\{.*\}|\w+:\S+|[\w+]+ [\w./-]+\.py")
 _PRE = re.compile(r"<pre\b[^<>]{0,200}>(?:\s?<code\b[^<>]{0,200}>)?|(?:</code>\s?)?</pre>")
+_TEMPLATE_HEADING = re.compile(r"### (\w+ behavior|Environment|Steps to reproduce|Triage)")
 _TAG = re.compile(r"</?(details|summary|code|p|br|b|div)\b[^<>\n]{0,200}>")
 
 
@@ -40,9 +41,14 @@ def _fence_pre(text: str) -> str:
 
 
 def _mend_fences(text: str) -> Iterator[str]:
-    """Give a line of its own to a fence that shares one with code or prose."""
-    fence = ""
+    """Put each fence on a line of its own, close one left open, and drop HTML comments."""
+    fence, in_comment = "", False
     for line in text.split("\n"):
+        if fence and _TEMPLATE_HEADING.fullmatch(line):
+            yield fence
+            fence = ""
+        if not fence:
+            line, in_comment = _uncommented(line, in_comment)
         found = re.search(r"`{3,}|^ *~{3,}(?=[a-z]*$)", line)
         marks = found[0].strip() if found else ""
         if not found or not marks.startswith(fence):
@@ -68,10 +74,23 @@ def _mend_fences(text: str) -> Iterator[str]:
         fence = "" if fence else marks
 
 
+def _uncommented(line: str, in_comment: bool) -> tuple[str, bool]:
+    kept = []
+    for part in re.split(r"(<!--|-->)", line):
+        if part == ("-->" if in_comment else "<!--"):
+            in_comment = not in_comment
+        elif not in_comment:
+            kept.append(part)
+    return "".join(kept), in_comment
+
+
 def _unfenced(lines: list[str]) -> Block:
-    first, *commented = "\n".join(lines).split("<!--")
-    text = _TAG.sub("", first + "".join(part.partition("-->")[2] for part in commented))
-    return Block("\n".join(map(_unwrap, text.split("\n"))))
+    lines = [_unwrap(_TAG.sub("", line)) for line in lines]
+    # Three quotes are a common slip for three backticks.
+    marks = [n for n, line in enumerate(lines[:-1]) if re.fullmatch("'''(python)?", line)]
+    if len(marks) == 2 and lines[marks[0] + 1].startswith(("import ", "from ")):
+        lines[marks[0]] = lines[marks[1]] = ""
+    return Block("\n".join(lines))
 
 
 def _unwrap(line: str) -> str:

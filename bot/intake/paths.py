@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -17,6 +18,7 @@ _PRIVATE_PLACE = re.compile(
     r"~/|[A-Za-z]:[\\/]|/(home|Users|root|mnt|media|data\w*|workspace|work|content|path|scratch)/"
 )
 _WRITES = re.compile(r"save|export|dump|write|tofile|convert|quantize", re.IGNORECASE)
+_READS = re.compile(r"load|read|^open|Session|^from|import", re.IGNORECASE)
 _DOWNLOADS = ("download_testdata", "download", "urlretrieve")
 
 
@@ -31,6 +33,8 @@ class Paths:
     renamed: set[str] = field(default_factory=set)
     """Files that came under one name and are opened under another."""
 
+    _read: set[str] = field(default_factory=set)
+
     def repair(self, code: Code) -> Code:
         code = self._without_downloads(code)
         formatted = {id(v) for n in code.nodes if isinstance(n, ast.JoinedStr) for v in n.values}
@@ -40,11 +44,19 @@ class Paths:
             if isinstance(node, ast.Constant) and isinstance(node.value, str)
             if id(node) not in formatted and _could_be_path(node.value)
         ]
-        written = _written(code)
+        written, self._read = _uses(code)
         paths = dict.fromkeys(path for _, path in sorted(literals, key=lambda x: x[0].lineno))
         self.opened |= {f.name for path in paths if (f := self._same_name(path))}
         local = {path: self.resolve(path, written=path in written) for path in paths}
-        return _replace(code, {n: f'"{local[p]}"' for n, p in literals if local[p] != p})
+        code = _replace(code, {n: f'"{local[p]}"' for n, p in literals if local[p] != p})
+        for path in _composed(code):
+            if (name := safe_name(path)) and (file := self._same_name(path)):
+                self._list_as(file, name)
+        return code
+
+    def argument(self, path: str) -> str:
+        self._read.add(path)
+        return self.resolve(path)
 
     def resolve(self, path: str, written: bool = False) -> str:
         """The path to use in place of this one."""
@@ -64,7 +76,7 @@ class Paths:
             local = base if "." in base else "./"
         else:
             local = path
-        if is_input and not file and not written:
+        if is_input and not file and not written and path in self._read:
             self.absent.append(base)
         if local != path:
             self.changes.append(f"Changed the path {quoted(path)} to {quoted(local)}.")
@@ -162,17 +174,35 @@ def _text(node: ast.AST, values: dict[str, list[str]]) -> str:
     return "".join(_texts(node, values))
 
 
-def _written(code: Code) -> set[str]:
-    """The paths that the script itself creates."""
+def _uses(code: Code) -> tuple[set[str], set[str]]:
+    """The strings that reach a call which writes a file, and one which may read it."""
     values = _constants(code)
+    own = {node.name for node in code.nodes if isinstance(node, ast.FunctionDef)}
     written: set[str] = set()
+    read: set[str] = set()
     for call in code.calls:
         function = dotted(call).rpartition(".")[2]
-        if function == "open" or _WRITES.search(function):
+        writes = _WRITES.search(function) and not _READS.search(function)
+        if writes or _READS.search(function) or function in own:
             texts = _texts(call, values)
-            if function != "open" or {"w", "wb", "a", "w+"} & set(texts):
-                written.update(texts)
-    return written
+            writes = writes or (function == "open" and not {"w", "wb", "a", "w+"}.isdisjoint(texts))
+            (written if writes else read).update(texts)
+    return written, read
+
+
+def _composed(code: Code) -> Iterator[str]:
+    """Paths that the script puts together from a folder and a name."""
+    values = _constants(code)
+    for node in code.nodes:
+        if isinstance(node, ast.Call) and dotted(node).endswith("path.join"):
+            parts = node.args
+        elif isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant):
+            parts = [node.left, node.right]
+        else:
+            parts = node.values if isinstance(node, ast.JoinedStr) else []
+        path = "/".join(filter(None, (_text(part, values) for part in parts)))
+        if path.lower().endswith(_INPUT_SUFFIXES):
+            yield path
 
 
 def _replace(code: Code, edits: dict[ast.expr, str]) -> Code:

@@ -5,6 +5,7 @@ import re
 import sys
 from dataclasses import dataclass, field
 
+from bot.downloads.hosts import MODEL_SUFFIXES, file_name
 from bot.intake import drivers, templates
 from bot.intake.attachments import Attachments
 from bot.intake.document import Document
@@ -25,6 +26,7 @@ STAND_IN = (
     "The report has no script or model, so a small stand-in was tried. "
     "Please post the model or a script that builds it."
 )
+_OPENS = re.compile(r"load|open\(|read|argv|argparse|\.onnx[\"']")
 # Words that point to a case which the reporter has and we do not.
 _OWN_CASE = re.compile(
     r"\b(my|our|this|the|a) (\S+ ){0,2}(model|network|graph|kernel|script)\b", re.I
@@ -69,13 +71,25 @@ class Plan:
         if not self.programs and not self.missing and not self.attachments.failures:
             self.missing.append(NOTHING_TO_RUN)
 
+    def dead_links(self) -> list[str]:
+        """But for models that a script which opens no file cannot need."""
+        sources = [program.source for program in self.programs if program.origin == "report"]
+        whole = sources and not self.missing and not _OPENS.search(sources[0])
+        return [
+            sentence
+            for url, sentence in self.attachments.failures.items()
+            if not (whole and file_name(url).endswith(MODEL_SUFFIXES))
+        ]
+
     def _repair(self, assembly: Assembly) -> list[Repaired]:
         for module in assembly.modules:
             if not any(name.endswith(f"/{module.name}") for name in self.attachments.files):
-                self._add_file(module.name, module.code.source)
+                self._add_file(module.name, add_imports(module.code)[0].source)
         pieces = assembly.scripts
         if not pieces and (called := drivers.call_entry_point(assembly.definitions)):
             pieces = [called]
+        if pasted := drivers.pasted_modules(assembly.definitions, self.document.relay):
+            pieces = [drivers.supply_module(piece, pasted[0]) for piece in pieces]
         scripts = [repair(piece, self.document.shell, self.attachments) for piece in pieces]
         opened = {name for script in scripts for name in script.paths.opened}
         replaced = {name for script in scripts for name in script.paths.renamed}

@@ -10,7 +10,7 @@ from pyflakes import checker, messages
 
 # Deeper trees overflow the stack of whatever walks them.
 _MAX_DEPTH = 120
-_PRINTED_VALUE = re.compile(r"(np\.|torch\.)?(array|tensor|Size|float\d*|int\d*|dtype)")
+_PRINTED_VALUES = ("array", "tensor", "torch.Size", "dtype")
 _ANGLE_PLACEHOLDER = re.compile(
     r"(?<![\w>:])<(?!unknown|stdin|module|string)[A-Za-z][\w ./-]{2,60}>"
 )
@@ -112,12 +112,20 @@ class Code:
     @cached_property
     def acts(self) -> bool:
         """Running it does more than import and define things; tests count, as they get called."""
-        return any(map(_acts, self.tree.body))
+        acting = [node for node in self.tree.body if _acts(node)]
+        return not all(self.tvmscript and _only_shows(node) for node in acting)
+
+    @cached_property
+    def is_only_values(self) -> bool:
+        """Such as `got = [1, 2]`, which may as well be printed output."""
+        return not self.calls and all(isinstance(node, ast.Assign) for node in self.tree.body)
 
     @cached_property
     def is_program_text(self) -> bool:
         """Output such as `False`, `ort (1, 5)` or `KeyError: 3` parses too, but is not code."""
         lines = self.source.split("\n")
+        if not self.imports and any(_is_value(getattr(n, "value", n)) for n in self.tree.body):
+            return False
         return any(_is_statement(node, lines[node.lineno - 1]) for node in self.tree.body)
 
     @cached_property
@@ -144,22 +152,21 @@ def _acts(node: ast.stmt) -> bool:
     return any(isinstance(inner, ast.Call | ast.Assert) for inner in ast.walk(node))
 
 
+def _only_shows(node: ast.stmt) -> bool:
+    calls = (dotted(inner) for inner in ast.walk(node) if isinstance(inner, ast.Call))
+    return isinstance(node, ast.Expr) and all(
+        re.search(r"^print$|\.(show|script)$", c) for c in calls
+    )
+
+
 def _is_statement(node: ast.stmt, line: str) -> bool:
-    match node:
-        case ast.Expr(value=ast.Call() as call):
-            name = dotted(call)
-            return f"{name} (" not in line.replace("print (", "") and not _is_value(call)
-        case ast.Assign(value=value):
-            return not _is_value(value)
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        return f"{dotted(node.value)} (" not in line.replace("print (", "")
     return not isinstance(node, ast.Expr | ast.AnnAssign)
 
 
-def _is_value(node: ast.expr) -> bool:
-    return (
-        isinstance(node, ast.Call)
-        and bool(_PRINTED_VALUE.fullmatch(dotted(node)))
-        and ("." not in dotted(node) or dotted(node).endswith("Size"))
-    )
+def _is_value(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Call) and dotted(node) in _PRINTED_VALUES
 
 
 def _gaps(node: ast.AST) -> list[ast.expr]:

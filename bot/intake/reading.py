@@ -28,7 +28,7 @@ def read_report(report: Report, downloader: Downloader) -> Case:
     title = straighten(tidy(report.title)).strip()
     text = straighten(tidy("\n".join([title, report.body, *report.comments])[:MAX_TEXT]))
     prose = "\n".join(document.prose)
-    symptom = read_symptom(title, prose, document.outputs)
+    symptom = read_symptom(title, prose, document.outputs + document.printed_modules())
     case = _case(title, text, symptom, document, attachments)
     has_case = bool(case.programs or document.pieces or attachments.failures or case.readings)
     if report.replacement or is_bug_report(title, prose, symptom, has_case):
@@ -74,7 +74,7 @@ def _case(
     evidence = templates.Evidence(title, prose, text, symptom.kind, target)
     plan = Plan(document, attachments, evidence, symptom)
     plan.make()
-    missing = [*attachments.failures.values(), *attachments.missing, *plan.missing]
+    missing = [*plan.dead_links(), *attachments.missing, *plan.missing]
     return Case(
         title=title,
         programs=tuple(plan.programs),

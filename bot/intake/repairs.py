@@ -51,14 +51,16 @@ def repair(script: Piece, shell: Shell, attachments: Attachments) -> Repaired:
 
 def gaps(codes: list[Code]) -> list[str]:
     """Sentences that name the undefined names, the placeholders and the syntax errors."""
-    names = [name for code in codes for name in code.undefined]
-    if len(codes) > 1:  # a fragment speaks of the others' variables, local ones too
-        assigned = {
-            n for code in codes for n in re.findall(r"\b(\w+)(?=[\w, ]{0,60} = )", code.source)
-        }
-        known = assigned.union(*(code.defined for code in codes))
-        names = [name for name in names if name not in known]
+    defined = {name for code in codes for name in code.defined - set(code.undefined)}
+    names = [name for code in codes for name in code.undefined if name not in defined]
     undefined = [name for name in dict.fromkeys(names) if import_for(name, "") is None]
+    local = {
+        n.id
+        for c in codes
+        for n in c.nodes
+        if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+    }
+    undefined = [name for name in undefined if name not in local] or undefined
     placeholders = list(dict.fromkeys(text for code in codes for text in code.placeholders))
     sentences = []
     if "metadata" in undefined:
@@ -121,7 +123,7 @@ def _required_option(call: ast.Call) -> str | None:
 
 def _resolve(word: str, paths: Paths) -> str:
     option, equals, value = word.rpartition("=")
-    return option + equals + (paths.resolve(value) if "." in value else value)
+    return option + equals + (paths.argument(value) if "." in value else value)
 
 
 def _absent(names: list[str], attachments: Attachments) -> list[str]:

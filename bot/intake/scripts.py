@@ -18,6 +18,7 @@ _ASIDE = re.compile(
     re.IGNORECASE,
 )
 _FAILING = re.compile(r"\b(repro\w*|fails?|failing|crash\w*|triggers?|raises|throws)\b", re.I)
+_NO_USE = re.compile(r"^(import|from) [^;]*$|__version__|__file__|libinfo")
 _USES_TVM = re.compile(r"\b(tvm|relax|relay|from_onnx|topi|te\.|tirx?\.|[TRI]\.\w)")
 
 
@@ -52,7 +53,7 @@ def assemble(pieces: list[Piece]) -> Assembly:
             continue
         elif chain is None or chain.is_followed_by_new_script(piece):
             chains.append(_Chain(piece))
-        elif chain.uses_tvm and _is_aside(piece):
+        elif chain.uses_tvm and (_is_aside(piece) or chain.is_quoted_by(piece)):
             continue
         elif chain.is_whole and _needs(piece) - chain.defined - offered:
             fragments.append(piece)
@@ -62,7 +63,8 @@ def assemble(pieces: list[Piece]) -> Assembly:
     chains.sort(key=lambda chain: (not chain.uses_tvm, _is_aside(chain.pieces[0])))
     order = {id(piece): position for position, piece in enumerate(pieces)}
     scripts = [_join(chain.pieces, definitions, order) for chain in chains[:_MAX_CANDIDATES]]
-    scripts = [s for s in scripts if modules or _USES_TVM.search(s.code.source) or _needs(s)]
+    mention_tvm = [s for s in scripts if modules or _needs(s) or _USES_TVM.search(s.code.source)]
+    scripts = [s for s in scripts if _uses_tvm(s.code)] or mention_tvm
     scripts.sort(key=lambda script: bool(_needs(script)))
     return Assembly(scripts[:MAX_SCRIPTS], modules, definitions, fragments)
 
@@ -73,16 +75,21 @@ class _Chain:
     def __init__(self, first: Piece) -> None:
         self.pieces: list[Piece] = []
         self.defined: set[str] = set()
+        self.lines: set[str] = set()
         self.uses_tvm = self.is_whole = False
         self.add(first)
 
     def add(self, piece: Piece) -> None:
         self.pieces.append(piece)
         self.defined |= piece.code.defined
-        self.uses_tvm |= bool(
-            _USES_TVM.search(re.sub(r"(?m)^(import|from) .*", "", piece.code.source))
-        )
+        self.lines |= _lines(piece)
+        self.uses_tvm |= _uses_tvm(piece.code)
         self.is_whole |= self.uses_tvm and bool(piece.code.imports)
+
+    def is_quoted_by(self, piece: Piece) -> bool:
+        return _lines(piece) <= self.lines and not re.search(
+            r"\b(then|again)\b", piece.context, re.I
+        )
 
     def is_followed_by_new_script(self, piece: Piece) -> bool:
         if not piece.code.imports or _needs(piece) & self.defined:
@@ -94,18 +101,28 @@ class _Chain:
         return not makes_its_input
 
 
+def _lines(piece: Piece) -> set[str]:
+    return {line.partition("#")[0].strip() for line in piece.code.source.split("\n")}
+
+
+def _uses_tvm(code: Code) -> bool:
+    """Beyond importing it and asking for its version."""
+    lines = (line for line in code.source.split("\n") if not _NO_USE.search(line))
+    return any(map(_USES_TVM.search, lines))
+
+
 def _needs(piece: Piece) -> set[str]:
     return {name for name in piece.code.undefined if import_for(name, "") is None}
 
 
 def _is_aside(piece: Piece) -> bool:
-    from_tvm_itself = not piece.code.imports and re.search(
-        r"\b(self|cls|bb)\.|\b(inputs|attrs?)\[|^return |;$", piece.code.source, re.MULTILINE
-    )
-    if from_tvm_itself and not piece.code.tvmscript and "class " not in piece.code.source:
-        return not {"self", "cls", "bb", "inputs", "attr"}.isdisjoint(piece.code.undefined) or (
-            not piece.code.parses
-        )
+    code = piece.code
+    if code.parses:
+        quotes_tvm = not {"self", "cls", "attr", "attrs"}.isdisjoint(code.undefined)
+    else:
+        quotes_tvm = bool(re.search(r"(?m)\b(self|cls)\b|^return |;$", code.source))
+    if quotes_tvm and not re.search(r"(?m)^(import|from|@I\.)", code.source):
+        return True
     heading, _, sentence = piece.context.partition("\n")
     if _ASIDE.search(sentence):
         return not _FAILING.search(sentence)

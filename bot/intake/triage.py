@@ -2,7 +2,7 @@
 
 import re
 
-from workers.model.case import Symptom
+from workers.model.case import Kind, Symptom
 
 _BUG_TAG = re.compile(
     r"^\W*(\[[^\]]*\] ?)*\[ ?(bug|bugfix|hotfix|regression)\b|^bug\b", re.IGNORECASE
@@ -23,14 +23,16 @@ _ASKS = re.compile(
 )
 _REQUESTS = re.compile(
     r"(please |could you |can you )?(add|support|implement|expose|allow|provide|introduce|publish"
-    r"|deprecate|remove|migrate|rename|document|consider|track(ing)?|request(ing)?|proposal) ",
+    r"|deprecate|remove|migrate|rename|document|consider|track(ing)?|request(ing)?"
+    r"|proposal) (?!(and|with|on|of|fails|gives|op|is)\b)",
     re.IGNORECASE,
 )
 _WISH = re.compile(
     r"would be (really |very )?(great|nice|good|useful|helpful|handy)|feature request|any plans?\b"
     r"|(i|we)( would|'d) (like|love) to (propose|request|see|have|add)|(i|we) propose"
     r"|please (add|support)"
-    r"|this issue (tracks|is to track)|is there a (\w+ )?way|(recommended|best|right|intended) way"
+    r"|this issue (tracks|is to track)|is there a (\w+ )?way to|(recommended|best|right"
+    r"|intended) way"
     r"|how (do|can|should|would) (i|we|one)|not a bug|希望(支持|增加)",
     re.IGNORECASE,
 )
@@ -69,6 +71,9 @@ def is_bug_report(title: str, prose: str, symptom: Symptom, has_case: bool) -> b
         return True
     if len(re.findall(r"^ *[-*] \[[ xX]\] ", prose, re.MULTILINE)) >= 3 and not has_case:
         return False
+    misbehaves = has_case and symptom.kind is not None
     if _WISH.search(prose):
-        return has_case and symptom.kind is not None and not re.search(r"would be|propos", prose)
+        return misbehaves and symptom.kind is not Kind.EXCEPTION
+    if subject.endswith("?") and not complains and not symptom.kind:
+        return False
     return has_case or complains or symptom.kind is not None or not prose.strip()

@@ -1,0 +1,133 @@
+"""Drivers around pasted IR, and the choice of a template."""
+# ruff: noqa: E501  (each row of a table stays on one line)
+
+import pytest
+
+from bot.downloads import Downloader
+from bot.intake import read_file
+
+RELAX = """```
+@R.function
+def main(x: R.Tensor((2,), "float32")):
+    a = R.abs(x)
+    b = R.abs(x)
+    return R.add(a, b)
+```
+"""
+TIR = '```\n@T.prim_func\ndef f(A: T.Buffer((2,), "int32")):\n    A[0] = 1\n```\n'
+RELAY = "```\nfn (%x: Tensor[(2), float32]) {\n  abs(%x)\n}\n```\n"
+URL = "https://example.org/net.onnx"
+LINKS = {URL: b"\x08\x08\x12\x01x"}
+
+
+def relax(*calls):
+    return [f"mod = relax.transform.{call}(mod)" for call in calls]
+
+
+@pytest.mark.parametrize(
+    ("body", "steps"),
+    [
+        (RELAX + "FuseOps crashes on it.", relax("FuseOps()")),
+        (RELAX + "FuseOps crashes after LegalizeOps.", relax("LegalizeOps()", "FuseOps()")),
+        (RELAX + "After LegalizeOps, FuseOps crashes.", relax("LegalizeOps()", "FuseOps()")),
+        (RELAX + "FuseTIR crashes. I ran FuseOps, then FuseTIR.", relax("FuseOps()", "FuseTIR()")),
+        (RELAX + "FuseOps crashes. With FoldConstant first it works.", relax("FuseOps()")),
+        (RELAX + "Only LegalizeOps works. FuseOps crashes.", relax("FuseOps()")),
+        (RELAX + "`ToMixedPrecision(out_dtype='float16')` dies", relax("ToMixedPrecision(out_dtype='float16')")),
+        (RELAX + "`FuseOps(os.system('x'))` dies", relax("FuseOps()")),
+        (RELAX + "GitHub says that MyPass is Broken.", ['relax.build(mod, target="llvm")']),
+        (RELAX + "Run FuseOps and then build.", [*relax("FuseOps()"), 'relax.build(mod, target="llvm")']),
+        (RELAX + "```\nmod = relax.transform.FuseOps()(mod)\n```", relax("FuseOps()")),
+        (TIR + "tir.transform.UnrollLoop fails.", ["mod = tvm.tir.transform.UnrollLoop()(mod)"]),
+        (TIR + "It does not compile for cuda.", ['tvm.build(mod, target="cuda")']),
+        (RELAY + "It cannot be built.", ['relay.build(mod, target="llvm")']),
+    ],
+)  # fmt: skip
+def test_driver(read, body, steps):
+    case = read(body)
+    lines = case.programs[0].source.splitlines()
+    assert [line for line in lines if ".transform." in line or "build(" in line] == steps
+    assert case.missing == ()
+
+
+def test_a_whole_module_that_fails_to_parse_is_run_as_it_is(read):
+    body = TIR.replace("```\n@", "```\nfrom tvm.script import tir as T\n@")
+    assert "build" not in read(body, title="[Bug] Segfault in the parser").programs[0].source
+
+
+@pytest.mark.parametrize(
+    ("prose", "asked"),
+    [
+        ("ConvertLayout fails on it.", "arguments of `ConvertLayout`"),
+        ("Our custom pass fails on it.", "steps applied"),
+        ("FuseOps gives wrong results.", "no check of the result"),
+    ],
+)
+def test_a_driver_that_cannot_refute_the_report_says_so(read, prose, asked):
+    assert asked in read(RELAX + prose).missing[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "template", "argv"),
+    [
+        (f"{URL} gives wrong values", "onnx_model", "net.onnx --frontend relax --target llvm"),
+        (
+            f"{URL} segfaults in Relay. The input `img` has shape (1, 3, 8, 8).",
+            "onnx_model",
+            "net.onnx --frontend relay --target llvm --shape img=1,3,8,8 --no-compare",
+        ),
+        (f"Relay's DivToMul differs when run twice on {URL}", "pass_twice", "net.onnx relay.DivToMul"),
+        (f"{RELAX}FuseOps is not deterministic.", "pass_twice", "module.py relax.FuseOps"),
+        (f"{RELAX}FuseOps modifies its input module.", "input_mutated", "relax.FuseOps module.py"),
+        (f"{TIR}cache_read changes the original module.", "input_mutated", "cache_read module.py"),
+        (f"The import of {URL} has duplicate nodes.", "duplicate_nodes", "net.onnx --frontend relax"),
+    ],
+)  # fmt: skip
+def test_template(read, body, template, argv):
+    (program,) = read(body, links=LINKS).programs
+    assert f"-m repro_templates.{template} " in program.source
+    assert " ".join(program.argv) == argv
+
+
+def test_an_operator_and_a_dtype_make_a_model(read):
+    case = read("It is wrong for fp16.", title="[ONNX] Softsign gives wrong values")
+    assert (case.programs[0].argv[:2], case.missing) == (("Softsign", "float16"), ())
+
+
+def test_a_stand_in_cannot_refute_a_model_that_we_lack(read):
+    case = read("Our model cannot be shared.", title="[ONNX] Wrong Add on int8")
+    assert "stand-in" in case.missing[0]
+
+
+def test_an_operator_with_attributes_is_not_guessed_at(read):
+    assert read("", title="[ONNX] Wrong Conv on float16").programs == ()
+
+
+def test_repeats_in_pasted_ir_are_told_only_where_the_report_is_about_them(read):
+    assert "`b` repeats `a`" in read(RELAX + "There are duplicate nodes.").readings[0]
+    assert read(RELAX + "It does not compile.").readings == ()
+
+
+@pytest.fixture
+def seed(shared, blobs):
+    return lambda name: read_file(shared(f"seeds/{name}.txt"), Downloader(blobs, fetch=False))
+
+
+def test_a_mailed_report_with_a_dead_link(seed):
+    case = seed("issue-16819-divtomul")
+    assert case.title.startswith("[Bug] ")
+    assert case.title.endswith("Optimization")
+    assert ["`1.onnx`" in sentence for sentence in case.missing] == [True]
+
+
+def test_fragments_are_named(seed):
+    case = seed("issue-11661-fragments")
+    assert case.programs == ()
+    assert "uses `transform` but" in case.missing[0]
+    assert "`<lowered PrimFunc>`" in case.missing[1]
+
+
+def test_texts_with_no_code(seed):
+    assert seed("pr-10809-shared-block-mutated").programs[0].argv == ("decompose_reduction",)
+    assert "`%16` repeats `%8`" in seed("pr-tf-duplicate-nodes").readings[0]
+    assert seed("commit-7519-reciprocal-dtype").programs[0].argv[:2] == ("Reciprocal", "float16")
