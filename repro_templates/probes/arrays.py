@@ -5,7 +5,7 @@ from typing import Any
 # Relative error that reordered arithmetic can cause. A float32 sum of 8,192 terms is off by
 # about 3e-6; float16 carries three digits.
 ROUNDING = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
-UNSTATED = 10
+UNSTATED = 3
 """Where the script states no tolerance of its own, allow this many times more."""
 
 

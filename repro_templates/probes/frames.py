@@ -62,11 +62,11 @@ def of_error(error: BaseException) -> list[Frame]:
     if text.startswith("Traceback"):
         frames += [Frame("", function, 0) for function in _NUMBERED.findall(text)]
         last = frames[-1].function if frames else ""
-        frames += [f._replace(function=f.function or last) for f in _printed(text)]
+        frames += [f._replace(function=f.function or last) for f in printed(text)]
     return frames
 
 
-def _printed(text: str) -> list[Frame]:
+def printed(text: str) -> list[Frame]:
     return [Frame(file, function, int(line)) for file, line, function in _PRINTED.findall(text)]
 
 
@@ -76,8 +76,8 @@ def as_json(frames: list[Frame]) -> list[dict[str, Any]]:
 
 def stack_at_death(python_dump: str, stderr: str) -> list[dict[str, Any]]:
     """TVM's frames when a signal came; none if the program was in other code just then."""
-    python = _printed(python_dump)[::-1]
-    native = _printed(stderr.partition("!!!!!!!")[2])[::-1]
+    python = printed(python_dump)[::-1]
+    native = printed(stderr.partition("!!!!!!!")[2])[::-1]
     native = [frame for frame in native if "backtrace" not in frame.file and of_tvm(frame)]
     if python and python[-1].function == "run_kernel" and is_probe(python[-1].file):
         python.append(Frame("python/tvm/runtime", "compiled code", 0))

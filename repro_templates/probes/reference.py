@@ -40,12 +40,15 @@ def _of_unoptimized(execution: Execution) -> list[Any]:
     return flatten(machine[execution.function](*map(tensor, execution.inputs)))
 
 
-def _precision(model: Any) -> str:
-    """Half precision anywhere inside limits a float32 result too."""
+def _allowance(model: Any) -> tuple[float, str]:
+    """Rounding adds up with depth, and half precision anywhere limits a float32 result too."""
+    if model is None:
+        return UNSTATED, ""
     casts = [a.i for node in model.graph.node for a in node.attribute if a.name == "to"]
     inputs = [value.type.tensor_type.elem_type for value in model.graph.input]
     types = {*casts, *inputs, *(tensor.data_type for tensor in model.graph.initializer)}
-    return "bfloat16" if _BFLOAT16 in types else "float16" if _FLOAT16 in types else ""
+    precision = "bfloat16" if _BFLOAT16 in types else "float16" if _FLOAT16 in types else ""
+    return min(10, max(1, len(model.graph.node) / 10)), precision
 
 
 def install(recorder: Recorder, options: None) -> None:
@@ -68,7 +71,7 @@ def install(recorder: Recorder, options: None) -> None:
         for got, want in pairs:
             if got is None or want is None:
                 continue
-            result, detail = difference(got, want, UNSTATED, _precision(model) if model else "")
+            result, detail = difference(got, want, *_allowance(model))
             if result in ("equal", "rounding") and got.shape != want.shape:
                 result, detail = "shape", f"shape {got.shape}, expected {want.shape}"
             elif result in ("equal", "rounding") and got.dtype != want.dtype:

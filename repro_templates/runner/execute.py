@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from repro_templates.probes import activity, comparisons, devices, seeds
+from repro_templates.probes import activity, children, comparisons, devices, seeds
 from repro_templates.probes.frames import SCRIPT
 from repro_templates.probes.recorder import Recorder
 from repro_templates.probes.script import ScriptProbe, instrument
@@ -32,6 +32,7 @@ def execute(trial: dict[str, Any], root: Path) -> int:
     activity.install(recorder)
     devices.install(recorder, trial["devices"])
     comparisons.install(recorder)
+    children.install(recorder)
     further = trial["probes"] | ({"reference": None} if trial["reference"] else {})
     for name, options in further.items():
         importlib.import_module(f"repro_templates.probes.{name}").install(recorder, options)

@@ -96,18 +96,18 @@ def of_ending(observation: Observation) -> Failure | None:
         signature = Signature(kind=Kind.HANG)
         summary = f"still running after {observation.seconds:g} s"
         obstacle = None if in_tvm else Obstacle.LIMIT
-    elif observation.ending == "signal":
+    elif signal := observation.signal or observation.child_signal:
         # An abort says why it gave up.
         said = re.search(r"what\(\): *(.*)|(LLVM ERROR: .*)", observation.stderr)
         message = (said[1] or said[2] or "") if said else ""
         signature = Signature(
             kind=Kind.CRASH,
-            type=observation.signal or "",
+            type=signal,
             message=messages.normalize(message),
             place=_place(observation.stack),
             compile_time=not observation.compiled,
         )
-        summary = one_line(f"killed by {observation.signal}: {message}".removesuffix(": "))
+        summary = one_line(f"killed by {signal}: {message}".removesuffix(": "))
         obstacle = None if in_tvm else Obstacle.SCRIPT
         obstacle = Obstacle.LIMIT if _EXHAUSTED.search(message) else obstacle
     else:

@@ -4,6 +4,7 @@ import re
 
 from workers.judge.failures import one_line
 from workers.judge.messages import alike, normalize
+from workers.judge.printed import as_reported, judge_output
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Signature
 from workers.model.observation import Comparison, Observation
@@ -16,7 +17,6 @@ _AGAINST = {
     "unoptimized": " (against the unoptimized module)",
 }
 _COMPLAINT = re.compile(r"mismatch|differ|wrong|incorrect|bug|not equal|expected|!=", re.IGNORECASE)
-_VALUE = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?|\b(?:True|False|nan|inf)\b")
 
 
 def judge_result(observation: Observation, expectation: Expectation) -> Judgement | None:
@@ -24,9 +24,9 @@ def judge_result(observation: Observation, expectation: Expectation) -> Judgemen
     known = {signature.type for signature in expectation.signatures}
     comparisons = _trusted(observation.comparisons)
     wrong = [comparison for comparison in comparisons if comparison.result not in _FINE]
-    if known - {"dtype"} and "dtype" not in known:  # a lesser fault than the one we look for
+    if known and "dtype" not in known:  # a lesser fault than the one we look for
         wrong = [comparison for comparison in wrong if comparison.result != "dtype"]
-    if _overruled(wrong, comparisons):
+    if _overruled(wrong, comparisons) and "no reference result" not in observation.packages:
         if any(comparison.firm for comparison in wrong):
             summary = "the script's own check fails, yet TVM's result equals onnxruntime's"
             return Judgement(
@@ -51,9 +51,11 @@ def judge_result(observation: Observation, expectation: Expectation) -> Judgemen
     # Agreeing with the unoptimized module shows little, unless they disagreed on another build.
     if any(c.against != "unoptimized" or known for c in comparisons) and "output" not in known:
         return Judgement(outcome=Outcome.PASSED, summary="the result is right")
-    if observation.asserted and "output" not in known and _only_asserts(observation, expectation):
+    # Assertions that hold may only guard a result that is printed.
+    guards = "output" in known or (not known and as_reported(observation, expectation))
+    if observation.asserted and not guards:
         return Judgement(outcome=Outcome.PASSED, summary="its assertions hold")
-    return _by_output(observation, expectation)
+    return judge_output(observation, expectation)
 
 
 def _trusted(comparisons: tuple[Comparison, ...]) -> list[Comparison]:
@@ -112,36 +114,3 @@ def _same(seen: Signature, known: Signature) -> bool:
         # The rest of a message is often the values that differed.
         return seen.message.split()[:3] == known.message.split()[:3]
     return seen.type == known.type
-
-
-def _only_asserts(observation: Observation, expectation: Expectation) -> bool:
-    """Whether holding assertions mean "right", rather than guard a result that is only printed."""
-    return bool(expectation.signatures) or not _prints_as_reported(observation, expectation)
-
-
-def _lines(text: str) -> list[str]:
-    return ["".join(line.split()) for line in text.splitlines() if line.strip()]
-
-
-def _prints_as_reported(observation: Observation, expectation: Expectation) -> bool:
-    pasted, printed = _lines(expectation.symptom.output), _lines(observation.stdout)
-    return any(map(_VALUE.search, pasted)) and set(pasted) <= set(printed)
-
-
-def _by_output(observation: Observation, expectation: Expectation) -> Judgement | None:
-    """For a script that only prints: is it what the reporter pasted?"""
-    if expectation.kind != Kind.WRONG_RESULT or not observation.used_tvm:
-        return None
-    if _prints_as_reported(observation, expectation):
-        signature = Signature(kind=Kind.WRONG_RESULT, type="output")
-        summary = one_line(f"prints what was reported: {expectation.symptom.output}")
-        return Judgement(outcome=Outcome.REPRODUCED, summary=summary, signature=signature)
-    # Other values in the same words are a changed result; other words may be a changed printer.
-    pasted, printed = (
-        {_VALUE.sub("", line) for line in _lines(text)}
-        for text in (expectation.symptom.output, observation.stdout)
-    )
-    if expectation.signatures and pasted and pasted <= printed:
-        summary = one_line(f"no longer prints what was reported: {observation.stdout}")
-        return Judgement(outcome=Outcome.PASSED, summary=summary)
-    return None

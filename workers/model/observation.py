@@ -50,6 +50,8 @@ class Observation(Value):
     ending: Literal["exit", "signal", "timeout", "limit"]
     status: int = 0
     signal: str | None = None
+    child_signal: str | None = None
+    """What killed a process that the program started, while it was in TVM."""
     limit: Literal["memory", "output", "disk", "processes"] | None = None
     seconds: float = 0
     stdout: str = ""

@@ -114,6 +114,23 @@ SCRIPTS = {
         WRONG.but(output="sum 7.0"),
         "no-check",
     ),
+    "prints it, with a version and other rounding": (
+        "print(tvm.__version__)\nprint(doubled() / 3)",
+        WRONG.but(output="0.24.dev0\n[0.6666668 1.3333334 2.  2.6666667]"),
+        "reproduced",
+    ),
+    "an error in a child process": (
+        "import subprocess\n"
+        "code = 'from tvm import tirx; tirx.floormod(tirx.const(1), tirx.const(0))'\n"
+        "print(subprocess.run([sys.executable, '-c', code], capture_output=True).returncode)",
+        ERROR,
+        "reproduced",
+    ),
+    "a child that dies outside TVM": (
+        "import subprocess\nsubprocess.run([sys.executable, '-c', 'import os; os.abort()'])",
+        CRASH,
+        "script",
+    ),
     "needs a GPU": (
         "np.testing.assert_allclose(doubled('metal', tvm.metal()), x)",
         WRONG,
