@@ -13,10 +13,11 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 from repro_templates.probes.activity import COMPILERS, inside, split_compile_call
-from repro_templates.probes.patching import wrap
+from repro_templates.probes.patching import when_imported, wrap
 from repro_templates.probes.recorder import Recorder
 
 MOST_STORIES = 4
@@ -47,6 +48,8 @@ class _Lift:
         self.feeds: dict[str, Any] = {}
         self.told: dict[int, dict[str, Any]] = {}
         self.handed_over: tuple[str, int] | None = None
+        self.made: dict[int, tuple[Any, list[str]]] = {}
+        """The code that made each pass and target, by its id. Holding it keeps the id its own."""
         self.number = 0
         self.is_told = True
         self.in_pass = self.in_other = False
@@ -69,6 +72,44 @@ class _Lift:
         finally:
             self.in_other = False
 
+    def make_pass(self, name: str, original: Call, *args: Any, **kwargs: Any) -> Any:
+        step = original(*args, **kwargs)
+        if _is_literal((args, kwargs)):
+            arguments = [*map(repr, args), *(f"{key}={value!r}" for key, value in kwargs.items())]
+            self.made[id(step)] = (step, [f"{name}({', '.join(arguments)})"])
+        return step
+
+    def make_sequence(self, original: Call, step: Any, *args: Any, **kwargs: Any) -> None:
+        original(step, *args, **kwargs)
+        inner = (args[0] if args else kwargs.get("passes")) or ()
+        self.made[id(step)] = (step, [call for one in inner for call in self.calls_for(one)])
+
+    def make_target(self, original: Call, target: Any, *args: Any, **kwargs: Any) -> None:
+        original(target, *args, **kwargs)
+        if args and _is_literal(args[0]):
+            self.made[id(target)] = (target, [repr(args[0])])
+
+    def code_for(self, target: Any) -> str:
+        if id(target) in self.made:
+            return self.made[id(target)][1][0]
+        target = target or sys.modules["tvm"].target.Target.current(allow_none=True) or "llvm"
+        return repr(target if _is_literal(target) else str(target))
+
+    def watch_factories(self, home: str, module: ModuleType) -> None:
+        for name, value in list(vars(module).items()):
+            if name[0].isupper() and inspect.isfunction(value):
+                wrap(
+                    f"{module.__name__}:{name}", partial(self.make_pass, f"{home}.transform.{name}")
+                )
+
+    def calls_for(self, step: Any) -> list[str]:
+        """How to make the pass again. Empty for the script's own, or one with unusual arguments."""
+        if id(step) in self.made:
+            return self.made[id(step)][1]
+        name = type(step).__name__  # some passes are classes
+        homes = (h for h in PASS_HOMES if hasattr(sys.modules.get(f"tvm.{h}.transform"), name))
+        return [f"{home}.transform.{name}()" for home in homes if not name.endswith("Pass")][:1]
+
     def start_from(self, module: Any) -> None:
         if not self.story.model and (self.story.module is None or module is not self.last_result):
             self.story = _Story(module=module)
@@ -78,7 +119,7 @@ class _Lift:
             return original(step, mod)
         if not self.in_pass:
             self.start_from(mod)
-        names = _pass_names(step, _is_relay(mod))
+        names = self.calls_for(step)
         self.story.passes += names
         self.note_context()
         outer, self.in_pass = self.in_pass, True
@@ -93,7 +134,7 @@ class _Lift:
         if self.in_other or self.recorder.depth or not args:
             return original(*args, **kwargs)
         self.start_from(args[0])
-        self.story.target = _target_code(split_compile_call(args, kwargs)[0])
+        self.story.target = self.code_for(split_compile_call(args, kwargs)[0])
         self.note_context()
         return self.unwatched(original, *args, **kwargs)
 
@@ -185,31 +226,9 @@ def _is_literal(value: Any) -> bool:
         return False
 
 
-def _target_code(target: Any) -> str:
-    if isinstance(target, str | dict) and _is_literal(target):
-        return repr(target)
-    text = str(target or "llvm")
-    return (
-        text if text.startswith("{") and "true" not in text and "false" not in text else repr(text)
-    )
-
-
 def _is_relay(module: Any) -> bool:
     functions = getattr(module, "functions", {}).values()
     return any(type(function).__module__.startswith("tvm.relay") for function in functions)
-
-
-def _pass_names(step: Any, is_relay: bool) -> list[str]:
-    """How to make the pass again, with default arguments. Empty if it has no public name."""
-    if (inner := getattr(step, "passes", None)) is not None:
-        return [name for one in inner for name in _pass_names(one, is_relay)]
-    prefix, _, name = str(step.info.name).rpartition(".")
-    tvm = sys.modules["tvm"]
-    homes = sorted(PASS_HOMES, key=lambda home: (home != prefix, (home == "relay") != is_relay))
-    for home in homes:
-        if hasattr(getattr(getattr(tvm, home, None), "transform", None), name):
-            return [f"{home}.transform.{name}"]
-    return []
 
 
 def _of_module(module: Any) -> dict[str, Any]:
@@ -242,6 +261,10 @@ def install(recorder: Recorder, options: dict[str, Any]) -> None:
     wrap("tvm.relax.frontend.onnx:from_onnx", partial(lift.import_model, "relax"))
     wrap("tvm.relay.frontend:from_onnx", partial(lift.import_model, "relay"))
     wrap("tvm.ir.transform:Pass.__call__", lift.apply_pass)
+    wrap("tvm.ir.transform:Sequential.__init__", lift.make_sequence)
+    wrap("tvm.target:Target.__init__", lift.make_target)
+    for home in PASS_HOMES:
+        when_imported(f"tvm.{home}.transform", partial(lift.watch_factories, home))
     for place in COMPILERS:
         wrap(place, lift.compile)
     wrap("onnxruntime:InferenceSession.run", lift.ask_onnxruntime)

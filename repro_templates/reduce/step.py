@@ -1,5 +1,6 @@
 """One step of a reduction: apply an edit, check the model, and lay it out for the script."""
 
+import importlib
 import json
 import os
 import shutil
@@ -8,17 +9,23 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import onnx
+
 from repro_templates.reduce import structure, tensors
 from repro_templates.reduce.evaluate import settle
 from repro_templates.reduce.outline import outline
 from repro_templates.reduce.subject import INPUTS_FILE, MODEL_FILE, Subject
+
+# A server imports this module once, so that each of its forks is spared these.
+importlib.import_module("numpy.random")
+onnx.defs.has("Add")
 
 ORDER_FILE = "step.json"
 PORTABLE_BYTES = 4 << 20
 """A larger model stays in its sandbox, since every trial would have to carry it."""
 
 EDITS: dict[str, Callable[..., Subject]] = {
-    edit.__name__: edit  # type: ignore[misc]
+    edit.__name__: edit
     for edit in (
         structure.cut,
         structure.enter,

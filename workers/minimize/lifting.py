@@ -8,7 +8,7 @@ from workers.minimize.candidate import Candidate
 from workers.minimize.graph import edits
 from workers.minimize.graph.embedding import checks_follow_the_model, embedded, reading_our_model
 from workers.minimize.graph.model import Model
-from workers.minimize.graph.passes import model_pass, reduce_details, reduce_structure
+from workers.minimize.graph.passes import model_pass, reduce_shapes, reduce_structure, reduce_values
 from workers.minimize.orders import chunks
 from workers.minimize.problem import Problem
 from workers.minimize.script import modules, python
@@ -36,8 +36,7 @@ def lift_model(problem: Problem, story: Story, model: Model) -> bool:
         compared = tolerance if problem.bug.kind == Kind.WRONG_RESULT else None
         return _for_release(problem, model_driver(told, tolerance=compared, one_output=one_output))
 
-    # A pass is known by its name alone, and one that needs arguments fails in our driver.
-    for told in [story, story.but(passes=())] if story.passes and story.target else [story]:
+    for told in story.variants():
         whole = Candidate(driver(told, model), model, lifted=True)
         near = (replace(whole, edit=edit) for edit in edits.around(model.outline, story.blamed))
         if problem.adopt([*near, whole]):
@@ -45,7 +44,8 @@ def lift_model(problem: Problem, story: Story, model: Model) -> bool:
     else:
         return False
     reduce_structure(problem)
-    reduce_details(problem)
+    reduce_shapes(problem)
+    reduce_values(problem)
     problem.improve(model_pass(edits.tidy))
 
     best = problem.best.candidate
@@ -72,15 +72,16 @@ def embed(problem: Problem) -> None:
 
 def reduce_model_in_place(problem: Problem, model: Model) -> None:
     """The script stays as it is, and only the model that it opens changes."""
-    source = reading_our_model(problem.best.candidate.source)
-    if not source or not problem.adopt([Candidate(source, model)]):
+    sources = reading_our_model(problem.best.candidate.source)
+    if not problem.adopt(Candidate(source, model) for source in sources):
         return
-    is_wrong_result = problem.bug.kind == Kind.WRONG_RESULT
-    if not is_wrong_result or problem.bug.passing or checks_follow_the_model(source):
+    is_vouched_for = problem.bug.kind != Kind.WRONG_RESULT or problem.bug.passing
+    if is_vouched_for or checks_follow_the_model(problem.best.candidate.source):
         reduce_structure(problem)
-        # With no reference to say what is right, other shapes or values could be another matter.
-        if not is_wrong_result or problem.bug.passing:
-            reduce_details(problem)
+        # Such a difference may come from stray memory, which a tiny tensor shows only at times.
+        if is_vouched_for:
+            reduce_shapes(problem)
+        reduce_values(problem)
         problem.improve(model_pass(edits.tidy))
     embed(problem)
 
@@ -95,12 +96,13 @@ def lift_module(problem: Problem, story: Story) -> bool:
     name = story.module_name if written and story.module_name else "Module"
     if not (definition := written or modules.printed(story)):
         return False
-    tree = ast.parse(_for_release(problem, module_driver(story, definition, name, compare=compare)))
+    drivers = [module_driver(told, definition, name, compare=compare) for told in story.variants()]
+    trees = [ast.parse(_for_release(problem, driver)) for driver in drivers]
     try:
-        source = unparse(modules.fit_inputs(tree) if compare else tree)
+        sources = [unparse(modules.fit_inputs(tree) if compare else tree) for tree in trees]
     except (ValueError, TypeError):
         return False
-    if not problem.adopt([Candidate(source, lifted=True)]):
+    if not problem.adopt(Candidate(source, lifted=True) for source in sources):
         return False
     if compare:
         cut_down(problem, Rules(modules.driver_nodes, modules.fit_inputs, story.types))

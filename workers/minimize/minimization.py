@@ -19,6 +19,7 @@ from workers.model.case import Kind
 from workers.model.findings import Findings
 from workers.model.minimized import Minimized
 from workers.model.observation import Observation
+from workers.trials.attempt import trial_for
 from workers.trials.lab import Lab
 from workers.trials.server import Server
 
@@ -102,7 +103,9 @@ def _observe(problem: Problem, server: Server) -> Observation | None:
         limits.append(settings.hang_seconds)
     for problem.seconds in limits:
         for seed in range(min(bug.repeats + 1, 3 * MOST_REPEATS) if bug.kind != Kind.HANG else 1):
-            trial = problem.trial("", probes={"lift": options}, seed=seed).but(program=bug.program)
+            fields = {"probes": {"lift": options}, "seed": seed, "seconds": problem.seconds}
+            problem.trials += 1
+            trial = trial_for(problem.lab, bug.program, bug.expectation, **fields)
             observation = server.run(trial)
             if problem.calibrate(observation):
                 return observation

@@ -6,15 +6,12 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def chunks(items: Sequence[Item], *, ends_first: bool = False) -> Iterator[Sequence[Item]]:
+def chunks(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
     """Halves, then quarters and so on down to single items, the later ones first."""
     size = max(len(items), 2)
     while size > 1:
         size //= 2
-        starts = list(range(0, len(items), size))[::-1]
-        if ends_first and len(starts) > 2:
-            starts.insert(1, starts.pop())
-        for start in starts:
+        for start in reversed(range(0, len(items), size)):
             yield items[start : start + size]
 
 

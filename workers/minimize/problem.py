@@ -18,7 +18,7 @@ from workers.model.case import Kind, Program
 from workers.model.judgement import Outcome, Signature
 from workers.model.observation import Observation
 from workers.model.trial import Trial
-from workers.trials.attempt import attempt, trial_for
+from workers.trials.attempt import attempt
 from workers.trials.lab import Lab
 from workers.trials.server import Server
 
@@ -58,7 +58,9 @@ class Problem:
     def trial(self, source: str, **fields: Any) -> Trial:
         self.trials += 1
         program = Program(source=source)
-        return trial_for(self.lab, program, self.bug.expectation, seconds=self.seconds, **fields)
+        # A candidate checks itself. Only onnxruntime, which costs little, is asked as well.
+        reference = self.bug.kind == Kind.WRONG_RESULT and "from_onnx" in source
+        return Trial(program=program, seconds=self.seconds, reference=reference, **fields)
 
     def calibrate(self, original: Observation) -> bool:
         """Learn from a run of the case as it came. False if that did not show the bug."""
@@ -156,9 +158,11 @@ class Problem:
 
     def _is_honest(self, candidate: Candidate, shown: Shown, base: Shown) -> bool:
         has_reference = candidate.lifted and self.bug.kind == Kind.WRONG_RESULT
-        if self.bug.passing or has_reference or candidate.edit or candidate.same_meaning:
+        if self.bug.passing or has_reference or candidate.edit:
             return True
         before = likeness.particulars(base.observation, base.signature)
+        if candidate.same_meaning and not (before and self.bug.kind == Kind.WRONG_RESULT):
+            return True
         return bool(before) and before == likeness.particulars(shown.observation, shown.signature)
 
     def _still_passes(self, candidate: Candidate) -> bool:
@@ -172,7 +176,11 @@ class Problem:
         if self.bug.same_api:
             observation = self.lab.warm(self.bug.passing, trial)
         else:
-            fields = {"files": trial.files, "seconds": trial.seconds}
+            fields: dict[str, Any] = {
+                "files": trial.files,
+                "seconds": trial.seconds,
+                "reference": trial.reference,
+            }
             ported = attempt(
                 self.lab, self.bug.passing, trial.program, self.bug.expectation, **fields
             )

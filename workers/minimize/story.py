@@ -28,6 +28,17 @@ def _literal(code: str) -> str:
         raise ValueError("not a literal") from error
 
 
+def _pass_call(code: str) -> str:
+    try:
+        call = ast.parse(code, mode="eval").body
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise ValueError("not a call") from error
+    return (
+        ast.unparse(call) if code.startswith(("relax.", "relay.")) else f"tvm.{ast.unparse(call)}"
+    )
+
+
+PassCall = Annotated[str, Field(max_length=1000), AfterValidator(_pass_call)]
 Literally = Annotated[str, Field(max_length=10_000), AfterValidator(_literal)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_.]{0,100}$")]
 
@@ -41,16 +52,17 @@ class Story(Value):
     module_name: str | None = None
     module_text: str | None = None
     types: dict[str, str] = {}
-    passes: tuple[Name, ...] = ()
+    passes: tuple[PassCall, ...] = ()
     opt_level: int | None = None
     target: Literally | None = None
     """None where nothing was compiled."""
     runs: bool = False
 
-    @property
-    def pass_calls(self) -> list[str]:
-        homes = ("relax.", "relay.")
-        return [f"{name}()" if name.startswith(homes) else f"tvm.{name}()" for name in self.passes]
+    def variants(self) -> list["Story"]:
+        """With a plain target if that will do; and without the passes, of which some may be lost."""
+        is_tuned = "llvm" in (self.target or "") and self.target != "'llvm'"
+        variants = [self.but(target="'llvm'"), self] if is_tuned else [self]
+        return [*variants, self.but(passes=())] if self.passes and self.target else variants
 
 
 def stories(observation: Observation) -> list[Story]:
@@ -79,7 +91,7 @@ def model_driver(story: Story, *, tolerance: str | None, one_output: bool = Fals
     if has_params:
         lines.append("mod, params = relax.frontend.detach_params(mod)")
 
-    steps = [f"mod = {call}(mod)" for call in story.pass_calls]
+    steps = [f"mod = {call}(mod)" for call in story.passes]
     target = story.target or "'llvm'"
     if is_relay and runs:
         steps.append(
@@ -128,7 +140,7 @@ def module_driver(story: Story, definition: str, name: str, *, compare: bool) ->
     `inputs` is left for `fit_inputs` to fill.
     """
     head = f"import numpy as np\nimport tvm\nfrom tvm import relax\n{definition}\n"
-    passes = f"tvm.transform.Sequential([{', '.join(story.pass_calls)}])"
+    passes = f"tvm.transform.Sequential([{', '.join(story.passes)}])"
     target = story.target or "'llvm'"
     if compare:
         return (
@@ -139,6 +151,6 @@ def module_driver(story: Story, definition: str, name: str, *, compare: bool) ->
             f"optimized = {passes}({name})\n"
             f"np.testing.assert_allclose(run(optimized), run({name}), {TOLERANCE})\n"
         )
-    steps = [f"mod = {name}", *(f"mod = {call}(mod)" for call in story.pass_calls)]
+    steps = [f"mod = {name}", *(f"mod = {call}(mod)" for call in story.passes)]
     steps += [f"tvm.compile(mod, target={target})"] if story.target else []
     return head + "\n".join(steps) + "\n"

@@ -40,18 +40,22 @@ def around(outline: Outline, blamed: Sequence[int]) -> Iterator[Edit]:
                 yield _cut(keep)
 
 
-def cuts(outline: Outline) -> Iterator[Edit]:
-    """Either half, or the middle; failing that, all but a quarter, an eighth and so on."""
+def halves(outline: Outline) -> Iterator[Edit]:
+    """A bug within a quarter of the nodes, in their order, is in one of these three."""
     top = _top(outline)
-    if len(top) < 2:
-        return
     half, quarter = len(top) // 2, len(top) // 4
-    yield _cut(top[:half])
-    yield _cut(top[half:])
+    if half:
+        yield _cut(top[:half])
+        yield _cut(top[half:])
     if quarter > 1:
         yield _cut(top[quarter:-quarter])
-    for chunk in chunks(top, ends_first=True):
-        yield _cut(set(top).difference(chunk))
+
+
+def drop_runs(length: int, outline: Outline) -> Iterator[Edit]:
+    """All but one run of this many nodes, the last run first."""
+    top = _top(outline)
+    for end in range(len(top), 0, -length) if len(top) > length else ():
+        yield _cut(top[: max(end - length, 0)] + top[end:])
 
 
 def enter_bodies(outline: Outline) -> Iterator[Edit]:
@@ -75,7 +79,7 @@ def rewire(outline: Outline) -> Iterator[Edit]:
             # To bypass the first or the last node of a chain is a cut, which has been tried.
             if node.nested or node.parents:
                 yield {"name": "bypass", "node": position, "operand": operand}
-            if len(node.parents) > 1:
+            if len(node.parents) > (node.operands != 2):
                 yield {"name": "repeat_operand", "node": position, "operand": operand}
 
 
@@ -86,6 +90,8 @@ def drop_details(outline: Outline) -> Iterator[Edit]:
         yield {"name": "hoist_constants"}
     for position in outline.operators:
         node = outline.nodes[position]
+        if len(node.attributes) > 2:
+            yield {"name": "drop_attributes", "node": position, "names": node.attributes}
         for name in node.attributes:
             yield {"name": "drop_attributes", "node": position, "names": [name]}
         if node.operands > 2:

@@ -4,7 +4,7 @@ import ast
 import re
 
 from workers.minimize.graph.model import INPUTS_FILE, MODEL_FILE, Outline
-from workers.minimize.script.sweep import unused_imports
+from workers.minimize.script.sweep import sweep, unread, unused_imports
 from workers.minimize.script.tree import (
     Changes,
     binding,
@@ -21,20 +21,27 @@ from workers.minimize.script.tree import (
 _LOADS = re.compile(r"onnx\.load(_model)?")
 
 
-def reading_our_model(source: str) -> str | None:
-    """The script, opening `reduced.onnx` for whichever model it opened. None if it opens none."""
+def reading_our_model(source: str) -> list[str]:
+    """The script, opening `reduced.onnx` for whichever model it opened. Empty if it opens none.
+
+    The first way gives the importer no shapes, since they would tie the model to its inputs.
+    """
     tree = ast.parse(source)
-    changes: Changes = {}
-    for call in walk(tree, ast.Call):
-        if _LOADS.fullmatch(callee(call)):
-            changes[call] = expression(f"onnx.load({MODEL_FILE!r})")
+    ours = f"onnx.load({MODEL_FILE!r})"
+    calls = walk(tree, ast.Call)
+    changes: Changes = {call: expression(ours) for call in calls if _LOADS.fullmatch(callee(call))}
     if not changes:
-        return None
-    for call in walk(tree, ast.Call):
+        return []
+    shapes: Changes = {}
+    for call in calls:
         is_session = callee(call).endswith("InferenceSession") and call.args
         if is_session and "Serialize" not in ast.unparse(call.args[0]):
-            changes[call.args[0]] = expression(f"onnx.load({MODEL_FILE!r}).SerializeToString()")
-    return unparse(rewrite(tree, changes))
+            changes[call.args[0]] = expression(f"{ours}.SerializeToString()")
+        elif callee(call).endswith("from_onnx"):
+            shapes |= dict.fromkeys(call.args[1:] if len(call.args) == 2 else ())
+            shapes |= dict.fromkeys(k for k in call.keywords if k.arg in ("shape", "shape_dict"))
+    freed = sweep(rewrite(tree, changes | shapes), spared=set(unread(tree)))
+    return [unparse(freed), unparse(rewrite(tree, changes))]
 
 
 def checks_follow_the_model(source: str) -> bool:

@@ -20,18 +20,35 @@ def model_pass(propose: Edits) -> Pass:
     return ideas
 
 
+def _nodes(problem: Problem) -> int:
+    model = problem.best.candidate.model
+    return len(model.outline.operators) if model else 0
+
+
 def reduce_structure(problem: Problem) -> None:
     while True:
-        problem.improve(model_pass(edits.cuts), restart=True)
-        others = (edits.enter_bodies, edits.drop_outputs, edits.rewire)
-        if not any(problem.improve(model_pass(other)) for other in others):
+        problem.improve(model_pass(edits.halves), restart=True)
+        length = max(_nodes(problem) // 4, 1)
+        while length:
+            problem.improve(model_pass(partial(edits.drop_runs, length)))
+            length = min(length, _nodes(problem)) // 2
+        before = _nodes(problem)
+        if problem.improve(model_pass(edits.enter_bodies), restart=True):
+            continue
+        problem.improve(model_pass(edits.drop_outputs), restart=True)
+        while problem.improve(model_pass(edits.rewire)):
+            pass
+        if _nodes(problem) == before:
             return
 
 
-def reduce_details(problem: Problem) -> None:
-    is_fed = INPUTS_FILE in problem.best.candidate.source
+def reduce_shapes(problem: Problem) -> None:
     if problem.best.candidate.is_kept:  # every other trial is slow until this is done
         problem.improve(model_pass(edits.shrink_shapes), restart=True)
     problem.improve(model_pass(edits.drop_details))
     problem.improve(model_pass(edits.shrink_shapes), restart=True)
+
+
+def reduce_values(problem: Problem) -> None:
+    is_fed = INPUTS_FILE in problem.best.candidate.source
     problem.improve(model_pass(partial(edits.simplify_values, is_fed=is_fed)), restart=True)

@@ -6,7 +6,7 @@ import re
 import subprocess
 from collections.abc import Mapping
 
-from ruff.__main__ import find_ruff_bin
+from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from workers.errors import Fault
 from workers.minimize.script.tree import (
@@ -112,7 +112,9 @@ def regression_test(source: str, name: str, hang_seconds: float | None) -> str:
     body = [statement for statement in tree.body if statement not in early]
     shared: Changes = {g: ast.Nonlocal(g.names) for g in walk(tree, ast.Global)}
     if not any(ast.unparse(s) == "import tvm.testing" for s in early):
-        early += statements("import tvm.testing")
+        plain = [i for i, s in enumerate(early, 1) if isinstance(s, ast.Import)]
+        at = max(plain, default=source.count("from __future__"))
+        early[at:at] = statements("import tvm.testing")
 
     if hang_seconds is None:
         (test,) = statements(f"def test_{name}(): pass")
@@ -129,4 +131,5 @@ def regression_test(source: str, name: str, hang_seconds: float | None) -> str:
         )
         walk(test, ast.Try)[0].body = body
     main = statements("if __name__ == '__main__': tvm.testing.main()")
-    return formatted(unparse(rewrite(ast.Module([*early, test, *main], []), shared)))
+    text = unparse(rewrite(ast.Module([*early, test, *main], []), shared))
+    return formatted(re.sub(r"(?m)^(def test_.*:\n)\n", r"\1", text))

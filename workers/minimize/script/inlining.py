@@ -16,6 +16,7 @@ from workers.minimize.script.tree import (
 )
 
 WIDEST_INLINED = 100
+_STATELESS = {"tvm", "relax", "relay", "te"}
 _DEFERRED = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -48,7 +49,7 @@ def inline_functions(tree: ast.Module) -> Iterator[Changes]:
             continue
         body, result = function.body, None
         if isinstance(body[-1], ast.Return):
-            body, result = body[:-1], body[-1].value
+            result, body = body[-1].value, body[:-1]
         nested = {n for inner in walk(function, ast.FunctionDef)[1:] for n in ast.walk(inner)}
         exits = ast.Return | ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal
         if any(isinstance(n, exits) and n not in nested for s in body for n in ast.walk(s)):
@@ -115,6 +116,11 @@ def _into_reader(
     uses = loads(reader, name) if reader else []
     if not reader or len(uses) != 1 or uses[0] not in _evaluated_once(reader):
         return None
+    if not anywhere and _is_overtaken(value, uses[0], reader):
+        return None
+    inner = [f for f in walk(scope, ast.FunctionDef) if f is not scope and name not in stores(f)]
+    if any(loads(function, name) for function in inner):
+        return None
     rebinds = (binding(reader) or ("",))[0] == name
     if reads(scope)[name] - reads(value)[name] > 1 and not rebinds:
         following = sum(len(loads(s, name)) for s in later)
@@ -123,6 +129,15 @@ def _into_reader(
     changes: Changes = {uses[0]: value}
     line = ast.unparse(ast.fix_missing_locations(rewrite(reader, changes))).partition("\n")[0]
     return changes if len(line) + reader.col_offset <= WIDEST_INLINED else None
+
+
+def _is_overtaken(value: ast.expr, use: ast.Name, reader: ast.stmt) -> bool:
+    """Whether a call that may share state with the value would come to run before it."""
+    shared = set(reads(value)) - _STATELESS
+    calls = walk(reader, ast.Call) if walk(value, ast.Call) else []
+    start = (use.lineno, use.col_offset)
+    earlier = (call for call in calls if (call.end_lineno or 0, call.end_col_offset or 0) <= start)
+    return any(shared.intersection(reads(call)) for call in earlier)
 
 
 def _body(scope: ast.AST) -> list[ast.stmt]:

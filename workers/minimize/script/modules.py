@@ -79,9 +79,10 @@ def fit_inputs(tree: ast.Module) -> ast.Module:
 
 
 def driver_nodes(tree: ast.Module) -> Iterator[ast.AST]:
-    """All but the Relax functions and the list of passes. A kernel may only go as a whole."""
+    """All but the Relax functions, their inputs and the passes. A kernel may only go whole."""
     free: set[ast.AST] = {n for function in relax_functions(tree) for n in ast.walk(function)}
     free.update(f for module in walk(tree, ast.ClassDef) for f in module.body)
+    free.update(n for s in tree.body if _is_inputs(s) for n in ast.walk(s) if n is not s)
     for call in walk(tree, ast.Call):
         if callee(call).endswith("Sequential"):
             free.update([call, *getattr(call.args[0], "elts", ())])

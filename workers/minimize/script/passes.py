@@ -88,6 +88,7 @@ def _cutting(problem: Problem, rules: Rules) -> list[Edits]:
     """The edits that may change what the script computes, those that remove most first."""
     bug, best = problem.bug, problem.best
     edits: list[Edits] = [
+        tvmscript.drop_functions,
         python.drop_items,
         tvmscript.return_earlier,
         partial(tvmscript.binding_to_parameter, rules.types),
@@ -101,10 +102,13 @@ def _cutting(problem: Problem, rules: Rules) -> list[Edits]:
     if likeness.in_parser(best.observation) and not bug.passing:
         return edits
     edits += [tvmscript.bypass_binding, tvmscript.open_blocks, python.drop_text_lines]
-    edits += [python.drop_keywords, python.hoist]
-    # A smaller hang may be mere slowness, and a smaller buffer may be overrun.
+    edits += [partial(python.drop_items, in_tvmscript=True), python.drop_keywords]
+    if bug.kind == Kind.HANG:  # with less to compute it may become mere slowness
+        return edits
+    edits.append(python.hoist)
+    # A smaller buffer may be overrun.
     runs_a_kernel = best.observation.compiled and "prim_func" in best.candidate.source
-    if bug.kind != Kind.HANG and not (runs_a_kernel and bug.kind != Kind.EXCEPTION):
+    if bug.kind == Kind.EXCEPTION or not runs_a_kernel:
         edits.append(python.shrink_extents)
     return edits
 

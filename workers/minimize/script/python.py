@@ -12,6 +12,7 @@ from workers.minimize.script.tree import (
     blocks,
     callee,
     is_check,
+    is_decorated,
     long_strings,
     stores,
     walk,
@@ -32,9 +33,12 @@ def _is_chatter(statement: ast.stmt) -> bool:
 def drop_noise(tree: ast.Module) -> Iterator[Changes]:
     """Printing, docstrings, functions that nothing calls, and unused imports."""
     chatter = list(filter(_is_chatter, walk(tree, ast.stmt)))
-    unused = [s for found in unread(tree).values() for s in found if not binding(s)]
+    unused = [
+        s for found in unread(tree).values() for s in found if s in tree.body and not binding(s)
+    ]
     yield dict.fromkeys([*chatter, *unused])
-    yield from ({statement: None} for statement in (*unused, *chatter))
+    for statement in (*unused, *chatter):
+        yield {statement: None}
     for statement in chatter:  # `print(fails())` is `fails()`
         for argument in getattr(getattr(statement, "value", None), "args", ()):
             if walk(argument, ast.Call):
@@ -93,9 +97,14 @@ def _is_data(node: ast.expr) -> bool:
     )
 
 
-def drop_items(tree: ast.Module) -> Iterator[Changes]:
-    """Items of lists of passes, of cases to try, of options. Numbers are left to `shrink`."""
+def drop_items(tree: ast.Module, *, in_tvmscript: bool = False) -> Iterator[Changes]:
+    """Items of lists of passes, cases, options or operands. Numbers are left alone."""
+    functions = [f for f in walk(tree, ast.FunctionDef) if is_decorated(f, "function", "prim_func")]
+    scripted = {node for function in functions for node in ast.walk(function)}
+    indices = {subscript.slice for subscript in walk(tree, ast.Subscript)}
     for node in ast.walk(tree):
+        if node in indices or (node in scripted) != in_tvmscript:
+            continue
         if isinstance(node, ast.List | ast.Tuple | ast.Set):
             if isinstance(getattr(node, "ctx", None), ast.Store) or len(node.elts) < 2:
                 continue
@@ -108,9 +117,9 @@ def drop_items(tree: ast.Module) -> Iterator[Changes]:
 
 
 def drop_keywords(tree: ast.Module) -> Iterator[Changes]:
-    keywords = [k for k in walk(tree, ast.keyword) if k.arg not in _KEPT_KEYWORDS]
-    # Without this one the parser would refuse the module, which is another failure.
-    yield from ({keyword: None} for keyword in keywords if keyword.arg != "check_well_formed")
+    for keyword in walk(tree, ast.keyword):
+        if keyword.arg not in _KEPT_KEYWORDS:
+            yield {keyword: None}
 
 
 def drop_annotations(tree: ast.Module) -> Iterator[Changes]:

@@ -18,7 +18,8 @@ def reduce_text(types: Mapping[str, str], tree: ast.Module) -> Iterator[Changes]
     """`types` are those of the bindings, as a run showed them."""
     for node, text in long_strings(tree):
         if "def @" in text:
-            yield from ({node: ast.Constant(smaller)} for smaller in proposals(text, types))
+            for smaller in proposals(text, types):
+                yield {node: ast.Constant(smaller)}
 
 
 def proposals(text: str, types: Mapping[str, str]) -> Iterator[str]:

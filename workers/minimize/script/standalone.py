@@ -56,12 +56,11 @@ def _assertions(tree: ast.Module, comparison: Comparison) -> Iterator[Changes]:
             yield {tree.body[-1]: [tree.body[-1], *numpy, *statements(check)]}
         return
     around = [s for s in walk(tree, ast.stmt) if s.lineno <= comparison.line <= (s.end_lineno or 0)]
-    if comparison.against != "script" or not around:
-        return
-    statement = around[-1]
-    for node in walk(getattr(statement, "test", statement), ast.expr):
-        if check := _assertion(node):
-            yield {statement: [*numpy, *statements(check), statement]}
+    for statement in around[::-1] if comparison.against == "script" else ():
+        head = getattr(statement, "test", statement)
+        for node in walk(head, ast.expr) if not hasattr(head, "body") else ():
+            if assertion := _assertion(node):
+                yield {statement: [*numpy, *statements(assertion), statement]}
 
 
 def _assertion(node: ast.expr) -> str | None:
@@ -122,7 +121,8 @@ def _is_test(node: ast.stmt) -> bool:
 def _calling_its_tests(tree: ast.Module) -> ast.Module:
     """Tests become plain functions under another name, which the script then calls."""
     calls: list[ast.stmt] = []
-    for owner in (tree, *(node for node in tree.body if isinstance(node, ast.ClassDef))):
+    owners: list[ast.Module | ast.ClassDef] = [c for c in tree.body if isinstance(c, ast.ClassDef)]
+    for owner in [tree, *owners]:
         for test in filter(_is_test, owner.body):
             assert isinstance(test, ast.FunctionDef)
             uses = loads(tree, test.name)

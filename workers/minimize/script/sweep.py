@@ -76,17 +76,16 @@ def sweep(tree: ast.Module, spared: set[Definition]) -> ast.Module:
 
 def unused_imports(tree: ast.Module) -> Changes:
     read = reads(tree)
-    dotted = {ast.unparse(node) for node in walk(tree, ast.Attribute)}
     changes: Changes = {}
-    for statement in (*walk(tree, ast.Import), *walk(tree, ast.ImportFrom)):
+    for statement in ast.walk(tree):
+        if not isinstance(statement, ast.Import | ast.ImportFrom):
+            continue
         if getattr(statement, "module", "") == "__future__":
             continue
         unused = [
             alias
             for alias in statement.names
-            if alias.name != "*"
-            and not read[(alias.asname or alias.name).partition(".")[0]]
-            and alias.name not in dotted
+            if alias.name != "*" and not read[(alias.asname or alias.name).partition(".")[0]]
         ]
         changes |= dict.fromkeys([statement] if unused == statement.names else unused)
     return changes

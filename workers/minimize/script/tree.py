@@ -26,7 +26,7 @@ def rewrite(node: Node, changes: Changes) -> Node:
             fields[name] = [ast.Pass()] if is_empty_body else items
         else:
             fields[name] = next(iter(_replace(value, changes)), None)
-    return type(node)(**fields)  # type: ignore[arg-type]
+    return type(node)(**fields)
 
 
 def _replace(item: object, changes: Changes) -> Sequence[object]:
@@ -139,4 +139,5 @@ def size(source: str) -> tuple[int, ...]:
     tree = ast.parse(source)
     wrapped = sum(2 * (len(line) // LINE_LENGTH) for line in source.splitlines())
     numbers = sum(abs(c.value) for c in walk(tree, ast.Constant) if isinstance(c.value, int))
+    numbers += sum(int(n) for _, text in long_strings(tree) for n in re.findall(r"\d{1,9}", text))
     return count_lines(source) + wrapped, len(walk(tree, ast.AST)), numbers, len(source)

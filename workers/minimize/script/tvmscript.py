@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from workers.minimize.orders import by_bisection, chunks
-from workers.minimize.script.sweep import reads
+from workers.minimize.script.sweep import reads, unread
 from workers.minimize.script.tree import (
     Changes,
     binding,
@@ -26,6 +26,15 @@ def _bindings(function: ast.FunctionDef) -> list[tuple[ast.stmt, str, ast.expr]]
     ordered = sorted(walk(function, ast.stmt), key=lambda statement: statement.lineno)
     found = [(statement, *bound) for statement in ordered if (bound := binding(statement))]
     return [one for one in found if not isinstance(one[2], ast.Name) or one[1] != "cls"]
+
+
+def drop_functions(tree: ast.Module) -> Iterator[Changes]:
+    """The functions of a module that nothing calls."""
+    members = {function for module in walk(tree, ast.ClassDef) for function in module.body}
+    unused = [
+        function for found in unread(tree).values() for function in found if function in members
+    ]
+    yield from map(dict.fromkeys, (unused, *chunks(unused)))
 
 
 def return_earlier(tree: ast.Module) -> Iterator[Changes]:
@@ -59,7 +68,7 @@ def bypass_binding(tree: ast.Module) -> Iterator[Changes]:
         for statement, name, value in _bindings(function)[::-1]:
             operands = [n.id for n in walk(value, ast.Name) if n.id in values] or parameters[:1]
             for operand in dict.fromkeys(operands):
-                uses = dict.fromkeys(loads(function, name), ast.Name(operand, ast.Load()))
+                uses: Changes = dict.fromkeys(loads(function, name), ast.Name(operand, ast.Load()))
                 yield {statement: None, **uses}
 
 
@@ -104,6 +113,8 @@ def module_to_function(tree: ast.Module) -> Iterator[Changes]:
             continue
         function, uses = module.body[0], loads(tree, module.name)
         if len(module.body) > 1 or not isinstance(function, ast.FunctionDef) or len(uses) != 1:
+            continue
+        if any(getattr(statement, "name", "") == function.name for statement in tree.body):
             continue
         has_tvm = any(a.name == "tvm" for s in walk(tree, ast.Import) for a in s.names)
         made = f"IRModule({{{function.name!r}: {function.name}}})"
