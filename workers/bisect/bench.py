@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from workers.bisect.flakiness import AIM, FailureRate
 from workers.errors import BadInput, Fault
 from workers.model.bisection import Step
-from workers.model.case import Kind, Program
+from workers.model.case import Program
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 from workers.model.observation import Observation
@@ -55,8 +55,6 @@ class Bench:
         self._expectation = findings.expectation
         self._results: dict[str, Result] = {}
         self._start = time.monotonic()
-        # A neighbour would disturb a measurement of speed.
-        self._width = 1 if findings.expectation.kind == Kind.SLOW else min(2, lab.parallelism)
 
     @property
     def seconds(self) -> float:
@@ -83,7 +81,7 @@ class Bench:
         self._programs[setup.build.version] = result.program or self._program
 
     def _run_all(self, setups: list[Setup], repeats: int) -> None:
-        with ThreadPoolExecutor(self._width) as pool:
+        with ThreadPoolExecutor(min(2, self.lab.parallelism)) as pool:
             timed = pool.map(lambda setup: self._time(setup, repeats), setups)
             for setup, (result, seconds) in zip(setups, timed, strict=True):
                 self._results[setup.key] = result

@@ -107,7 +107,8 @@ class BuildFree:
         # Half of a commit over the other half's native code is a TVM that never existed.
         sides = self._bench.run(experiment.before, experiment.after)
         induced = next(side for side in sides if side.outcome == Outcome.REPRODUCED)
-        return not hearing.change.native and _wrong_alike(induced, self._ends[0].result)
+        alike = _particulars(induced) == _particulars(self._ends[0].result)
+        return alike and not hearing.change.native
 
     def _last_landing(self, hearing: Hearing, in_order: Sequence[Change]) -> Hearing:
         """A change that was reverted and landed again took effect the last time."""
@@ -161,11 +162,9 @@ def _changed_lines(change: Change) -> set[str]:
     }
 
 
-def _wrong_alike(one: Result, other: Result) -> bool:
-    """Any two wrong results have one signature, so what each got wrong is compared as well."""
-    first, second = (
-        {(check.result, check.detail) for check in result.observation.comparisons
-         if check.result not in ("equal", "rounding")} if result.observation else None
-        for result in (one, other)
-    )  # fmt: skip
-    return first == second
+def _particulars(result: Result) -> set[str]:
+    """All wrong results have one signature, as do all hangs. These tell them apart."""
+    if result.observation is None:
+        return set()
+    wrong = (c for c in result.observation.comparisons if c.result not in ("equal", "rounding"))
+    return {c.detail for c in wrong} | {frame.function for frame in result.observation.stack[-1:]}

@@ -11,6 +11,16 @@ from workers.model.observation import Frame, Observation
 
 MAX_TEXT = 50_000
 MAX_FUNCTIONS = 20_000
+THE_RUN = "the run"
+# Commit messages are terse, so these are rare in them and would pass for strong clues.
+_FILLER = """
+    bug issue error fail failed failure wrong incorrect unexpected problem result output model
+    check expect expects got given cannot can not does did has have had was were are been the
+    this that these those its with without when while where which what why how from into for and
+    but although however after before since because only never always still longer any some all
+    else than then there here very just also must should would could will about over inside
+"""
+_FILLER_WORDS = {word(each) for each in _FILLER.split()}
 _API = re.compile(r"""(?:(?<=\w\.)|(?<=\)\.)|["'])([A-Za-z]\w+)|\b([A-Za-z]\w+)(?=\(|=[^=])""")
 _OPERATORS = {
     r"[\w)\]] ?% ?[\w(]": ("%", "floormod mod modulo modular"),
@@ -98,8 +108,13 @@ def _words(name: str, weight: float, source: str) -> Iterator[Clue]:
 
 
 def _from_prose(text: str, total: float, source: str) -> list[Clue]:
-    singles = (clue for name in names_in(text) for clue in _words(name, 1, source))
-    pairs = [Clue(key, 1, source, shown) for key, shown in phrases_in(text).items()]
+    names = [name for name in names_in(text) if word(name) not in _FILLER_WORDS]
+    singles = (clue for name in names for clue in _words(name, 1, source))
+    pairs = [
+        Clue(key, 1, source, shown)
+        for key, shown in phrases_in(text).items()
+        if not _FILLER_WORDS & set(map(word, shown.split()))
+    ]
     return _shared([*singles, *pairs], total * math.sqrt(2))
 
 
@@ -136,7 +151,7 @@ def _from_execution(executed: frozenset[str]) -> Iterator[Clue]:
     names = []
     for function in sorted(executed):
         exact, holder = scope_keys(function)
-        yield Clue(exact, 1, "the run", function.partition(":")[2])
-        yield Clue(holder, 0.7, "the run", name := _outermost(function))
-        names.append(Clue(word(name), 1, "the run", name))
+        yield Clue(exact, 1, THE_RUN, function.partition(":")[2])
+        yield Clue(holder, 0.7, THE_RUN, name := _outermost(function))
+        names.append(Clue(word(name), 1, THE_RUN, name))
     yield from _shared(names, 3)

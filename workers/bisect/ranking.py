@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from workers.bisect.changes import Change, is_native, is_python
-from workers.bisect.clues import Clue, Evidence, clues_from, file_key, scope_keys
+from workers.bisect.clues import THE_RUN, Clue, Evidence, clues_from, file_key, scope_keys
 from workers.bisect.words import phrases_in, words_in
 
 MAX_DIFF = 30_000
@@ -34,6 +34,9 @@ _FIX = re.compile(r"fix|bug|correct|avoid|prevent|handle|support|preserve|guard|
 class Ranked:
     change: Change
     score: float
+    """How soon its Python should be tried."""
+    suspicion: float
+    """How likely it is to be the one, when trying confirmed nothing."""
     reason: str
 
 
@@ -73,10 +76,32 @@ def rank(
                 (clue.weight * rarity * strength / (strength + 2), clue, part)
                 for clue in clues[key]
             ]
-        prior = 1.3 if fixed and _FIX.search(change.subject) else 1
-        score = prior * math.fsum(points for points, _, _ in findings)
-        ranked.append(Ranked(change, score, _reason(findings)))
+        prior = _prior(change, fixed)
+        score = prior * _total(findings)
+        # Most of what ran runs in every case, and guilty Python would likely have been confirmed.
+        findings = [(p * (0.3 if c.source == THE_RUN else 1), c, part) for p, c, part in findings]
+        suspicion = prior * _total(findings) * (1 if change.native else 0.6)
+        ranked.append(Ranked(change, score, suspicion, _reason(findings)))
     return sorted(ranked, key=lambda each: each.score)[::-1]
+
+
+def _total(findings: list[tuple[float, Clue, str]]) -> float:
+    """Clues from one source repeat each other, so each counts for less than the one before."""
+    by_source = defaultdict(list)
+    for points, clue, _ in findings:
+        by_source[clue.source].append(points)
+    return math.fsum(
+        points * (0.3 if source == THE_RUN else 0.7) ** n
+        for source, found in by_source.items()
+        for n, points in enumerate(sorted(found, reverse=True))
+    )
+
+
+def _prior(change: Change, fixed: bool) -> float:
+    if not fixed:
+        return 1
+    files = sum(is_python(file.path) or is_native(file.path) for file in change.files)
+    return (1.3 if _FIX.search(change.subject) else 1) / (1 + math.log1p(files / 5))
 
 
 def _parts(change: Change, scopes: set[str], quotes: list[str]) -> dict[str, set[str]]:
@@ -119,6 +144,6 @@ def _phrase(clue: Clue, part: str) -> str:
     if clue.key == ERROR_TEXT:
         return "it holds the error's text"
     if part == "places":
-        where = {"the run": "which the case runs", "the trace": "which is in the trace"}
+        where = {THE_RUN: "which the case runs", "the trace": "which is in the trace"}
         return f"it changes `{clue.shown}`, {where.get(clue.source, 'home of the guilty pass')}"
     return f"`{clue.shown}`, from {clue.source}, matches its {part}"

@@ -161,7 +161,7 @@ class _Search:
             return ranked
         releases, (old, _) = self.boundary.releases, self.boundary.outcomes
         search = WheelSearch(self.bench, CommitWheels(setting), span, releases, old)
-        experiment = search.search(ranked[0].change)
+        experiment = search.search(max(ranked, key=lambda each: each.suspicion).change)
         remaining = [change for change in search.remaining if change.sha not in span.in_both]
         if experiment and remaining:
             self._confirm(span, remaining[0], [experiment], whole=True)

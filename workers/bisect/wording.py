@@ -37,7 +37,7 @@ def suspects(span: Span, ranked: list[Ranked], search: BuildFree) -> list[Suspec
     """Those that changed the outcome on a wheel lead; Python that was tried in vain is dropped."""
     moved: list[Suspect] = []
     others: list[Suspect] = []
-    for each in ranked:
+    for each in sorted(ranked, key=lambda each: -each.suspicion):
         hearing = search.hearings.get(each.change, Hearing(each.change))
         commit = span.name(each.change)
         if hearing.flips:

@@ -1,0 +1,44 @@
+from workers.bisect.changes import read_changes
+from workers.bisect.clues import Evidence
+from workers.bisect.ranking import rank
+from workers.bisect.repository import Repository
+from workers.bisect.scopes import changed_scopes
+from workers.model.observation import Frame
+
+CONVERTERS = "python/tvm/converters.py"
+COMMITS = {
+    "trace file": ("Adjust", {"src/arith/bounds.cc": "int a;\n"}),
+    "trace function": ("Adjust", {"src/b.cc": "void SplitLoopNest() {}\n"}),
+    "error text": ("Adjust", {"src/c.cc": 'LOG(FATAL) << "the rank must be known for " << x;\n'}),
+    "guilty pass": ("Adjust", {"src/hoist_loads.cc": "int d;\n"}),
+    "title": ("Allow in-place updates", {"src/e.cc": "int e;\n"}),
+    "added test": ("Adjust", {"src/f.cc": "int f;\n", "tests/test_f.py": "R.cumsum(bfloat16)\n"}),
+    "operator": ("Adjust", {"src/g.cc": "FloorMod g;\n"}),
+    "executed": ("Adjust", {CONVERTERS: ("return 1", "return 3")}),
+    "not executed": ("Adjust", {CONVERTERS: ("return 2", "return 4")}),
+    "sweep": ("Reformat", {f"src/{n}/bounds.cc": f"FloorMod name{n};\n" for n in range(40)}),
+}
+EVIDENCE = {
+    "trace file": Evidence(trace=(Frame(file="src/sym/bounds.cc", function=""),)),
+    "trace function": Evidence(trace=(Frame(file="", function="Splitter::SplitLoopNest"),)),
+    "error text": Evidence(error="the rank must be known for lv3"),
+    "guilty pass": Evidence(guilty_pass="tirx.HoistLoads"),
+    "title": Evidence(title="InplaceUpdate corrupts a view"),
+    "added test": Evidence(program='y = R.cumsum(x, dtype="bfloat16")'),
+    "operator": Evidence(program="b[i] = a[i % 3]"),
+    "executed": Evidence(executed=frozenset({f"{CONVERTERS}:Importer.pool"})),
+}
+
+
+def test_each_kind_of_evidence_alone_finds_its_commit(history):
+    methods = "    def pool(self):\n        return 1\n\n    def pad(self):\n        return 2\n"
+    base = history.commit("Start", {CONVERTERS: f"class Importer:\n{methods}"})
+    shas = {name: history.commit(*commit) for name, commit in COMMITS.items()}
+    repository = Repository(history.folder / ".git")
+    changes = read_changes(repository, base, "main")
+    scopes = changed_scopes(repository, changes, {CONVERTERS})
+    firsts = {
+        name: rank(changes, evidence, scopes, fixed=True)[0].change.sha
+        for name, evidence in EVIDENCE.items()
+    }
+    assert firsts == {name: shas[name] for name in EVIDENCE}

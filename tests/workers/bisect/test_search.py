@@ -1,0 +1,306 @@
+import pytest
+
+from workers.bisect import bisect
+from workers.errors import BadInput
+from workers.model.judgement import Outcome
+
+FIX = ("broken = True", "broken = False")
+BREAK = FIX[::-1]
+
+
+def search(toy, **findings):
+    return bisect(toy, toy.findings(**findings))
+
+
+def suspects(result):
+    return [suspect.commit.sha for suspect in result.suspects]
+
+
+@pytest.fixture
+def fix(toy):
+    toy.start("True")
+    toy.pad(3)
+    commit = toy.commit("Keep the axis", {toy.OPS: FIX})
+    toy.pad(3)
+    toy.release("2.0")
+    return commit
+
+
+def test_confirms_a_fix_with_a_few_runs(toy, fix):
+    result = search(toy)
+    assert (result.direction, result.commit.sha, result.commit.pull_request) == ("fixed", fix, 5)
+    assert not result.suspects
+    assert result.confidence is None
+    assert [(step.label, step.outcome) for step in result.steps[-2:]] == [
+        ("1.0", Outcome.REPRODUCED),
+        (f"{fix[:7]} applied on 1.0", Outcome.PASSED),
+    ]
+    assert len(toy.runs) == len(result.steps) == 6
+
+
+def test_confirms_a_regression(toy):
+    toy.start("False")
+    toy.pad(2)
+    commit = toy.commit("Tidy up", {toy.OPS: BREAK})
+    toy.pad(2)
+    toy.release("2.0")
+    result = search(toy, failing="2.0", passing="1.0")
+    assert (result.direction, result.commit.sha) == ("broke", commit)
+
+
+def test_names_the_last_landing_of_a_change_that_was_reverted(toy):
+    toy.start("True")
+    toy.commit("Fix the axis that conversion loses", {toy.OPS: FIX})
+    toy.commit("Revert", {toy.OPS: BREAK})
+    again = toy.commit("Land again", {toy.OPS: FIX})
+    toy.release("2.0")
+    assert search(toy).commit.sha == again
+
+
+def test_does_not_blame_what_the_fix_builds_on(toy):
+    toy.start("True", helper="True")
+    toy.commit("Fix the axis that conversion loses", {toy.HELPERS: ("True", "False")})
+    toy.pad(2)
+    commit = toy.commit("Use it", {toy.OPS: ("broken = True", "broken = helper()")})
+    toy.release("2.0")
+    result = search(toy)
+    assert result.commit.sha == commit
+
+
+def test_does_not_blame_python_that_a_native_fix_builds_on(toy):
+    toy.start("True")
+    toy.commit("Fix the axis", {toy.OPS: ("broken = True", "broken = 'old' in NATIVE")})
+    native = toy.commit("Convert natively", {toy.CORE: "new\n"})
+    toy.release("2.0")
+    result = search(toy)
+    assert result.commit is None
+    assert native in suspects(result)
+
+
+def test_does_not_blame_a_later_refactor_whose_revert_brings_the_message_back(toy):
+    toy.start("True", helper="'old' not in NATIVE")
+    commit = toy.commit("Ask the helper", {toy.OPS: ("broken = True", "broken = helper()")})
+    toy.commit(
+        "Fix the axis that conversion loses",
+        {toy.HELPERS: ("'old' not in NATIVE", "{'new': False}[NATIVE[:3]]"), toy.CORE: "new\n"},
+    )
+    toy.release("2.0")
+    assert search(toy).commit.sha == commit
+
+
+def test_does_not_blame_a_workaround_that_came_after_a_native_fix(toy):
+    toy.start("'old' in NATIVE")
+    native = toy.commit("Convert properly", {toy.CORE: "new\n"})
+    toy.commit("Fix the axis", {toy.OPS: ("'old' in NATIVE", "False")})
+    toy.release("2.0")
+    result = search(toy)
+    assert result.commit is None
+    assert native in suspects(result)
+
+
+def test_does_not_blame_a_commit_whose_revert_merely_breaks_things(toy):
+    toy.start("'old' in NATIVE")
+    toy.commit("Fix the axis", {toy.HELPERS: ("def other", "def another")})
+    toy.commit("Call it", {toy.OPS: ("return done", "return another()")})
+    toy.commit("Convert properly", {toy.CORE: "new\n"})
+    toy.release("2.0")
+    assert search(toy).commit is None
+
+
+def test_a_mixed_commit_that_only_a_revert_points_to_is_the_first_suspect(toy):
+    toy.start("True")
+    toy.commit("Fix the axis that conversion loses", {toy.CORE: "older\n"})
+    needs_native = ("broken = True", "broken = {'new': False}[NATIVE[:3]]")
+    mixed = toy.commit("Extend", {toy.OPS: needs_native, toy.CORE: "new\n"})
+    toy.release("2.0")
+    result = search(toy)
+    assert (result.commit, suspects(result)[0]) == (None, mixed)
+    assert "native part cannot be tried" in result.suspects[0].reason
+
+
+def test_a_mixed_commit_whose_python_alone_is_the_fix_is_confirmed(toy):
+    toy.start("True")
+    mixed = toy.commit("Extend", {toy.OPS: FIX, toy.CORE: "new\n"})
+    toy.release("2.0")
+    result = search(toy)
+    assert result.commit.sha == mixed
+    assert "Only its Python part" in result.evidence
+
+
+def test_finds_a_commit_whose_patch_fits_neither_release_and_that_ranks_low(toy):
+    toy.start("True")
+    for old, new in [("True", "1"), ("1", "2"), ("2", "3")]:
+        toy.commit("Fix the axis", {toy.OPS: (f"broken = {old}", f"broken = {new}")})
+    commit = toy.commit("Tidy", {toy.OPS: ("broken = 3", "broken = 0")})
+    toy.commit("Fix the axis", {toy.OPS: ("broken = 0", "broken = None")})
+    toy.release("2.0")
+    assert search(toy).commit.sha == commit
+
+
+def test_suspects_have_reasons_and_leave_out_docs_and_tests(toy):
+    toy.start("'old' in NATIVE")
+    toy.commit("Document how conversion loses an axis", {"docs/axis.rst": "axis\n"})
+    toy.commit("Test that conversion loses no axis", {"tests/test_axis.py": "axis\n"})
+    other = toy.commit("Speed up printing", {"src/printer.cc": "fast\n"})
+    native = toy.commit("Keep the axis", {toy.CORE: "new\n"})
+    toy.commit("Add a tool", {"python/tvm/never_run.py": "axis = 1\n"})
+    toy.release("2.0")
+    result = search(toy)
+    assert (result.commit, suspects(result)) == (None, [native, other])
+    assert "`axis`" in result.suspects[0].reason
+
+
+def test_names_the_commit_on_main_and_not_its_cherry_pick(toy):
+    toy.start("True")
+    toy.pad(1)
+    commit = toy.commit("Keep the axis", {toy.OPS: FIX})
+    toy.history.git("checkout", "--quiet", "-b", "v1.0", "refs/tags/v1.0")
+    toy.history.git("cherry-pick", commit)
+    toy.release("1.0.post1")
+    result = search(toy, passing="1.0.post1")
+    assert result.commit.sha == commit
+    assert "cherry-pick" in result.evidence
+
+
+def test_searches_from_the_merge_base_without_what_both_releases_have(toy):
+    toy.start("'old' in NATIVE")
+    native = toy.commit("Convert properly", {toy.CORE: "new\n"})
+    picked = toy.commit("Fix the axis that conversion loses", {"src/axis.cc": "axis\n"})
+    toy.release("2.0")
+    toy.history.git("checkout", "--quiet", "-b", "v1.0", "refs/tags/v1.0")
+    toy.history.git("cherry-pick", picked)
+    toy.release("1.0.post1")
+    assert suspects(search(toy, failing="1.0.post1")) == [native]
+
+
+@pytest.fixture
+def candidates(toy):
+    toy.start("True")
+    for version, edit in [("1.0.post1", FIX), ("2.0rc0", BREAK), ("2.0rc1", FIX)]:
+        commit = toy.commit("Change", {toy.OPS: edit})
+        toy.release(version)
+    toy.pad(1)
+    toy.release("2.0")
+    return commit
+
+
+def test_candidates_and_post_releases_narrow_to_the_newest_change(toy, candidates):
+    result = search(toy)
+    assert (result.releases, result.commit.sha) == (("2.0rc0", "2.0rc1"), candidates)
+
+
+def test_a_candidate_that_cannot_be_installed_is_skipped(toy, candidates):
+    toy.uninstallable.add("2.0rc1")
+    result = search(toy)
+    assert (result.releases, result.commit.sha) == (("2.0rc0", "2.0"), candidates)
+
+
+def test_the_cases_versions_confine_the_search(toy, candidates):
+    toy.case = toy.case.but(versions=("1.0", "2.0"))
+    assert search(toy).commit.sha == candidates
+    assert {build.version for build in toy.runs} == {"1.0", "2.0"}
+
+
+def test_a_maintainers_releases_replace_the_boundary(toy, candidates):
+    result = bisect(toy, toy.findings(), good="1.0.post1", bad="2.0rc0")
+    assert (result.direction, result.commit.pull_request) == ("broke", 3)
+
+
+def test_an_unknown_release_falls_back_to_the_boundary(toy, fix):
+    result = bisect(toy, toy.findings(), good="9.9")
+    assert result.commit.sha == fix
+    assert "no build of TVM 9.9" in result.evidence
+
+
+def test_a_good_release_that_fails_is_refused(toy, fix):
+    with pytest.raises(BadInput, match=r"should pass on 1\.0"):
+        bisect(toy, toy.findings(), good="1.0", bad="2.0")
+
+
+def test_without_a_boundary_there_is_no_search(toy, fix):
+    assert search(toy, passing=None) is None
+
+
+def test_without_the_upper_tag_it_searches_to_the_tip_of_main(toy, fix):
+    toy.history.git("tag", "--delete", "v2.0")
+    assert search(toy).commit.sha == fix
+
+
+def test_a_fix_beyond_the_clone_is_not_pinned_on_what_it_builds_on(toy):
+    toy.start("True")
+    needs_later = ("broken = True", "broken = later()")
+    last = toy.commit("Fix the axis", {toy.OPS: needs_later})
+    toy.commit("The fix", {toy.HELPERS: ("def other", "def later")})
+    toy.release("2.0", tag=False)
+    toy.history.git("reset", "--quiet", "--hard", last)
+    result = search(toy)
+    assert result.commit is None
+    assert "The clone lacks 2.0" in result.evidence
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [("", "turned off"), ("builds", "cannot be read"), ("missing", "could not be cloned")],
+)
+def test_without_a_clone_it_ends_at_the_releases(toy, fix, tmp_path, source, reason):
+    toy.configure(tvm_git=source and str(tmp_path / source), cache=tmp_path / "cache")
+    result = search(toy)
+    assert (result.releases, result.commit, result.suspects) == (("1.0", "2.0"), None, ())
+    assert reason in result.evidence
+    assert str(tmp_path) not in result.evidence
+
+
+def test_without_the_lower_tag_it_ends_at_the_releases(toy, fix):
+    toy.history.git("tag", "--delete", "v1.0")
+    assert "no tag for 1.0" in search(toy).evidence
+
+
+def test_it_stops_at_its_time_limit(toy, fix):
+    toy.configure(bisect_seconds=1e-9)
+    result = search(toy)
+    assert (result.commit, toy.runs) == (None, [])
+    assert "time limit" in result.evidence
+
+
+def test_time_running_out_in_the_search_still_leaves_suspects(toy, fix):
+    run = toy.cold
+    toy.parallelism = 1
+
+    def run_until_both_ends_have(build, trial):
+        if toy.runs:
+            toy.configure(bisect_seconds=1e-9)
+        return run(build, trial)
+
+    toy.cold = run_until_both_ends_have
+    result = search(toy)
+    assert (result.commit, suspects(result)[0]) == (None, fix)
+
+
+def flaky_fix(toy, condition):
+    toy.start(condition)
+    toy.commit("Fix the axis that conversion loses", {toy.HELPERS: ("False", "None")})
+    commit = toy.commit("Tidy", {toy.OPS: (condition, "False")})
+    toy.release("2.0")
+    return commit
+
+
+def test_a_flaky_case_gets_repeated_runs_and_a_confidence(toy):
+    commit = flaky_fix(toy, "SEED % 3 == 2")
+    result = search(toy, failures=7, attempts=20)
+    assert result.commit.sha == commit
+    assert 0.99 <= result.confidence < 1
+    assert "7 of 20" in result.evidence
+
+
+def test_a_case_that_proves_flaky_only_now_is_repeated_too(toy):
+    commit = flaky_fix(toy, "SEED % 3 == 2")
+    result = search(toy, failures=3, attempts=3)
+    assert result.commit.sha == commit
+    assert result.confidence >= 0.95
+
+
+def test_a_case_that_seldom_fails_gets_no_claim(toy):
+    flaky_fix(toy, "SEED % 20 == 0")
+    result = search(toy, failures=1, attempts=20)
+    assert (result.commit, result.confidence) == (None, None)
+    assert "too few" in result.evidence
