@@ -11,7 +11,7 @@ from itertools import groupby
 
 from packaging.version import InvalidVersion, Version
 
-from workers.model.bisection import Bisection, Commit, TriedChange
+from workers.model.bisection import Bisection, Commit, Step, TriedChange
 from workers.model.case import Case
 from workers.model.findings import Culprit, Findings, Run, Verdict
 from workers.model.judgement import Obstacle, Outcome
@@ -25,6 +25,7 @@ OUTCOMES = {
 _ERROR = re.compile(r"[\w.]*(Error|Exception)(:|$)")
 _LONG_ERROR = 120
 _LONGEST_CHAIN = 6
+_MOST_LINES_TO_COMPARE = 2000
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,9 @@ def _neighbours(older: str, newer: str) -> bool:
         old, new = Version(older), Version(newer)
     except InvalidVersion:
         return False
-    return old.major == new.major and new.minor - old.minor <= 1
+    if old.release == new.release:
+        return (new.post or 0) - (old.post or 0) <= 1
+    return new.post is None and new.release == (old.major, old.minor + 1, 0)
 
 
 def blamed(findings: Findings) -> Commit | None:
@@ -156,6 +159,17 @@ def result(outcome: Outcome, summary: str) -> str:
     return summary if outcome == Outcome.REPRODUCED else f"{OUTCOMES[outcome]}: {summary}"
 
 
+def step_results(steps: Iterable[Step]) -> list[tuple[Step, str]]:
+    """The failure is spelled out once, so that the change of outcome stands out."""
+    seen, results = set(), []
+    for step in steps:
+        text = result(step.outcome, step.summary)
+        repeated = step.outcome == Outcome.REPRODUCED and text in seen
+        results.append((step, OUTCOMES[step.outcome] if repeated else text))
+        seen.add(text)
+    return results
+
+
 def culprit(found: Culprit) -> str:
     if found.pass_name:
         return f"The guilty pass is `{found.pass_name}`."
@@ -163,10 +177,10 @@ def culprit(found: Culprit) -> str:
 
 
 def module_diff(found: Culprit) -> str:
-    """Empty where the pass raised, and so left no module."""
-    if not (found.before and found.after):
-        return ""
+    """Empty where the pass left no module, or where comparing would take too long."""
     before, after = found.before.splitlines(), found.after.splitlines()
+    if not before or not after or len(before) + len(after) > _MOST_LINES_TO_COMPARE:
+        return ""
     return "\n".join(difflib.unified_diff(before, after, "before", "after", lineterm=""))
 
 

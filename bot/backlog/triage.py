@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from bot import duplicates
@@ -19,6 +19,7 @@ from bot.store.tables import Investigation
 from workers import engine
 from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault
+from workers.model.case import Case
 from workers.model.findings import Findings
 from workers.model.order import Stage
 from workers.versions.catalog import Catalog
@@ -53,37 +54,38 @@ class Triage:
 
     def check(self, issue: Issue) -> Entry:
         """A failure is that issue's alone, and the next run tries it again."""
+        known, post = self._store.find(issue), self._plan.post
+        if known and known.retracted:
+            return Entry(issue, retracted=True)
         try:
-            row = self._investigation(issue)
+            case, findings = self._investigate(issue, known)
         except (BadInput, Fault) as error:
             return Entry(issue, problem=str(error))
-        if row.retracted:
-            return Entry(issue, retracted=True)
-        if self._plan.post and not row.public and row.case and row.findings:
-            keys = duplicates.keys(row.findings)
-            self._store.record(issue, row.case, row.findings, keys=keys, post=True)
-        return Entry(issue, row.case, row.findings)
+        fresh = not known or findings is not known.findings
+        # What stands behind a posted comment changes only together with that comment.
+        if (fresh and post) if known and known.public else (fresh or post):
+            self._store.record(issue, case, findings, keys=duplicates.keys(findings), post=post)
+        return Entry(issue, case, findings)
 
-    def _investigation(self, issue: Issue) -> Investigation:
-        known = self._store.find(issue)
-        if known and known.retracted:
-            return known
-        if known and not (known.findings and self._is_enough(known.findings)):
-            known = None
-        # GitHub's times are whole seconds.
-        untouched = known and known.updated_at > issue.updated_at + 1
-        if untouched and known and known.case and known.case.versions == self._versions:
-            return known
+    def _investigate(self, issue: Issue, known: Investigation | None) -> tuple[Case, Findings]:
+        earlier = None
+        if known and known.case and known.findings and self._is_enough(known.findings):
+            earlier = known.case, known.findings
+            untouched = known.updated_at > issue.updated_at + 1  # GitHub's times are whole seconds
+            if untouched and known.case.versions == self._versions:
+                return earlier
         report = self._patiently(lambda: fetch_report(self._github, issue))
+        report = replace(report, replacement=known.replacement if known else "")
         case = read_report(report, self._downloader).but(versions=self._versions)
-        if known and known.fingerprint == case.fingerprint():
-            return known
-        plan = self._plan
-        findings = engine.investigate(
-            case, self._settings, bisect=plan.bisect, minimize=plan.minimize
+        if earlier and earlier[0].fingerprint() == case.fingerprint():
+            return earlier
+        return case, engine.investigate(
+            case,
+            self._settings,
+            bisect=self._plan.bisect,
+            minimize=self._plan.minimize,
+            progress=self._progress,
         )
-        keys = duplicates.keys(findings)
-        return self._store.record(issue, case, findings, keys=keys, post=plan.post)
 
     def _is_enough(self, findings: Findings) -> bool:
         """False once a new release is out, or where a stage is asked for that has not run."""

@@ -83,8 +83,8 @@ def _cell(cell: wording.Cell | None) -> Text:
 
 def _steps(findings: Findings, steps: tuple[Step, ...]) -> Table:
     table = _table("Step", "Build", "Outcome", "Time")
-    for number, step in enumerate(steps, 1):
-        outcome = _cell(wording.Cell(step.outcome, wording.result(step.outcome, step.summary), ()))
+    for number, (step, result) in enumerate(wording.step_results(steps), 1):
+        outcome = Text.assemble(_MARKS[step.outcome], _text(result))
         label = _text(wording.labelled(findings, step.label))
         table.add_row(str(number), label, outcome, f"{step.seconds:.1f} s")
     return table

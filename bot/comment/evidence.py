@@ -73,37 +73,35 @@ class Evidence:
 
     def _culprit(self) -> str:
         culprit = self.findings.culprit
-        if not culprit:
+        if not culprit or not culprit.before:
             return ""
-        shown = [
-            paragraphs(f"The module {when}:", self._whole(text, "python", self.room.module))
-            for when, text in (("before", culprit.before), ("after", culprit.after))
-            if text
-        ]
-        diff = wording.module_diff(culprit) if len(culprit.before) < 100_000 else ""
-        too_long = max(len(culprit.before), len(culprit.after)) > self.room.module
-        if too_long and 0 < len(diff) <= self.room.module:
-            shown += ["What the pass changed:", block(diff, "diff")]
+        diff = wording.module_diff(culprit)
         return fold(
-            "The guilty pass" if culprit.pass_name else "Where it goes wrong",
+            "The guilty pass, and the module before" + (" and after" if culprit.after else ""),
             self._say(f"Found on {culprit.version}. {culprit.evidence}"),
-            *shown,
+            block(diff, "diff") if 0 < len(diff) <= self.room.module else "",
+            *(
+                fold(title, self._whole(module, "python", self.room.module))
+                for title, module in (("Before", culprit.before), ("After", culprit.after))
+                if module
+            ),
         )
 
     def _bisection(self) -> str:
         bisection = self.findings.bisection
         if not bisection:
             return ""
-        found = ""
+        title, found = "Bisection", ""
         if commit := bisection.commit:
             found = f"Confirmed: {links.commit(commit)} {code(commit.subject)}"
-        elif bisection.suspects:
+        elif suspects := bisection.suspects[:_MOST_SUSPECTS]:
+            title += f": no commit confirmed, {wording.count(len(suspects), 'suspect')}"
             found = "Suspects, likeliest first, none confirmed by running:\n\n" + "\n".join(
                 f"1. {links.commit(s.commit)} {code(s.commit.subject)}: {prose(s.reason)}"
-                for s in bisection.suspects[:_MOST_SUSPECTS]
+                for s in suspects
             )
         return fold(
-            "Bisection",
+            title,
             self._say(wording.search(bisection)),
             found,
             self._say(bisection.evidence),
@@ -125,9 +123,9 @@ class Evidence:
             [
                 str(number),
                 self._say(step.label),
-                f"{ICONS[step.outcome]} {prose(wording.result(step.outcome, step.summary), 120)}",
+                f"{ICONS[step.outcome]} {prose(result, 120)}",
             ]
-            for number, step in enumerate(steps, 1)
+            for number, (step, result) in enumerate(wording.step_results(steps), 1)
         ]
         cut = len(rows) > _MOST_STEPS
         return paragraphs(

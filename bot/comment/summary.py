@@ -56,15 +56,15 @@ def diagnosis(findings: Findings) -> str:
     parts = []
     if findings.minimized:
         parts.append(prose(wording.labelled(findings, wording.reduction(findings.minimized))))
-    if findings.culprit:
-        parts.append(prose(wording.culprit(findings.culprit)))
-    if bisection := findings.bisection:
-        if bisection.commit and not wording.blamed(findings):
-            parts.append(prose(wording.labelled(findings, wording.search(bisection))))
-            parts.append(f"The commit is {links.commit(bisection.commit)}.")
-        elif bisection.suspects and not bisection.commit:
-            suspect = links.commit(bisection.suspects[0].commit)
-            parts.append(f"No commit is confirmed; the likeliest suspect is {suspect}.")
+    if culprit := findings.culprit:
+        # With a module to show, the evidence is folded beside it.
+        parts += [
+            prose(wording.culprit(culprit)),
+            "" if culprit.before else prose(culprit.evidence),
+        ]
+    if (bisection := findings.bisection) and bisection.commit and not wording.blamed(findings):
+        parts.append(prose(wording.labelled(findings, wording.search(bisection))))
+        parts.append(f"The commit is {links.commit(bisection.commit)}.")
     return " ".join(filter(None, parts))
 
 

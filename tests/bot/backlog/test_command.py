@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from bot.settings import Settings
+from bot.store import Store
 from tests.command import tvm_repro
 from tests.fakes.github import FakeGitHub
 
@@ -37,7 +39,7 @@ def open_case(github, folder):
     return github.open_issue(title.removeprefix("# "), body)
 
 
-def test_it_triages_resumes_and_posts_only_when_told(github, backlog, cases):
+def test_it_triages_resumes_and_posts_only_when_told(github, backlog, cases, tmp_path):
     names = ("regression-max-over-bool", "neg-dead-model-link", "neg-feature-request-with-code")
     bug, dead, request = (open_case(github, cases / name) for name in names)
     github.comment(bug, "Any news?", author="passer-by")
@@ -59,6 +61,12 @@ def test_it_triages_resumes_and_posts_only_when_told(github, backlog, cases):
     [comment] = github.bot_comments(bug)
     assert "Reproduced on 0.26.0" in comment
     assert github.bot_comments(request) == github.bot_comments(dead) == []
+
+    github.change_issue(bug, body="It fails.")
+    assert backlog()[bug] == "needs-info"
+    assert github.bot_comments(bug) == [comment]
+    stored = Store(Settings(home=tmp_path / "home")).search(facets={"verdict": "present"})
+    assert [row.number for row in stored] == [bug]
 
 
 @pytest.mark.parametrize(

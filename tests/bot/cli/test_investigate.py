@@ -37,8 +37,10 @@ def test_run_gives_json_files_and_progress(topk, tmp_path):
     assert "Reproduced on 0.25.0" in done.stderr
 
 
-def test_bisect_without_a_clone_ends_at_the_releases(topk, tmp_path):
-    done = tvm_repro("bisect", *topk, "--good", "0.26.0", "--bad", "0.25.0", folder=tmp_path)
+def test_bisect_without_a_clone_ends_at_the_releases(cases, tmp_path):
+    report = cases / "batchnorm-fp16-data-fp32-stats/issue.md"
+    options = ["--no-fetch", "--versions", "0.25.0,0.26.0", "--good", "0.26", "--bad", "0.25"]
+    done = tvm_repro("bisect", report, *options, folder=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "It was fixed between 0.25.0 and 0.26.0." in done.stdout
     assert "the ONNX importer" in done.stdout

@@ -36,6 +36,12 @@ def comment(findings, case=None, **options):
             "Reproduced on 0.27.0. A regression, introduced in 0.26.0.",
         ),
         (
+            "regression",
+            [run("0.26.0", "passed"), run("0.27.0.post1")],
+            ("0.26.0", "0.27.0.post1"),
+            "Reproduced on 0.27.0.post1. A regression, introduced between 0.26.0 and 0.27.0.post1.",
+        ),
+        (
             "fixed",
             [run("0.21.0", community=True), run("0.25.0", "passed")],
             ("0.21.0", "0.25.0"),
@@ -122,7 +128,8 @@ def test_suspects_are_called_suspects():
     findings = fixed(bisection=bisection(suspects=suspects, steps=steps, confidence=0.99999))
     body = comment(findings)
     assert "#42" not in headline(findings)
-    assert "No commit is confirmed; the likeliest suspect is [#42]" in body
+    assert "Bisection: no commit confirmed, 1 suspect" in body
+    assert "none confirmed by running:\n\n1. [#42]" in body
     assert "It changes `op.h`." in body
     assert "| 1 | 0.26.0rc0 | ✅ passes |" in body
     assert "Confidence: 99.9%" in body
@@ -132,7 +139,7 @@ def test_a_community_build_is_called_one_wherever_its_result_shows():
     findings = fixed(
         runs=(run("0.21.0", community=True, log="boom"), run("0.25.0", "passed")),
         boundary=("0.21.0", "0.25.0"),
-        culprit=Culprit(pass_name="FuseOps", version="0.21.0", evidence=""),
+        culprit=Culprit(pass_name="FuseOps", version="0.21.0", evidence="", before="a"),
         bisection=bisection(
             releases=("0.21.0", "0.25.0"), steps=(Step(label="0.21.0", outcome="reproduced"),)
         ),
@@ -157,7 +164,9 @@ def test_the_reproduction_its_picture_its_test_and_the_pass():
     assert "Minimal reproduction, no download needed" in body
     assert "```mermaid" in body
     assert "`tests/test_onnx.py`.\n\n```python\ndef test_it(): ...\n```" in body
-    assert "before:\n\n```python\na\n```\n\nThe module after:\n\n```python\nb\n```" in body
+    assert "\n-a\n+b\n```" in body
+    assert "Before</summary>\n\n```python\na\n```" in body
+    assert "After</summary>\n\n```python\nb\n```" in body
 
 
 def test_a_reproduction_that_opens_files_says_so():
