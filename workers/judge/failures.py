@@ -42,7 +42,7 @@ class Failure:
 def one_line(text: str) -> str:
     text = re.sub(r'ir\.Op\(.{0,80}?name="([\w.]+)".{0,3000}?support_level=\d+\)', r"Op(\1)", text)
     text = re.sub(r"# Metadata omitted.*?show it\.| \(site-packages/\S+\)", "", text)
-    text = " ".join(text.split())
+    text = " ".join(re.split(r"\n\s*--> ", text)[0].split())
     return text if len(text) <= 240 else f"{text[:239]}…"
 
 
@@ -145,7 +145,7 @@ def is_claimed(failure: Failure, symptom: Symptom) -> bool:
 
 def _same_class(first: str, second: str) -> bool:
     general = {"TVMError", "InternalError", "RuntimeError", "DiagnosticError"}
-    return first == second or bool({first, second} & general)
+    return first == second or {first, second} <= general
 
 
 def is_same(failure: Failure, known: Signature) -> bool:

@@ -48,6 +48,8 @@ def reasons(
         return []  # reading the report has already said so
     if case.symptom.kind == Kind.SLOW and run.obstacle == Obstacle.NO_CHECK:
         return ["A slowdown needs something to be slower than: name a release that was fast."]
+    if case.symptom.kind == Kind.CRASH and run.signature and run.signature.kind == Kind.EXCEPTION:
+        return [f"On {run.version} it does not crash, but raises {quoted(run.summary)}."]
     advice = _ADVICE[run.obstacle or Obstacle.SCRIPT].format(quoted(run.summary))
     return [advice.removesuffix(".") + "."]
 

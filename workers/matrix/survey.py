@@ -44,7 +44,7 @@ def run_matrix(lab: Lab) -> Findings:
     if verdict == Verdict.NOT_REPRODUCED and (case.missing or doubted):
         verdict = Verdict.NEEDS_INFO  # what ran was not the whole case, or we cannot tell
     if doubted and not verdict.reproduced:
-        notes.append("An error shows on another release. Paste yours, so that we can compare them.")
+        notes.append("An error shows that may not be yours. Paste yours, so that we can compare.")
     notes += explain.version_notes(case, runs, own) + ask_relax(lab, cells)
     order = [release.version for release in releases]
     return Findings(
@@ -87,8 +87,8 @@ def _first_that_fails(
     notes = []
     for cells in tried[1:]:
         run = most_telling([cell.as_run() for cell in cells], own)
-        what, seen = cells[0].program.description, explain.quoted(run.summary)
-        notes.append(f"Also tried {what}, which does not show it on {run.version}: {seen}.")
+        seen = "passes" if run.outcome == Outcome.PASSED else f"gives {explain.quoted(run.summary)}"
+        notes.append(f"Also tried {cells[0].program.description}. On {run.version} it {seen}.")
     return tried[0], notes
 
 
@@ -111,11 +111,11 @@ def _survey(
 def _doubt_errors_elsewhere(cells: list[Cell], own: str | None, claim: Expectation) -> None:
     """An error that the report does not quote is the reporter's only if their release shows it."""
     theirs = next((cell for cell in cells if cell.release.version == own), None)
-    if theirs is None and claim.kind == Kind.EXCEPTION:
-        return
-    if (theirs or cells[-1]).outcome != Outcome.REPRODUCED and (
-        (theirs or cells[-1]).judgement.obstacle != Obstacle.API
-    ):
+    witness = (theirs or cells[-1]).judgement
+    known = theirs or claim.kind is None
+    elsewhere = witness.outcome != Outcome.REPRODUCED and witness.obstacle != Obstacle.API
+    # It may also come of our porting, or of a change of API that we have no rule for.
+    if (known and elsewhere) or all(cell.telling.ported for cell in _reproduced(cells)):
         for cell in cells:
             cell.doubt_error()
 

@@ -51,6 +51,12 @@ def test_an_unquoted_error_counts_only_on_the_reporters_release(settings):
     assert verdicts == ["fixed", "needs-info"]
 
 
+def test_an_unquoted_error_that_only_a_port_shows_is_not_confirmed(settings):
+    source = f"import tvm\n{FAILS.replace('tirx', 'tir')}"
+    findings = survey(settings, source, symptom=Symptom(from_report=True), versions=("0.26.0",))
+    assert findings.verdict == "needs-info"
+
+
 def test_other_targets_run_where_they_can_and_otherwise_compile(settings):
     targets = ("c", "cuda", "opencl", "metal", "webgpu", "aarch64", "riscv64", "wasm32")
     findings = survey(
