@@ -73,7 +73,6 @@ NAMES = (
     Rename(26, "tvm.relax.StructInfo", "tvm.relax.Type"),
     Rename(26, "tvm.relax.PrimValue", "tvm.relax.prim_value"),
     Rename(26, "tvm.relax.transform.UpdateParamStructInfo", "tvm.relax.transform.UpdateParamType"),
-    Rename(26, "tvm.tirx.Call", "tvm.ir.Call"),
     Rename(27, "tvm.arith", "tvm.sym"),
     Rename(27, "tvm.tirx.analysis.expr_deep_equal", "tvm.ir.prim.expr_deep_equal"),
     *_moved(27, "tvm.tirx", "tvm.s_tir", "SBlock SBlockRealize MatchBufferRegion"),
