@@ -199,21 +199,26 @@ def _percent(share: float) -> str:
 def tried(change: TriedChange) -> str:
     name = f"`{change.change}`" + (f" (`{change.sha[:7]}`)" if change.sha else "")
     opening = {
-        Outcome.PASSED: f"With {name}, the case passes.",
-        Outcome.REPRODUCED: f"With {name}, the case still fails.",
+        Outcome.PASSED: f"{name} fixes this case.",
+        Outcome.REPRODUCED: f"{name} does not fix this case.",
         Outcome.INCONCLUSIVE: f"Could not tell whether {name} fixes it.",
     }
     return f"{opening[change.outcome]} {change.summary}".strip()
 
 
-def reduction(minimized: Minimized) -> str:
+def reduction(findings: Findings) -> str:
+    if not (minimized := findings.minimized):
+        return ""
     if not minimized.script:
         return f"No minimal reproduction could be confirmed. {minimized.reason}".strip()
     before, after = minimized.graph_before, minimized.graph_after
     if before and after and after.size < before.size:
         chain = _chain(after)
         return f"The model shrinks from {before.size} nodes to {after.size}{chain}."
-    if 0 < minimized.lines_after < minimized.lines_before:
+    if after:
+        return f"The model has {count(after.size, 'node')}{_chain(after)}."
+    reporters_own = findings.program and findings.program.origin == "report"
+    if reporters_own and 0 < minimized.lines_after < minimized.lines_before:
         return f"The script shrinks from {minimized.lines_before} lines to {minimized.lines_after}."
     return ""
 

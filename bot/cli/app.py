@@ -22,8 +22,11 @@ def main() -> None:
         app(prog_name="tvm-repro")
     except BadInput as error:
         _fail(str(error), status=2)
-    except Fault as error:
-        _fail(f"{error}\nThis is a fault of tvm-repro's, and says nothing about TVM.", status=1)
+    except (Fault, OSError) as error:
+        _fail(
+            f"{error}\nThis is a fault of tvm-repro or its machine, and says nothing about TVM.",
+            status=1,
+        )
     except ValueError as error:
         _fail(_bad_settings(error), status=2)
 

@@ -58,7 +58,7 @@ def _paragraphs(
         yield say(wording.tried(change))
     if minimized := findings.minimized:
         confirmed = (wording.confirmation(minimized), minimized.reason) if minimized.script else ()
-        yield say(wording.reduction(minimized), *confirmed)
+        yield say(wording.reduction(findings), *confirmed)
         if minimized.script and (not out or minimized.script.count("\n") <= _LONGEST_SCRIPT):
             script = printable(minimized.script).rstrip()
             yield Syntax(script, "python", theme="ansi_dark", word_wrap=True)

@@ -53,9 +53,7 @@ def _cell(cell: wording.Cell | None) -> str:
 
 
 def diagnosis(findings: Findings) -> str:
-    parts = []
-    if findings.minimized:
-        parts.append(prose(wording.labelled(findings, wording.reduction(findings.minimized))))
+    parts = [prose(wording.labelled(findings, wording.reduction(findings)))]
     if culprit := findings.culprit:
         # With a module to show, the evidence is folded beside it.
         parts += [

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import cmarkgfm
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bot import commands
@@ -102,6 +102,7 @@ def test_the_short_forms_are_harmless_too(words):
     assert_harmless(notice(words))
 
 
+@settings(max_examples=60)  # Each takes too long for a fuzzing run.
 @given(hostile_text, st.sampled_from([30, 300, 3000]))
 def test_long_text_never_passes_the_limit(words, times):
     assert_harmless(render(*saturated((words[:30] + "\n") * times)))

@@ -176,6 +176,13 @@ def test_a_reproduction_that_opens_files_says_so():
     assert f"It opens `w.npy`: see [the full report]({PAGE})." in body
 
 
+@pytest.mark.parametrize(("origin", "said"), [("report", True), ("template", False)])
+def test_only_the_reporters_own_script_is_said_to_shrink(origin, said):
+    small = minimized(graph_before=None, graph_after=None, lines_before=60, lines_after=9)
+    body = comment(fixed(minimized=small, program=Program(source="", origin=origin)))
+    assert ("The script shrinks from 60 lines to 9." in body) == said
+
+
 def test_an_unconfirmed_reduction_is_not_shown():
     body = comment(fixed(minimized=minimized(script=None, reason="It is too flaky.")))
     assert "No minimal reproduction could be confirmed. It is too flaky." in body
