@@ -10,8 +10,10 @@ import argparse
 import runpy
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,6 @@ import tvm
 # The arguments of each schedule step, given a block and one of its loops.
 STEPS: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
     "decompose_reduction": lambda block, loop: (block, loop),
-    "decompose_padding": lambda block, loop: (block, loop),
     "compute_at": lambda block, loop: (block, loop),
     "reverse_compute_at": lambda block, loop: (block, loop),
     "compute_inline": lambda block, loop: (block,),
@@ -35,6 +36,12 @@ STEPS: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
     "parallel": lambda block, loop: (loop,),
     "vectorize": lambda block, loop: (loop,),
     "unroll": lambda block, loop: (loop,),
+}
+MATMUL_PLACES = {
+    "compute_at": "twice",
+    "compute_inline": "twice",
+    "reverse_compute_at": "out",
+    "reverse_compute_inline": "halved",
 }
 
 
@@ -68,22 +75,25 @@ def matmul() -> Any:
     a, b = te.placeholder((8, 8), name="A"), te.placeholder((8, 8), name="B")
     k = te.reduce_axis((0, 8), name="k")
     twice = te.compute((8, 8), lambda i, j: a[i, j] * 2, name="twice")
-    product = te.compute((8, 8), lambda i, j: te.sum(twice[i, k] * b[k, j], k), name="product")
-    out = te.compute((8, 8), lambda i, j: product[i, j] + 1, name="out")
-    return tvm.IRModule({"main": te.create_prim_func([a, b, out])})
+    summed = te.compute((8, 8), lambda i, j: te.sum(twice[i, k] * b[k, j], k), name="product")
+    out = te.compute((8, 8), lambda i, j: summed[i, j] + 1, name="out")
+    halved = te.compute((8, 8), lambda i, j: out[i, j] / 2, name="halved")
+    return tvm.IRModule({"main": te.create_prim_func([a, b, halved])})
 
 
-def schedule_everywhere(mod: Any, step: str) -> None:
+def schedule(mod: Any, step: str, is_matmul: bool) -> None:
     tir = import_module("tvm.s_tir" if find_spec("tvm.s_tir") else "tvm.tir")
     plan = tir.Schedule(mod)
-    root = (plan.get_sblock if hasattr(plan, "get_sblock") else plan.get_block)("root")
+    get_block = plan.get_sblock if hasattr(plan, "get_sblock") else plan.get_block
+    if is_matmul:
+        block, loops = MATMUL_PLACES.get(step, "product"), plan.get_loops(get_block("product"))
+        getattr(plan, step)(*STEPS[step](get_block(block), loops[-1 if step == "rfactor" else 0]))
+        return
+    blocks = plan.get_child_blocks(get_block("root"))
     applied = False
-    for block in plan.get_child_blocks(root):
-        for loop in plan.get_loops(block):
-            try:
-                getattr(plan.copy(), step)(*STEPS[step](block, loop))
-            except (RuntimeError, ValueError):
-                continue  # a step fits only some places
+    for block, loop in product(blocks, [loop for b in blocks for loop in plan.get_loops(b)]):
+        with suppress(RuntimeError, ValueError):  # a step fits only some places
+            getattr(plan.copy(), step)(*STEPS[step](block, loop))
             applied = True
     if not applied:
         sys.exit(f"{step} applies to no block or loop of the module. Please post a script.")
@@ -107,7 +117,7 @@ def main() -> None:
     sharing = tvm.IRModule(dict(mod.functions.items()))
     before = structural_hash(mod), structural_hash(sharing)
     if step in STEPS:
-        schedule_everywhere(mod, step)
+        schedule(mod, step, is_matmul=not options.module)
     else:
         (runpy.run_path(step)["step"] if step.endswith(".py") else find_pass(step))(mod)
     assert structural_hash(sharing) == before[1], f"{step} changed a module that shares nodes"

@@ -1,7 +1,5 @@
 """Gather the files that a report links to."""
 
-import mmap
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -10,12 +8,11 @@ from urllib.parse import quote, urlsplit
 from bot.downloads import Downloader, Unavailable
 from bot.downloads.archives import safe_name
 from bot.downloads.hosts import direct_url, file_name
+from bot.intake import onnx_files
 from bot.intake.text import decode, listed, quoted
 from workers.model.case import CaseFile
 
 MAX_TEXT = 2 << 20
-# An external tensor's `location` entry. Searching for it keeps ONNX's parser in the sandbox.
-_EXTERNAL_DATA = re.compile(rb"\n\x08location\x12([\x01-\x7f])")
 
 
 @dataclass
@@ -23,7 +20,7 @@ class Attachments:
     downloader: Downloader
     files: dict[str, CaseFile] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
-    """A sentence for each link that gave nothing."""
+    """A sentence for each link that gave nothing, and each model that is damaged."""
     missing: list[str] = field(default_factory=list)
     _tried: set[str] = field(default_factory=set)
 
@@ -49,7 +46,14 @@ class Attachments:
                     f"Please {error.remedy}."
                 )
         for model in self.models() if wanted or not self._tried else []:
-            self._gather_external_data(model)
+            if onnx_files.is_whole(self.downloader.blobs.path(model.blob)):
+                self._gather_external_data(model)
+            else:
+                del self.files[model.name]
+                self.failures[model.name] = (
+                    f"{quoted(model.name)} is damaged, cut short or not an ONNX model. "
+                    "Please export it again and attach it in a zip, or build it in code."
+                )
 
     def add(self, files: list[CaseFile]) -> None:
         """An archive's wrapping folder is dropped, since its script runs inside that."""
@@ -71,14 +75,7 @@ class Attachments:
 
     def external_data(self, model: CaseFile) -> list[str]:
         """The files beside a model that hold its tensors."""
-        if not model.blob.size:
-            return []
-        with (
-            self.downloader.blobs.path(model.blob).open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-        ):
-            found = {content[m.end() : m.end() + m[1][0]] for m in _EXTERNAL_DATA.finditer(content)}
-        return sorted(filter(None, (safe_name(name.decode(errors="replace")) for name in found)))
+        return onnx_files.external_data(self.downloader.blobs.path(model.blob))
 
     def _download(self, url: str) -> list[CaseFile]:
         address = direct_url(url)

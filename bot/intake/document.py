@@ -98,9 +98,14 @@ class Document:
         if code.is_program_text:
             self._add(code, changes)
             if not code.acts and not _is_script(code):
-                self._add_output(text if code.is_only_values else "")
+                changes_script = re.search(
+                    r"chang|\bset|replac|switch", self._last_line, re.IGNORECASE
+                )
+                self._add_output(text if code.is_only_values and not changes_script else "")
         elif sessions.is_transcript(text):
             self._read_transcript(text)
+        elif re.match(r"<\s*ir_version:", text) and '"""' not in text:
+            self._add(Code(f'import onnx\n\nmodel = onnx.parser.parse_model("""\n{text}\n""")'))
         elif _RELAY.match(text) or (_RELAY.search(text) and not _is_python(text)):
             self._add_output(self._cut_relay(text))
         elif sessions.is_command(text.partition("\n")[0]) or (

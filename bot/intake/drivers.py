@@ -2,7 +2,7 @@
 
 import ast
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.intake.document import Piece
 from bot.intake.errors import FAILS
@@ -25,7 +25,6 @@ _COMPILES = re.compile(
 _OTHER_STEP = re.compile(
     r"\b(schedul\w+|sch\.|(a|my|our|custom|some|the \w+) pass|\w+_(at|inline))\b"
 )
-_MODULE_NAMES = ("mod", "module", "ir_mod", "ir_module", "irmod")
 _SEND = "Please post a script that does this."
 _ONLY_PARSES = re.compile(r"\b(pars(e|er|ing)|print(er|ing)|round.?trip)", re.IGNORECASE)
 
@@ -91,9 +90,10 @@ def drive(module: Module, title: str, prose: str, target: str) -> tuple[Program,
     return program, []
 
 
-def unchecked(kind: Kind | None) -> list[str]:
+def unchecked(kind: Kind | None, words: str) -> list[str]:
     """A driver runs nothing, so it cannot refute what only running would show."""
-    if kind not in (Kind.WRONG_RESULT, Kind.SLOW):
+    stops = kind is None and (FAILS.search(words) or _COMPILES.search(words))
+    if stops or kind in (Kind.EXCEPTION, Kind.CRASH, Kind.HANG):
         return []
     return [f"The report has a module, but no inputs and no check of the result. {_SEND}"]
 
@@ -109,35 +109,6 @@ def relay_gaps(module: Module) -> list[str]:
     if re.search(r"(?m)^ *\.\.\.", module.source):
         return [f"Parts of the Relay module were left out (`...`). {_SEND}"]
     return []
-
-
-def supply_module(script: Piece, module: Module) -> Piece:
-    """A script's undefined `mod` is the module that is pasted beside it."""
-    names = [name for name in script.code.undefined if name in _MODULE_NAMES]
-    if len(names) != 1:
-        return script
-    source = re.sub(r"(?m)^mod = ", f"{names[0]} = ", module.source)
-    change = f"Took `{names[0]}` to be the pasted module."
-    return replace(
-        script, code=Code(f"{source}\n{script.code.source}"), changes=(*script.changes, change)
-    )
-
-
-def call_entry_point(definitions: list[Piece]) -> Piece | None:
-    """A script whose one function is defined and never called."""
-    for piece in definitions:
-        used = {node.id for node in piece.code.nodes if isinstance(node, ast.Name)}
-        unused = [
-            node.name
-            for node in piece.code.tree.body
-            if isinstance(node, ast.FunctionDef) and not node.decorator_list
-            if node.name not in used and len(node.args.args) == len(node.args.defaults)
-        ]
-        if len(unused) == 1:
-            code = Code(f"{piece.code.source}\n\n{unused[0]}()")
-            changes = (*piece.changes, f"Added a call of `{unused[0]}()`.")
-            return replace(piece, code=code, changes=changes)
-    return None
 
 
 def _call(mention: re.Match[str], sentence: str, dialect: str) -> tuple[str, str] | None:

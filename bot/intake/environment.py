@@ -16,9 +16,10 @@ _OTHER_PACKAGE = re.compile(
 )
 _WORKED = re.compile(r"\b(fine|works|worked|ok|okay|passes|passed|correct|good)\b", re.IGNORECASE)
 _FROM_SOURCE = re.compile(
-    r"\b(from|of|on|latest|current|tvm:?) `?(main|master|head)\b|\bmain`? branch|\bnightly\b"
-    r"|built? from source|\bcommit\W{1,12}[0-9a-f]{7}",
-    re.IGNORECASE,
+    r"\b(from|on|latest|current|tvm\W{0,2}|(checkout|tip|build) of) \(?(main|master)\b"
+    r"|\bmain`? branch|\btvm.nightly\b|\btvm\b.{0,40}built? from source"
+    r"|(\btvm\b.{0,20}commit|^\W{0,4}commit:)\W{1,12}[0-9a-f]{7}",
+    re.IGNORECASE | re.MULTILINE,
 )
 _KINDS = ("cuda", "opencl", "metal", "webgpu", "vulkan", "rocm", "hexagon", "nvptx", "llvm", "c")
 _TAGS = {"nvidia": "cuda", "apple": "metal"}

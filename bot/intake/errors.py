@@ -21,6 +21,9 @@ _NOISE = re.compile(
     r"|(\[bt\] \(\d+\)|\d+: |at /|File \")|\.\.\.$|\^+$"
 )
 _CONTENTLESS = re.compile(r"(one or more )?errors? (diagnostics )?were (emitted|rendered)", re.I)
+_TVM_FILE = re.compile(
+    r"(python|-packages)/tvm(_ffi)?/(?!testing)|\btvm/(rela[xy]|s?_?tirx?|topi|ir)/|\.(cc|h|pxi)$"
+)
 _CHAINED = ("During handling of the above", "The above exception was")
 _WARNING = re.compile(r"\bwarning\b ?[:\]]|Warning: ", re.IGNORECASE)
 _MISMATCH = re.compile(
@@ -28,7 +31,9 @@ _MISMATCH = re.compile(
     r"|StructuralEqual check failed"
 )
 _OWN_CHECK = re.compile(
-    r"mismatch|differ|\bdiff\b|\bwrong|\bgot\b|tolerance|not (match|equal)", re.I
+    r"(result|output|value|element)s? (mismatch|differ|do\w* ?n.t match)|mismatch at|\bdiff\b"
+    r"|wrong (result|output|value)|tolerance",
+    re.I,
 )
 
 
@@ -50,10 +55,7 @@ def errors_in(text: str) -> list[Error]:
             del errors[-1:]
         elif frame := re.match(r'File "([^"]*)"|(\S+\.py):\d+: ', line):
             path = (frame[1] or frame[2] or "").replace("\\", "/")
-            in_tvm = bool(
-                re.search(r"(^|/)(tvm|tvm_ffi)/(?!testing|tests)\S*/|\.(cc|h|pxi)$", path)
-            )
-            in_tvm |= bool(re.search(r"(python|-packages)/tvm/(?!testing)", path))
+            in_tvm = bool(_TVM_FILE.search(path))
         elif _WARNING.search(line[:200]) or line.startswith(("FAILED ", "raise ", "except ")):
             continue
         elif found := _error_on(line, lines[number + 1 : number + 8]):
@@ -123,8 +125,11 @@ def _error_on(line: str, following: list[str]) -> tuple[str | None, str] | None:
         if message.startswith("Traceback"):
             return None  # the class and the message come again under the native frames
         if name not in _GENERAL:
-            if not message and match[2] is not None:
-                message = next((text for text in following if not _NOISE.match(text)), "")
+            if match[2] is not None and (not message or message.endswith(":")):
+                rest = (
+                    text for text in following if not (_NOISE.match(text) or _WARNING.search(text))
+                )
+                message += " " + next(rest, "")
             return name, "" if _CONTENTLESS.search(message) else _clean(message)
     if found := _CHECK.search(line) or _MISMATCH.match(line):
         return None, _clean(_within_quotes(line[: found.start()], found[0]))

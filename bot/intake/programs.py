@@ -6,14 +6,14 @@ import sys
 from dataclasses import dataclass, field
 
 from bot.downloads.hosts import MODEL_SUFFIXES, file_name
-from bot.intake import drivers, templates
+from bot.intake import completion, drivers, templates
 from bot.intake.attachments import Attachments
 from bot.intake.document import Document
 from bot.intake.environment import script_target
 from bot.intake.imports import add_imports, import_for
 from bot.intake.python import Code
 from bot.intake.repairs import Repaired, gaps, repair
-from bot.intake.scripts import Assembly, assemble
+from bot.intake.scripts import MAX_SCRIPTS, Assembly, assemble
 from bot.intake.templates import Evidence
 from workers.model.case import CaseFile, Program, Symptom
 
@@ -46,6 +46,10 @@ class Plan:
 
     def make(self) -> None:
         assembly = assemble(self.document.pieces)
+        if not assembly.scripts and (
+            steps := completion.steps_in_prose(assembly.definitions, self.evidence.prose)
+        ):
+            assembly = assemble([*self.document.pieces, steps])
         scripts = self._repair(assembly)
         runnable = [script for script in scripts if self._can_run(script)]
         targets = (
@@ -59,7 +63,7 @@ class Plan:
             self.missing += gaps([first.code, *fragments]) + first.absent
             if first.absent or first.gaps or self._imports_strangers(first.code):
                 self._try_models()
-        elif not self._try_modules(assembly) and not self._try_models():
+        elif not (self._try_modules(assembly) or self._try_models() or self._try_builder(assembly)):
             unusable = [script.code for script in scripts[:1]] + fragments
             unusable = unusable or [piece.code for piece in assembly.definitions]
             self.missing += gaps(unusable) + [s for script in scripts[:1] for s in script.absent]
@@ -86,10 +90,12 @@ class Plan:
             if not any(name.endswith(f"/{module.name}") for name in self.attachments.files):
                 self._add_file(module.name, add_imports(module.code)[0].source)
         pieces = assembly.scripts
-        if not pieces and (called := drivers.call_entry_point(assembly.definitions)):
+        if not pieces and (called := completion.call_entry_point(assembly.definitions)):
             pieces = [called]
         if pasted := drivers.pasted_modules(assembly.definitions, self.document.relay):
-            pieces = [drivers.supply_module(piece, pasted[0]) for piece in pieces]
+            pieces = [completion.supply_module(piece, pasted[0]) for piece in pieces]
+        if pieces and (changed := completion.with_changed_line(pieces[0], self.document.pieces)):
+            pieces = [*pieces[: MAX_SCRIPTS - 1], changed]
         scripts = [repair(piece, self.document.shell, self.attachments) for piece in pieces]
         opened = {name for script in scripts for name in script.paths.opened}
         replaced = {name for script in scripts for name in script.paths.renamed}
@@ -130,13 +136,21 @@ class Plan:
                     module, evidence.title, evidence.prose, evidence.target
                 )
                 self.programs.append(program)
-                self.missing += lacking or drivers.unchecked(self.symptom.kind)
+                self.missing += lacking or drivers.unchecked(self.symptom.kind, evidence.words)
         return bool(self.programs)
 
     def _try_models(self) -> bool:
         models = self.attachments.models()[:MAX_MODELS]
         self.programs += [templates.for_model(model.name, self.evidence) for model in models]
         return bool(models)
+
+    def _try_builder(self, assembly: Assembly) -> bool:
+        for piece, model in filter(None, map(completion.saving_its_model, assembly.without_tvm)):
+            builder = repair(piece, self.document.shell, self.attachments)
+            if not builder.gaps and not builder.absent:
+                self.programs.append(templates.after_builder(builder.program, model, self.evidence))
+                return True
+        return False
 
     def _try_words(self) -> None:
         self.programs = templates.for_words_alone(self.evidence)

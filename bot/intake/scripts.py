@@ -32,6 +32,8 @@ class Assembly:
     """Pieces that only define things."""
     fragments: list[Piece]
     """Pieces that seem to matter, yet fit into no script."""
+    without_tvm: list[Piece]
+    """Scripts that never get as far as TVM."""
 
 
 def assemble(pieces: list[Piece]) -> Assembly:
@@ -63,10 +65,13 @@ def assemble(pieces: list[Piece]) -> Assembly:
     chains.sort(key=lambda chain: (not chain.uses_tvm, _is_aside(chain.pieces[0])))
     order = {id(piece): position for position, piece in enumerate(pieces)}
     scripts = [_join(chain.pieces, definitions, order) for chain in chains[:_MAX_CANDIDATES]]
-    mention_tvm = [s for s in scripts if modules or _needs(s) or _USES_TVM.search(s.code.source)]
-    scripts = [s for s in scripts if _uses_tvm(s.code)] or mention_tvm
+    without_tvm = [script for script in scripts if not _uses_tvm(script.code)]
+    # One that only imports TVM, or leaves it to a module of its own, may still be the whole case.
+    scripts = [s for s in scripts if _uses_tvm(s.code)] or [
+        s for s in without_tvm if modules or _needs(s) or _USES_TVM.search(s.code.source)
+    ]
     scripts.sort(key=lambda script: bool(_needs(script)))
-    return Assembly(scripts[:MAX_SCRIPTS], modules, definitions, fragments)
+    return Assembly(scripts[:MAX_SCRIPTS], modules, definitions, fragments, without_tvm)
 
 
 class _Chain:

@@ -35,12 +35,16 @@ _WRONG_VALUES = re.compile(
 )
 # The most telling words first.
 _WORDS = (
-    (Kind.CRASH, r"core dump|kills the (process|interp|kernel)|(process|interpreter|kernel) die"),
+    (
+        Kind.CRASH,
+        r"core dump|\bgdb\b|kills the (process|interp|kernel)|(process|interpreter|kernel) die",
+    ),
     (
         Kind.HANG,
         r"\bhang(s|ing|ed)?\b|\bhung\b|never (return|finish|end|terminat|complet|comes? back)"
         r"|(not|n't) (terminate|finish)|infinite loop|endless|forever|dead.?lock|freezes"
-        r"|(gets?|is) stuck (in|at|on)|卡死|卡住|死循环",
+        r"|still running after|takes ages|killed it after|(gets?|is) stuck (in|at|on)"
+        r"|卡死|卡住|死循环",
     ),
     (Kind.WRONG_RESULT, _WRONG_VALUES.pattern),
     (

@@ -28,7 +28,7 @@ _DUPLICATES = re.compile(
     re.IGNORECASE,
 )
 _SCHEDULE_STEP = re.compile(
-    r"\b(decompose[ _-](?:reduction|padding)|(?:reverse[ _-])?compute[ _-](?:at|inline)"
+    r"\b(decompose[ _-]reduction|(?:reverse[ _-])?compute[ _-](?:at|inline)"
     r"|cache[ _-](?:read|write)|set_scope|rfactor|blockize)\b"
     r"|(?:sch\w*\.|`)(split|parallel|vectorize|unroll)\b",
     re.IGNORECASE,
@@ -87,6 +87,15 @@ def for_model(model: str, evidence: Evidence) -> Program:
     return _template("onnx_model", argv, f"a template that compiles and runs {quoted(model)}")
 
 
+def after_builder(builder: Program, model: str, evidence: Evidence) -> Program:
+    """A script that only saves a model, followed by the template for that model."""
+    template = for_model(model, evidence)
+    change = "The script only builds a model, so added code that gives the model to TVM."
+    return template.but(
+        source=f"{builder.source}\n\n{template.source}", changes=(*builder.changes, change)
+    )
+
+
 def for_module(file: str, dialect: str, evidence: Evidence) -> Program | None:
     """The check for a claim that no single run of a pass could show."""
     if evidence.kind not in _SILENT_FAILURES:
@@ -119,9 +128,13 @@ def for_words_alone(evidence: Evidence) -> list[Program]:
     (operator,) = operators
     opset = re.search(r"\bopset\W{0,3}(\d{1,2})\b", evidence.words, re.IGNORECASE)
     argv = [operator, dtype, *(["--opset", opset[1]] if opset else [])]
-    description = f"a template that checks one `{operator}` node on {dtype} against onnxruntime"
+    description = (
+        f"a template that checks one `{operator}` node on {dtype} in {{}} against onnxruntime"
+    )
     return [
-        _template("one_operator", [*argv, "--frontend", frontend], description)
+        _template(
+            "one_operator", [*argv, "--frontend", frontend], description.format(frontend.title())
+        )
         for frontend in dict.fromkeys(["relax", evidence.frontend])
     ]
 

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 
-_INVISIBLE = re.compile("[\0\u00ad\u200b-\u200f\u2060\ufeff\ud800-\udfff]|\x1b\\[[0-9;]{0,20}[mK]")
+_INVISIBLE = re.compile(
+    "[\0\u00ad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]|\x1b\\[[0-9;]{0,20}[mK]"
+)
 _SPACES = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("“”„‟", '"')

@@ -56,6 +56,10 @@ def log(text):
         ("It never finishes:\n" + log(f"{TRACE}KeyboardInterrupt"), "hang", None, []),
         ("It is 8x slower than before.\n" + log("12.5 ms"), "slow", None, []),
         ("### Expected behavior\nValueError: bad axis\n### Actual behavior\nIt hangs.", "hang", None, []),
+        ("It is still running after an hour.", "hang", None, []),
+        ("It crashes, and gdb shows no frames.", "crash", None, []),
+        (log("InternalError: Check failed: (a < b) is false:\nempty slice"), "exception", "InternalError", ["Check failed: (a < b) is false: empty slice"]),
+        (log('  File "/home/ann/tvm/bugs/t.py", line 4, in f\nAssertionError: 1 != 2'), "wrong-result", "AssertionError", ["1 != 2"]),
         ("It crashes.", None, None, []),
     ],
 )  # fmt: skip
@@ -109,7 +113,8 @@ def test_only_what_was_printed_is_output(read):
         ("It worked with TVM 0.21. On 0.26 it fails.", "0.26"),
         ("After upgrading from 0.25 to 0.27 it fails.", "0.27"),
         ("torchvision 0.19.1; the error is 0.25, with rtol of 0.10", None),
-        ("Built from source, commit 1a2b3c4d", "main"),
+        ("TVM commit: 1a2b3c4d", "main"),
+        ("The output of `main` is wrong since commit 1a2b3c4d", None),
     ],
 )
 def test_version(read, text, version):

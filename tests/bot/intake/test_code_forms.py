@@ -188,6 +188,12 @@ def test_a_module_shown_after_the_script_that_uses_it(read):
     assert source.index("class Module") < source.index("tvm.compile")
 
 
+def test_a_line_that_the_reader_is_told_to_change(read):
+    script = "import tvm\nN = 1\ntvm.f(N)\n"
+    case = read(fence(script) + "That works. Now change the size to\n" + fence("N = 2\n"))
+    assert [program.source for program in case.programs] == [script, script.replace("1", "2")]
+
+
 def test_a_one_liner_in_prose(read):
     case = read('It dies: `python -c "import tvm; tvm.tir.const(1) // 0"`')
     assert case.programs[0].source == "import tvm; tvm.tir.const(1) // 0\n"

@@ -62,7 +62,7 @@ def test_a_script_with_a_gap_for_the_path_falls_back_on_the_model(read, path):
 
 
 def test_two_models_are_not_guessed_between(read):
-    links = {f"{HOST}/a.onnx": MODEL, f"{HOST}/b.onnx": MODEL + b"b"}
+    links = {f"{HOST}/a.onnx": MODEL, f"{HOST}/b.onnx": MODEL + MODEL}
     case = read(script('onnx.load("model.onnx")') + " ".join(links), links=links)
     assert "`model.onnx`" in case.missing[0]
     assert [program.origin for program in case.programs] == ["report", "template", "template"]
@@ -129,6 +129,13 @@ def test_external_data_is_looked_for_beside_the_model_and_follows_it(read):
 def test_external_data_that_did_not_come_is_asked_for(read):
     case = read(f"{HOST}/net.onnx", links={f"{HOST}/net.onnx": SPLIT_MODEL})
     assert "`w.bin`" in case.missing[0]
+
+
+@pytest.mark.parametrize("body", ["", script('onnx.load("model.onnx")')])
+def test_a_model_that_is_cut_short_is_named(read, cases, body):
+    model = (cases / "lppool-p1-drops-abs/files/1.onnx").read_bytes()
+    (sentence,) = read(f"{body}{HOST}/net.onnx", links={f"{HOST}/net.onnx": model[:-99]}).missing
+    assert sentence.startswith("`net.onnx` is damaged")
 
 
 def test_a_private_import_falls_back_on_the_model(read):

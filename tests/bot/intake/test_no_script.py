@@ -60,11 +60,12 @@ def test_a_whole_module_that_fails_to_parse_is_run_as_it_is(read):
     [
         ("ConvertLayout fails on it.", "arguments of `ConvertLayout`"),
         ("Our custom pass fails on it.", "steps applied"),
+        ("After DeadCodeElimination `a` is gone.", "no check of the result"),
         ("FuseOps gives wrong results.", "no check of the result"),
     ],
 )
 def test_a_driver_that_cannot_refute_the_report_says_so(read, prose, asked):
-    assert asked in read(RELAX + prose).missing[0]
+    assert asked in read(RELAX + prose, title="[Bug] Relax").missing[0]
 
 
 @pytest.mark.parametrize(
@@ -87,6 +88,25 @@ def test_template(read, body, template, argv):
     (program,) = read(body, links=LINKS).programs
     assert f"-m repro_templates.{template} " in program.source
     assert " ".join(program.argv) == argv
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        '<ir_version: 8, opset_import: ["" : 18]>\nf (float[2] x) => (float[2] y) { y = Abs(x) }',
+        'from onnx import helper\nnet = helper.make_model(helper.make_graph([], "g", [], []))',
+    ],
+)
+def test_a_model_given_as_text_or_as_code_is_saved_for_the_template(read, code):
+    (program,) = read(f"```\n{code}\n```").programs
+    assert program.argv[0] == "model.onnx"
+    assert program.source.index(', "model.onnx")') < program.source.index("def run_relax")
+
+
+def test_steps_given_as_inline_code(read):
+    case = read(TIR + "1. `sch = tvm.s_tir.Schedule(f)`\n2. `sch.unroll(0)`, unlike `R.abs(x)`")
+    assert case.programs[0].source.endswith("\nsch = tvm.s_tir.Schedule(f)\nsch.unroll(0)\n")
+    assert read(TIR + "`sch = tvm.s_tir.Schedule(f)`, `sch.unroll(row)`").missing
 
 
 def test_an_operator_and_a_dtype_make_a_model(read):
