@@ -1,6 +1,7 @@
 """Issues, comments, reactions, labels and roles; as an App, with a token, or anonymously."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -17,6 +18,8 @@ from bot.github.values import Comment, Issue, Repository
 from bot.settings import Settings
 
 MAINTAINER_ROLES = ("triage", "write", "maintain", "admin")
+NAME_SECONDS = 120
+"""How long a name is trusted: after a rename, another repository can take it."""
 
 
 class GitHub:
@@ -31,6 +34,7 @@ class GitHub:
         self.api = Api(settings, Auth.Token(token) if token else None)
         """The one last used."""
         self._repositories: dict[str, Repository] = {}
+        self._forget_at = 0.0
 
     @cached_property
     def login(self) -> str:
@@ -39,6 +43,9 @@ class GitHub:
         return self._settings.github_login or str(self.api.call("GET", "/user")["login"])
 
     def repository(self, name: str) -> Repository:
+        if time.monotonic() > self._forget_at:
+            self._repositories.clear()
+            self._forget_at = time.monotonic() + NAME_SECONDS
         if name not in self._repositories:
             try:
                 data = self._call(name, "GET", "")

@@ -1,5 +1,6 @@
 """One attempt at a job, and what each way of failing means for the next."""
 
+import errno
 import logging
 import time
 from collections.abc import Callable
@@ -63,6 +64,8 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
         case OverQuota():
             jobs.postpone(job, min(failure.seconds, LONGEST_WAIT), note)
         case Unavailable() | Denied() | OperationalError():
+            jobs.postpone(job, patience, note)
+        case OSError(errno=errno.ENOSPC):
             jobs.postpone(job, patience, note)
         case BadInput():
             runs.give_up(session, job, note)

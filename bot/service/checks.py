@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from bot.github.client import GitHub
 from bot.github.errors import Denied
 from bot.github.manifest import EVENTS
 from bot.settings import Settings
-from bot.store import Store
+from bot.store import Store, jobs
 from bot.store.database import explained
 from workers.errors import BadInput, Fault
 from workers.queue.logs import redact
@@ -51,6 +51,7 @@ def _probes(settings: Settings, parts: Collection[str]) -> Iterator[tuple[str, C
         yield "Matrix", partial(_matrix, settings)
     if "consumer" in parts or "scheduler" in parts:
         yield "GitHub", partial(_github, settings)
+        yield "Posting", partial(_posting, settings)
 
 
 def _repositories(settings: Settings) -> str:
@@ -126,6 +127,15 @@ def _github(settings: Settings) -> str:
         except BadInput as error:
             raise Denied(f"TVM_REPRO_REPOSITORIES names {repository}. {error}") from None
     return f"as {login}"
+
+
+def _posting(settings: Settings) -> str:
+    """GitHub tells a fine-grained token's permissions only by refusing it."""
+    with suppress(BadInput), explained(settings), closing(Store(settings)) as store:
+        for job in store.queue():
+            if job.lane == jobs.OUTBOX and job.postponements and job.note:
+                raise Fault(f"A post to {job.repository}#{job.number} is held up. {job.note}")
+    return "nothing is held up"
 
 
 def _check_installation(installation: dict[str, Any], repository: str, settings: Settings) -> None:

@@ -19,7 +19,8 @@ from bot.store import Job, JobState, Store, jobs
 from workers.errors import BadInput, Fault
 from workers.queue import broker
 from workers.queue.lanes import queue_name
-from workers.queue.tickets import OFFERED, Assignment, Ticket, Tickets
+from workers.queue.messages import OFFERED, Assignment, Ticket
+from workers.queue.tickets import Tickets
 
 log = logging.getLogger(__name__)
 

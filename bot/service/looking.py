@@ -30,8 +30,10 @@ def look(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
     text = Intake(title=report.title, body=report.body, comments=report.comments)
     heard = [] if issue.locked else hear(issue, comments, hint.comment_id, store, settings, github)
     with store.write() as session:
-        if not (heard or (hint.start and issue.open) or investigations.find(session, issue)):
+        known = investigations.find(session, issue)
+        if not (known or heard or (hint.start and issue.open)):
             return
+        back = known is not None and not known.open
         row = investigations.track(session, issue)
         if issue.locked:
             runs.suspend(session, row)
@@ -40,11 +42,11 @@ def look(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
             Obedience(session, row, settings, text, request).obey()
         row.public |= hint.start and issue.open
         if row.public and row.open and not row.muted and not row.retracted:
-            _follow_text(session, row, text, hint.start)
+            _follow_text(session, row, text, converge=hint.start or back)
 
 
-def _follow_text(session: Session, row: Investigation, text: Intake, start: bool) -> None:
-    if start and (row.findings or row.problem):
+def _follow_text(session: Session, row: Investigation, text: Intake, converge: bool) -> None:
+    if converge and (row.findings or row.problem):
         runs.publish(session, row)
     if text.digest() != row.report_digest:
         runs.read(session, row, text)

@@ -33,15 +33,14 @@ def send(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
     elif job.kind == jobs.REACT:
         reaction = Reaction.model_validate_json(job.payload)
         github.react(row.repository, reaction.comment_id, reaction.content)
-    elif job.kind == jobs.PUBLISH:
-        _converge(job, store, settings, github, github.issue(row.repository, row.number))
     else:
-        issue, reply = (
-            github.issue(row.repository, row.number),
-            Reply.model_validate_json(job.payload),
-        )
-        if not has_reply(github.comments(issue), github.login, reply.key):
-            github.create_comment(issue, f"{_reply_marker(reply.key)}\n{reply.text}")
+        issue = github.issue(row.repository, row.number)
+        if issue.locked or issue.repository_id != row.repository_id:
+            raise Gone("The issue is locked, or another repository has taken this one's name.")
+        if job.kind == jobs.PUBLISH:
+            _converge(job, store, settings, github, issue)
+        else:
+            _reply_once(Reply.model_validate_json(job.payload), github, issue)
 
 
 def drain(store: Store, settings: Settings) -> int:
@@ -74,9 +73,12 @@ def comment_for(row: Investigation, store: Store, settings: Settings) -> str | N
     return comment.render(row.case, findings, pending=pending, page_url=page, duplicates=alike)
 
 
+def _reply_once(reply: Reply, github: GitHub, issue: Issue) -> None:
+    if not has_reply(github.comments(issue), github.login, reply.key):
+        github.create_comment(issue, f"{_reply_marker(reply.key)}\n{reply.text}")
+
+
 def _converge(job: Job, store: Store, settings: Settings, github: GitHub, issue: Issue) -> None:
-    if issue.locked:
-        raise Gone("The issue is locked.")
     posted = _ours(github.comments(issue), github.login, comment.MARKER)
     # Read last, so that what is written is as new as can be.
     row = store.find(job)

@@ -113,43 +113,50 @@ def settle(session: Session, job: Job, result: Findings, seconds: float) -> None
     investigations.conclude(session, row, result, duplicates.keys(result))
     if no_news:
         return
-    following = next_stage(stage, result) if work.chain else None
-    if not following or not work.new_releases:
-        publish(session, row)
-    waited = work.then and job.command_id
     if work.then and job.command_id:
         enqueue_command(session, row, work.then, job.command_id)
-    if following:
-        order = Order(stage=following, case=work.order.case, findings=result)
-        owed = None if waited else job.command_id
-        enqueue(session, row, work.but(order=order, then=None), job.priority, command_id=owed)
-    elif not waited:
-        _announce(session, job, work, result)
+    _go_on(session, row, job, work, result)
 
 
 def give_up(session: Session, job: Job, sentence: str) -> None:
-    """Say that a run has ended without its result."""
+    """Say that a run has ended without its result, or go on without this stage."""
     if job.kind not in RUN_KINDS:
         return
     row = _investigation(session, job)
     work = Work.model_validate_json(job.payload) if job.kind in jobs.STAGES else None
-    if work and work.new_releases:
-        if work.order.findings:
-            publish(session, row)
-            _announce(session, job, work, work.order.findings)
+    if work and work.chain and (findings := work.order.findings):
+        if work.new_releases or next_stage(work.order.stage, findings):
+            _go_on(session, row, job, work, findings)
+            return
+    elif work and work.new_releases:
         return
-    if not job.command_id:
-        row.problem = sentence
     publish(session, row)
     if job.command_id:
         reply(session, row, job.command_id, prose(sentence))
+    else:
+        row.problem = sentence
 
 
-def _announce(session: Session, job: Job, work: Work, findings: Findings) -> None:
+def _go_on(session: Session, row: Investigation, job: Job, work: Work, findings: Findings) -> None:
+    """Post, and start the next stage. What a release changed is posted once, at the end."""
+    following = next_stage(work.order.stage, findings) if work.chain else None
+    if not following or not work.new_releases:
+        publish(session, row)
+    if following:
+        order = Order(stage=following, case=work.order.case, findings=findings)
+        owed = None if work.then else job.command_id
+        enqueue(session, row, work.but(order=order, then=None), job.priority, command_id=owed)
+    elif not work.then:
+        _announce(session, row, job, work, findings)
+
+
+def _announce(
+    session: Session, row: Investigation, job: Job, work: Work, findings: Findings
+) -> None:
     """An edit notifies nobody, so whoever is waiting for one gets a reply."""
     if job.command_id:
         reply(session, job, job.command_id, _outcome(work.order.stage, findings))
-    elif work.new_releases and _investigation(session, job).public:
+    elif work.new_releases and row.public:
         passing = {run.version for run in findings.runs_with(Outcome.PASSED)}
         cured = findings.verdict == Verdict.FIXED and passing >= set(work.new_releases)
         news = "This no longer reproduces on {}." if cured else "With {} the verdict has changed."

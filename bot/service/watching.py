@@ -21,8 +21,9 @@ log = logging.getLogger(__name__)
 
 def watch(store: Store, settings: Settings) -> None:
     catalog = Catalog(settings)
-    with suppress(Fault):  # An operator's new wheel needs no index.
-        catalog.refresh()
+    if not settings.versions:
+        with suppress(Fault):  # An operator's new wheel needs no index.
+            catalog.refresh()
     matrix = [release.version for release in catalog.default_matrix()]
     reproduced = select(Facet.investigation_id).where(
         Facet.kind == "verdict", Facet.value.in_([v.value for v in Verdict if v.reproduced])

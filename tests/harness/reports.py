@@ -33,6 +33,10 @@ def script_report(script, error="ValueError: Cannot find global function no.such
 FAILS = 'import tvm\n\ntvm.get_global_func("no.such.function")'
 PASSES = 'import tvm\n\nprint(tvm.target.Target("llvm"))'
 SLEEPS = "import time\n\nimport tvm\n\ntime.sleep(600)\nprint(tvm.cpu())"
-FAILS_BEFORE_0_26 = (
-    'import tvm\n\ntvm.get_global_func("no.such.function", allow_missing=tvm.__version__ >= "0.26")'
-)
+FIXED_IN_0_26 = """\
+import onnx
+from tvm.relax.frontend.onnx import from_onnx
+
+text = '''<ir_version: 8, opset_import: ["" : 17]>
+g (float[2] x) => (int64[2] y) <int64[1] k = {2}> { v, i = TopK(x, k) y = Add(i, k) }'''
+from_onnx(onnx.parser.parse_model(text))"""

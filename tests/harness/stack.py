@@ -12,11 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from redis import RedisError
 
 from bot.comment import MARKER
 from bot.github.values import Issue
 from bot.settings import Settings
 from bot.store import JobState, Store
+from workers.queue.tickets import Tickets
 
 COMMAND = str(Path(sys.executable).with_name("tvm-repro"))
 PATIENCE_SECONDS = 300
@@ -149,6 +151,19 @@ class Stack:
                     if is_running(process) and set(words) <= set(process.cmdline()):
                         found.append(process)
         return found
+
+    def broker_url(self):
+        (consumer,) = wait_for(lambda: self.processes("consumer"))
+        return consumer.environ()["TVM_REPRO_BROKER_URL"]
+
+    def await_workers(self, count):
+        tickets = Tickets(self.broker_url())
+
+        def all_there():
+            with suppress(RedisError):
+                return len(tickets.workers()) == count
+
+        wait_for(all_there)
 
     def key(self, number):
         repository = self.github.repositories[0]

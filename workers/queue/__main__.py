@@ -15,8 +15,9 @@ from workers.model.order import Stage
 from workers.queue.broker import open_broker, task_name
 from workers.queue.lanes import queue_name
 from workers.queue.logs import start_logging
+from workers.queue.messages import Advert, Assignment
 from workers.queue.tasks import carry_out
-from workers.queue.tickets import ADVERT_SECONDS, Advert, Assignment, Tickets
+from workers.queue.tickets import ADVERT_SECONDS, Tickets
 from workers.settings import WorkerSettings
 from workers.upkeep import tidy_worker
 
@@ -25,7 +26,7 @@ stopping = threading.Event()
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
 def _keep_our_logging(**_: object) -> None:
-    start_logging("worker")
+    """Celery leaves logging alone when anything listens to this signal."""
 
 
 @signals.worker_shutting_down.connect  # type: ignore[untyped-decorator]
@@ -49,6 +50,7 @@ def tidy(settings: WorkerSettings) -> None:
 
 
 def main(lane: str) -> None:
+    start_logging("worker")
     settings = WorkerSettings()
     tickets, app = Tickets(settings.broker_url), open_broker(settings.broker_url)
     name = f"{socket.gethostname()}/{os.getpid()}"

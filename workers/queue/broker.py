@@ -3,7 +3,8 @@
 from celery import Celery
 
 from workers.model.order import Stage
-from workers.queue.tickets import SOCKET_SECONDS, Assignment
+from workers.queue.messages import Assignment
+from workers.queue.tickets import SOCKET_SECONDS
 
 
 def open_broker(url: str | None) -> Celery:

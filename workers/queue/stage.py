@@ -15,7 +15,7 @@ from workers.engine import run_stage
 from workers.errors import BadInput, Fault
 from workers.queue.lifeline import follow_parent
 from workers.queue.logs import redact, start_logging
-from workers.queue.tickets import Assignment, Ticket
+from workers.queue.messages import Assignment, Ticket
 from workers.settings import WorkerSettings
 from workers.trials.lab import Lab
 

@@ -42,6 +42,7 @@ class Child:
             self.command,
             env=self.env,
             stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # Celery's and Redis's greetings; logs go to stderr.
             pass_fds=self.descriptors,
             start_new_session=True,
             preexec_fn=prepare,

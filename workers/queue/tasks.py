@@ -11,7 +11,8 @@ from contextlib import suppress
 
 from redis import RedisError
 
-from workers.queue.tickets import Assignment, Ticket, Tickets
+from workers.queue.messages import Assignment, Ticket
+from workers.queue.tickets import Tickets
 
 log = logging.getLogger(__name__)
 

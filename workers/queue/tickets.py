@@ -5,14 +5,12 @@ keeps it alive, and leaves the Findings in it. A worker whose ticket is gone sto
 """
 
 import time
-from typing import Literal, cast
+from typing import cast
 
 import redis
 
 from workers.errors import BadInput, Fault
-from workers.model.findings import Findings
-from workers.model.order import Order
-from workers.model.value import Value
+from workers.queue.messages import OFFERED, Advert, Assignment, Ticket
 
 SOCKET_SECONDS = 2
 KEEP_SECONDS = 24 * 3600
@@ -22,35 +20,6 @@ _SWAP = """
 if redis.call('GET', KEYS[1]) ~= ARGV[1] then return false end
 return redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3])
 """
-
-
-class Assignment(Value):
-    lease: str
-    lease_seconds: float
-    order: Order
-    new_releases: tuple[str, ...] = ()
-    """Those that the worker's catalog may not have heard of."""
-
-
-class Ticket(Value):
-    state: Literal["offered", "running", "done", "refused", "failed", "returned"]
-    """`refused` is bad input, `failed` a fault of ours, and `returned` a worker's clean stop."""
-    note: str = ""
-    findings: Findings | None = None
-    seconds: float = 0
-
-    @property
-    def ended(self) -> bool:
-        return self.state not in ("offered", "running")
-
-
-class Advert(Value):
-    name: str
-    lane: str
-    devices: tuple[str, ...] = ()
-
-
-OFFERED = Ticket(state="offered")
 
 
 class Tickets:

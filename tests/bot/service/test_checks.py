@@ -3,8 +3,12 @@ import json
 import pytest
 
 from bot.service.checks import check_service
+from bot.service.outbox import drain
+from bot.store import Store
 from tests.fakes.github import FakeGitHub
 from tests.harness.stack import Stack, free_port
+from workers.model.case import Case
+from workers.model.findings import Findings
 
 
 @pytest.fixture
@@ -62,6 +66,17 @@ def test_a_wrong_key_and_missing_permissions_are_named(stack):
     assert "Issues: write" in problems(stack)[0].problem
     github.installed = False
     assert "not installed on example/tvm" in problems(stack)[0].problem
+
+
+def test_a_token_that_turns_out_not_to_write_shows_and_loses_nothing(stack):
+    stack.github.permissions["issues"] = "read"
+    stack.github.open_issue("A bug", "")
+    stack.options["retry_seconds"] = 60
+    store = stack.store = Store(stack.settings)
+    store.record(stack.key(1), Case(), Findings(verdict="needs-info"), post=True)
+    assert drain(store, stack.settings) == 1
+    (check,) = problems(stack)
+    assert (check.passing, "Issues: write" in check.problem) == (True, True)
 
 
 def test_an_outage_shows_and_does_not_stop_the_start(stack):

@@ -74,6 +74,9 @@ def index():
             page = {"meta": {"api-version": "1.0"}, "name": "apache-tvm", "files": files}
             self.wfile.write(json.dumps(page).encode())
 
+        def log_message(self, *arguments):
+            pass
+
     with ThreadingHTTPServer(("127.0.0.1", 0), Listing) as server:
         server.published = ["0.25.0"]
         threading.Thread(target=server.serve_forever, args=[0.05]).start()
@@ -89,7 +92,8 @@ def test_publishing_a_fixing_version_updates_the_comment_once(serving, settings,
     with serving(versions=None, cache=tmp_path, watch_seconds=1, **catalog) as stack:
         github = stack.github
         stack.start()
-        number = github.open_issue(*script_report(reports.FAILS_BEFORE_0_26))
+        error = "TypeError: Binary operators must have the same datatype for both operands."
+        number = github.open_issue(*script_report(reports.FIXED_IN_0_26, error))
         edits = len(stack.comment(number).history)
         assert stack.investigation(number).findings.verdict == "present"
 

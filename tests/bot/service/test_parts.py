@@ -7,7 +7,6 @@ import pytest
 
 from tests.harness.reports import nothing_to_run, script_report
 from tests.harness.stack import free_port, wait_for
-from workers.queue.tickets import Tickets
 
 NO_SECRETS = dict.fromkeys(("github_token", "webhook_secret", "database_url"))
 
@@ -30,10 +29,8 @@ def stack(serving, postgres):
 
 
 def start_worker(stack, **settings):
-    tickets = Tickets(stack.settings.broker_url)
-    before = len(tickets.workers())
     worker = stack.spawn("worker", "--queues", "verdict", **NO_SECRETS, **settings)
-    wait_for(lambda: len(tickets.workers()) > before)
+    stack.await_workers(sum("worker" in p.args and p.poll() is None for p in stack.started))
     return worker
 
 

@@ -28,11 +28,6 @@ def stack(serving):
         yield stack
 
 
-def broker(stack):
-    (consumer,) = wait_for(lambda: stack.processes("consumer"))
-    return redis.Redis.from_url(consumer.environ()["TVM_REPRO_BROKER_URL"])
-
-
 def frozen_stage(stack, number, kind, *, in_sandbox=False):
     """Stop the stage's process, so that it cannot end before the fault strikes."""
 
@@ -63,7 +58,7 @@ def kill_redis(stack, stage):
 
 
 def empty_redis(stack, stage):
-    with closing(broker(stack)) as connection:
+    with closing(redis.Redis.from_url(stack.broker_url())) as connection:
         connection.flushall()
 
 
@@ -192,6 +187,7 @@ def test_the_disk_full(serving):
         numbers = [accepted]
         while 503 not in [attempt.status for attempt in github.hooks.attempts]:
             numbers.append(github.open_issue(*nothing_to_run()))
+        wait_for(lambda: re.search("consumer.*disk", stack.log.read_text()))
         assert stack.get("/healthz")[0] == 200
 
         filler.unlink()

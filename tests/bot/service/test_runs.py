@@ -7,12 +7,14 @@ import pytest
 from sqlalchemy import update
 
 from bot import duplicates
+from bot.downloads.limits import Unavailable
 from bot.github.values import Issue
 from bot.service import quotas, runs
 from bot.service.attempts import claim, end, revive
 from bot.service.backup import back_up, restore
 from bot.service.outbox import comment_for
 from bot.service.payloads import Work
+from bot.service.reading import RememberingDownloader
 from bot.service.scheduler import tidy
 from bot.service.watching import retest
 from bot.settings import Settings
@@ -88,6 +90,34 @@ def test_a_job_set_aside_cannot_be_revived_over_a_newer_run(store, bot_settings)
         runs.cancel(session, investigations.find(session, ISSUE), jobs.STAGES)
     with pytest.raises(BadInput, match="Not set aside"):
         revive(store, [job.id])
+
+
+def test_a_bisection_that_is_set_aside_does_not_cost_the_minimization(store, bot_settings):
+    row = store.record(ISSUE, Case(), PRESENT)
+    once = bot_settings.model_copy(update={"job_attempts": 1})
+    with store.write() as session:
+        runs.enqueue(
+            session, row, Work(order=Order(stage="bisect", case=Case(), findings=PRESENT)), 1
+        )
+    for lane in ("bisect", "minimize"):
+        job = claim(store, lane, 30)
+        with store.write() as session:
+            end(session, jobs.held(session, job), once, Fault("broken"))
+    body = comment_for(store.find(ISSUE), store, bot_settings)
+    assert ("Reproduced on" in body, "could not finish" in body, "⏳" in body) == (
+        True,
+        True,
+        False,
+    )
+
+
+def test_a_link_that_has_died_gives_the_files_that_it_gave_before(bot_settings):
+    link, offline = "https://files.example/m.onnx", bot_settings.model_copy(update={"fetch": False})
+    file = CaseFile(name="m.onnx", blob=BlobStore(offline).put(b"model"), link=link)
+    downloader = RememberingDownloader(offline, Case(files=[file]))
+    assert downloader.download(link) == [file]
+    with pytest.raises(Unavailable):
+        downloader.download("https://files.example/other.onnx")
 
 
 def test_quotas_count_the_last_day(store, bot_settings):

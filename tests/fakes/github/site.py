@@ -26,7 +26,8 @@ class FakeGitHub:
     login = "repro-account"
     app_id, app_slug, installation_id = "4242", "tvm-repro", 77
 
-    def __init__(self, repository="example/tvm"):
+    def __init__(self, repository="example/tvm", *, validate=True):
+        self._validate = validate
         self.repositories = [Repository(1001, repository), Repository(1002, "example/elsewhere")]
         self.issues = {}
         self.roles = {"maintainer": "maintain", "triager": "triage"}
@@ -158,7 +159,7 @@ class FakeGitHub:
             fault = next((f for f in matching if re.search(f.path, request.path)), None)
             if not fault or fault.lands:
                 template, answer = routes.answer(self, request)
-                if template:
+                if template and self._validate:
                     self._mismatches += schema.mismatches(request.method, template, answer)
             if fault:
                 fault.times -= 1

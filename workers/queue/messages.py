@@ -1,0 +1,36 @@
+"""The values that travel through Redis."""
+
+from typing import Literal
+
+from workers.model.findings import Findings
+from workers.model.order import Order
+from workers.model.value import Value
+
+
+class Assignment(Value):
+    lease: str
+    lease_seconds: float
+    order: Order
+    new_releases: tuple[str, ...] = ()
+    """Those that the worker's catalog may not have heard of."""
+
+
+class Ticket(Value):
+    state: Literal["offered", "running", "done", "refused", "failed", "returned"]
+    """`refused` is bad input, `failed` a fault of ours, and `returned` a worker's clean stop."""
+    note: str = ""
+    findings: Findings | None = None
+    seconds: float = 0
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("offered", "running")
+
+
+class Advert(Value):
+    name: str
+    lane: str
+    devices: tuple[str, ...] = ()
+
+
+OFFERED = Ticket(state="offered")
