@@ -31,10 +31,24 @@ def compare(name: str, polygraphy: Path, root: Path, cap: float) -> float:
     version, case = MODELS[name], commands.CASES / name
     model = unpack_model(case, root / "model")
     text = json.loads((case / "expected.json").read_text())["signature"]
-    check = [commands.tvm_python(version), CHECK, "polygraphy_debug.onnx", *filter(None, [text])]
+    check = [
+        str(commands.tvm_python(version)),
+        str(CHECK),
+        "polygraphy_debug.onnx",
+        *filter(None, [text]),
+    ]
     for side in ("theirs", "ours"):
         (root / side).mkdir()
-    reduce = [polygraphy, "debug", "reduce", model, "-o", "reduced.onnx", "--mode", "bisect"]
+    reduce = [
+        str(polygraphy),
+        "debug",
+        "reduce",
+        str(model),
+        "-o",
+        "reduced.onnx",
+        "--mode",
+        "bisect",
+    ]
     theirs = commands.timed([*reduce, "--check", *check], root / "theirs", cap)
     reduced = root / "theirs/reduced.onnx"
     if not reduced.exists() and not theirs.capped:

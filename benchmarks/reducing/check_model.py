@@ -57,4 +57,4 @@ def shows_bug(path: str, text: str | None) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(shows_bug(sys.argv[1], (sys.argv[2:] or [None])[0]))
+    sys.exit(shows_bug(sys.argv[1], sys.argv[2] if sys.argv[2:] else None))

@@ -80,7 +80,8 @@ def timed(
 
 def _family(pid: int) -> list[psutil.Process]:
     try:
-        return [parent := psutil.Process(pid), *parent.children(recursive=True)]
+        parent = psutil.Process(pid)
+        return [parent, *parent.children(recursive=True)]
     except psutil.Error:
         return []
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import onnx
 
-from repro_templates.reduce import structure, tensors
+from repro_templates.reduce import blame, structure, tensors
 from repro_templates.reduce.evaluate import settle
 from repro_templates.reduce.outline import outline
 from repro_templates.reduce.subject import INPUTS_FILE, MODEL_FILE, Subject
@@ -27,6 +27,7 @@ PORTABLE_BYTES = 4 << 20
 EDITS: dict[str, Callable[..., Subject]] = {
     edit.__name__: edit
     for edit in (
+        blame.expose,
         structure.cut,
         structure.enter,
         structure.bypass,

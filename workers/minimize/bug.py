@@ -1,13 +1,16 @@
 """What is to be minimized, and between which releases, as the Findings have it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from workers.judge import judge
 from workers.model.case import Kind, Program
 from workers.model.findings import Findings
-from workers.model.judgement import Expectation, Outcome
+from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.trial import Build
 from workers.porting import port
+from workers.trials.attempt import trial_for
+from workers.trials.lab import Lab
 
 MOST_REPEATS = 8
 _MISS = 0.1
@@ -27,23 +30,33 @@ class Bug:
     """Runs that it takes to see the failure. Above one for a flaky case."""
 
     @classmethod
-    def of(cls, findings: Findings) -> "Bug":
+    def of(cls, lab: Lab, findings: Findings) -> "Bug":
         assert findings.program
-        run = findings.newest_failing
+        run, expectation = findings.newest_failing, findings.expectation
         program = port(findings.program, run.version) if run.ported else findings.program
-        sides = [
-            r for r in findings.runs_with(Outcome.PASSED) if r.version in (findings.boundary or ())
-        ]
-        other = sides[0] if sides else None
-        unported = bool(other) and not any(r.ported for r in (run, *sides))
+        passed = findings.runs_with(Outcome.PASSED)
+        other = next((r for r in passed if r.version in (findings.boundary or ())), None)
+        passing = Build(version=other.version) if other else None
+        same_api = bool(other)
+        if other and passing and (run.ported or other.ported):
+            unported = lab.warm(passing, trial_for(lab, program, expectation))
+            same_api = judge(unported, expectation).outcome == Outcome.PASSED
         rate = run.failures / run.attempts if 0 < run.failures < run.attempts else 1
         return cls(
             program=program,
-            expectation=findings.expectation,
-            kind=(run.signature.kind if run.signature else findings.expectation.kind)
-            or Kind.EXCEPTION,
+            expectation=expectation,
+            kind=(run.signature.kind if run.signature else expectation.kind) or Kind.EXCEPTION,
             failing=Build(version=run.version),
-            passing=Build(version=other.version) if other else None,
-            same_api=unported or bool(other and port(program, other.version) == program),
+            passing=passing,
+            same_api=same_api,
             repeats=math.ceil(math.log(_MISS, 1 - rate)) if rate < 1 else 1,
         )
+
+    @property
+    def is_only_printed(self) -> bool:
+        """The judge knows it by nothing but its printing what the reporter pasted."""
+        return {signature.type for signature in self.expectation.signatures} == {"output"}
+
+    def as_assertion(self, message: str) -> "Bug":
+        asserted = Signature(kind=Kind.WRONG_RESULT, type="assertion", message=message)
+        return replace(self, expectation=self.expectation.but(signatures=(asserted,)))

@@ -1,6 +1,7 @@
 """Reduces a case under a driver of ours, or its model under the reporter's own script."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ from workers.minimize.script.tree import Changes, is_check, unparse, walk
 from workers.minimize.story import HALF_TOLERANCE, TOLERANCE, Story, model_driver, module_driver
 from workers.model.case import Kind, Program
 from workers.porting import port
+
+WORTH_EXPOSING = 5
 
 
 def _for_release(problem: Problem, source: str) -> str:
@@ -36,9 +39,10 @@ def lift_model(problem: Problem, story: Story, model: Model) -> bool:
         compared = tolerance if problem.bug.kind == Kind.WRONG_RESULT else None
         return _for_release(problem, model_driver(told, tolerance=compared, one_output=one_output))
 
+    blamed = story.blamed or _first_wrong(problem, story, model)
     for told in story.variants():
         whole = Candidate(driver(told, model), model, lifted=True)
-        near = (replace(whole, edit=edit) for edit in edits.around(model.outline, story.blamed))
+        near = (replace(whole, edit=edit) for edit in edits.around(model.outline, blamed))
         if problem.adopt([*near, whole]):
             break
     else:
@@ -57,6 +61,17 @@ def lift_model(problem: Problem, story: Story, model: Model) -> bool:
         problem.improve(script_pass(edit, Rules(_checks)))
     shorten(problem, [python.drop_results])
     return True
+
+
+def _first_wrong(problem: Problem, story: Story, model: Model) -> list[int]:
+    """The node at which a wrong result starts, from one run with every value as an output."""
+    if problem.bug.kind != Kind.WRONG_RESULT or len(model.outline.operators) < WORTH_EXPOSING:
+        return []
+    source = _for_release(problem, model_driver(story.but(runs=True), tolerance=None))
+    source += "from repro_templates.reduce import blame\nblame.report_first_wrong(results)\n"
+    exposed = Candidate(source, model, {"name": "expose"}, lifted=True)
+    blamed = problem.run(exposed).files.get("blamed.json", b"")
+    return [int(number) for number in re.findall(rb"\d{1,9}", blamed[:100])]
 
 
 def _drop_steps(tree: ast.Module) -> Iterator[Changes]:

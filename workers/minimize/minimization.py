@@ -3,22 +3,24 @@
 import ast
 import contextlib
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from workers.minimize import lifting
 from workers.minimize.bug import MOST_REPEATS, Bug
 from workers.minimize.candidate import Candidate
 from workers.minimize.graph.model import MODEL_FILE, Model
-from workers.minimize.problem import Problem
+from workers.minimize.problem import Problem, Shown
 from workers.minimize.publish.reproduction import Reproduction, confirmed
 from workers.minimize.script.passes import reduce_script, rules_for
-from workers.minimize.script.standalone import standalone
+from workers.minimize.script.standalone import OUTPUT_CHECK, asserting_other_output, standalone
 from workers.minimize.script.tree import count_lines
 from workers.minimize.story import stories
 from workers.model.case import Kind
 from workers.model.findings import Findings
 from workers.model.minimized import Minimized
 from workers.model.observation import Observation
+from workers.model.trial import Build
 from workers.trials.attempt import trial_for
 from workers.trials.lab import Lab
 from workers.trials.server import Server
@@ -30,15 +32,16 @@ DEEPEST_TREE = 100
 
 
 def minimize(lab: Lab, findings: Findings) -> Minimized:
-    start, bug = time.monotonic(), Bug.of(findings)
+    start = time.monotonic()
+    lab.prepare(Build(version=findings.newest_failing.version), lab.parallelism)
+    bug = Bug.of(lab, findings)
     result = Minimized(version=bug.failing.version, lines_before=count_lines(bug.program.source))
     if bug.kind == Kind.SLOW:
         return result.but(
-            reason="A slowdown is not minimized, since a smaller case times otherwise."
+            reason="A slowdown is not minimized: a smaller case would time otherwise."
         )
     if _depth(bug.program.source) > DEEPEST_TREE:
         return result.but(reason="The script is nested too deeply to be minimized.")
-    lab.prepare(bug.failing, lab.parallelism)
     if bug.passing:
         lab.prepare(bug.passing)
     with ThreadPoolExecutor(lab.parallelism) as pool:
@@ -72,23 +75,32 @@ def _minimize(
             held.close()
         model = next(filter(None, models), None)
         result = result.but(graph_before=model.outline.drawing() if model else None)
-        is_too_flaky = bug.repeats > MOST_REPEATS
-        is_lifted = not is_too_flaky and _lift(problem, original)
-        found = confirmed(problem, findings, pool, has_model=bool(model)) if is_lifted else None
-        if not found:
-            problem.history.clear()
-            if not problem.adopt(map(Candidate, standalone(bug.program, original))):
-                return result.but(reason=_NOT_LOUD)
-            if not is_too_flaky:
-                _reduce_own_script(problem, original, model)
-            found = confirmed(problem, findings, pool, has_model=bool(model))
-    if not found:
-        return result.but(reason="No cold run with plain Python confirmed a reproduction.")
-    result = _published(problem, found, result)
-    return result.but(reason=_reason(problem, findings, found, result))
+        reason = "No way was found to make plain Python end in this failure."
+        for steps in _reductions(problem, original, model):
+            problem.history = steps
+            if found := confirmed(problem, findings, pool, has_model=bool(model)):
+                result = _published(problem, found, result)
+                return result.but(reason=_reason(problem, findings, found, result))
+            reason = "No cold run with plain Python confirmed a reproduction."
+    return result.but(reason=reason)
 
 
-_NOT_LOUD = "No way was found to make the script end in this failure, and in it alone."
+def _reductions(
+    problem: Problem, original: Observation, model: Model | None
+) -> Iterator[list[Shown]]:
+    """The steps of each way to reduce the case, the better first: lifted, and as its own script."""
+    lifted = (
+        problem.history if problem.bug.repeats <= MOST_REPEATS and _lift(problem, original) else []
+    )
+    lines = count_lines(problem.bug.program.source)
+    # A module that TVM printed can be longer than the code that built it.
+    if lifted and (model or 2 * count_lines(lifted[-1].candidate.source) <= lines):
+        yield lifted
+        lifted = []
+    problem.history = []
+    _reduce_own_script(problem, original, model)
+    found = filter(None, (lifted, problem.history))
+    yield from sorted(found, key=lambda steps: steps[-1].candidate.size)
 
 
 def _observe(problem: Problem, server: Server) -> Observation | None:
@@ -123,6 +135,20 @@ def _lift(problem: Problem, original: Observation) -> bool:
 
 
 def _reduce_own_script(problem: Problem, original: Observation, model: Model | None) -> None:
+    bug = problem.bug
+    sources = standalone(bug.program, original)
+    if bug.is_only_printed:
+        pasted = {"".join(line.split()) for line in bug.expectation.symptom.output.splitlines()}
+        lines = [
+            s for s in original.stdout.splitlines() if s.strip() and "".join(s.split()) in pasted
+        ]
+        # Of several lines, only a release that passes can tell which one is wrong.
+        sources = asserting_other_output(
+            bug.program, lines if bug.passing or len(lines) == 1 else []
+        )
+        problem.bug = bug.as_assertion(OUTPUT_CHECK)
+    if not problem.adopt(map(Candidate, sources)) or bug.repeats > MOST_REPEATS:
+        return
     types = {name: one for story in stories(original) for name, one in story.types.items()}
     reduce_script(problem, rules_for(problem, types))
     if model:

@@ -77,6 +77,10 @@ class Problem:
         """Go on from the first of these that shows the bug, whatever its size, and however late."""
         return self._first(enumerate(candidates), None) is not None
 
+    def offer(self, candidate: Candidate) -> None:
+        """Take this one if it is smaller, however late."""
+        self._first(enumerate([candidate]), self.best)
+
     def improve(self, propose: Pass, *, restart: bool = False) -> bool:
         """Take what the pass proposes while that is smaller. Says whether anything was.
 
@@ -85,10 +89,15 @@ class Problem:
         position, improved = 0, False
         while True:
             ideas = itertools.islice(enumerate(propose(self.best.candidate)), position, None)
-            found = self._first(((i, way) for i, idea in ideas for way in idea), self.best)
+            ways = ((i, way) for i, idea in ideas for way in idea)
+            found = self._first(itertools.takewhile(self._has_time, ways), self.best)
             if found is None:
                 return improved
             position, improved = 0 if restart else found, True
+
+    def _has_time(self, _: object) -> bool:
+        self.ran_out = time.monotonic() > self.deadline
+        return not self.ran_out
 
     def _first(self, numbered: Iterator[tuple[int, Candidate]], base: Shown | None) -> int | None:
         """Tries several at once, yet accepts them in order, so the result does not vary."""
@@ -113,9 +122,6 @@ class Problem:
     ) -> Iterator[tuple[int, Candidate]]:
         offered = set()
         for position, candidate in numbered:
-            if base and time.monotonic() > self.deadline:
-                self.ran_out = True
-                return
             if candidate.key in offered or (base and candidate.key in self._rejected):
                 continue
             offered.add(candidate.key)
@@ -124,7 +130,7 @@ class Problem:
 
     def _show(self, candidate: Candidate, base: Shown | None) -> Shown | None:
         for seed in range(self.bug.repeats):
-            observation = self._run(candidate, seed)
+            observation = self.run(candidate, seed)
             settled = replace(candidate, edit=None, same_meaning=False)
             if candidate.edit:
                 settled = replace(settled, model=Model.received(observation.files, "step"))
@@ -137,7 +143,7 @@ class Problem:
         self._rejected.add(candidate.key)
         return None
 
-    def _run(self, candidate: Candidate, seed: int) -> Observation:
+    def run(self, candidate: Candidate, seed: int = 0) -> Observation:
         trial = self.trial(candidate.trial_source, files=self._files(candidate), seed=seed)
         if candidate.is_kept and self.keeper:
             return self.keeper.run(trial)

@@ -59,7 +59,7 @@ class Story(Value):
     runs: bool = False
 
     def variants(self) -> list["Story"]:
-        """With a plain target if that will do; and without the passes, of which some may be lost."""
+        """With a plain target if that will do; and without the passes, if some were lost."""
         is_tuned = "llvm" in (self.target or "") and self.target != "'llvm'"
         variants = [self.but(target="'llvm'"), self] if is_tuned else [self]
         return [*variants, self.but(passes=())] if self.passes and self.target else variants
@@ -113,7 +113,7 @@ def model_driver(story: Story, *, tolerance: str | None, one_output: bool = Fals
     if tolerance:
         lines += _check(call, tolerance, one_output)
     elif runs:
-        lines.append(call)
+        lines.append(f"results = {call}")
     return _IMPORTS + "\n".join(lines) + "\n"
 
 

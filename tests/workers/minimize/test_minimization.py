@@ -50,7 +50,8 @@ g (float[1,1,2] x) => (float[1,1,2] y) {
 x = np.array([[[1, 2]]], "float32")
 vm = tvm.relax.VirtualMachine(tvm.compile(from_onnx(model), "llvm"), tvm.cpu())
 got = vm["main"](tvm.runtime.tensor(x)).numpy()
-print(np.allclose(got, onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})[0]))
+session = onnxruntime.InferenceSession(model.SerializeToString())
+print(np.allclose(got, session.run(None, {"x": x})[0]))
 '''
 CRASH = """
 from tvm import relax

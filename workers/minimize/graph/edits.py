@@ -1,6 +1,7 @@
 """Edits to propose for a model, the boldest first. `repro_templates.reduce` carries them out."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -11,8 +12,7 @@ Edit = dict[str, Any]
 
 SMALL_ENOUGH = 8
 """Elements of a tensor below which single axes are not worth a trial each."""
-SHORT_ENOUGH = 60
-"""Characters of a tensor's code."""
+_LONG_LITERAL = re.compile(r"np\.array\((.{60}|.*\.\d\d)")
 _LONGEST_SHAPE = 8
 
 
@@ -25,7 +25,7 @@ def _top(outline: Outline) -> list[int]:
 
 
 def around(outline: Outline, blamed: Sequence[int]) -> Iterator[Edit]:
-    """The node at which the importer gave up, with ever more of what feeds it."""
+    """The node at which the failure shows, with ever more of what feeds it."""
     top = set(_top(outline))
     for node in [position for position in blamed if position in top][:1]:
         yield _cut({node})
@@ -135,7 +135,7 @@ def simplify_values(outline: Outline, *, is_fed: bool) -> Iterator[Edit]:
         for tensor in outline.tensors
         if (is_fed or tensor.constant)
         and not _is_shape(tensor)
-        and (not tensor.code or len(tensor.code) > SHORT_ENOUGH or "." in tensor.code[9:])
+        and (not tensor.code or _LONG_LITERAL.match(tensor.code))
     ]
     for group in [wordy, *([tensor] for tensor in wordy)] if len(wordy) > 1 else [wordy]:
         names = [tensor.name for tensor in group]

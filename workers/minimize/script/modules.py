@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from workers.minimize.script.sweep import reads, unused_imports
+from workers.minimize.script.sweep import unused_imports
 from workers.minimize.script.tree import (
     binding,
     callee,
@@ -26,14 +26,14 @@ def written_in(source: str, story: Story) -> str | None:
     module = next((c for c in modules if c.name == story.module_name), None)
     if not module:
         return None
-    needed, body = set(reads(module)), list[ast.stmt]([module])
+    imports = [s for s in tree.body if isinstance(s, ast.Import | ast.ImportFrom)]
+    body: list[ast.stmt] = [module]
+    needed = undefined_names(unparse(ast.Module([*imports, *body], [])))
     for statement in tree.body[::-1]:
-        is_import = isinstance(statement, ast.Import | ast.ImportFrom)
-        if is_import or (binding(statement) or ("",))[0] in needed:
+        if (binding(statement) or ("",))[0] in needed:
             body.insert(0, statement)
-            needed.update(reads(statement))
-    definition = unparse(ast.Module(body, []))
-    return None if undefined_names(definition) else definition
+            needed = undefined_names(unparse(ast.Module([*imports, *body], [])))
+    return None if needed else unparse(ast.Module([*imports, *body], []))
 
 
 def printed(story: Story) -> str | None:
@@ -49,6 +49,10 @@ def _is_inputs(statement: ast.stmt) -> bool:
     return (binding(statement) or ("",))[0] == "inputs"
 
 
+def _noise(seed: object, shape: object, dtype: str) -> str:
+    return f"np.random.default_rng({seed}).normal(size={shape}).astype({dtype!r})"
+
+
 def fit_inputs(tree: ast.Module) -> ast.Module:
     """Make `inputs` fit the parameters of `main`. Raises ValueError if it cannot."""
     main = [function for function in relax_functions(tree) if function.name == "main"]
@@ -59,19 +63,19 @@ def fit_inputs(tree: ast.Module) -> ast.Module:
         annotation = parameter.annotation
         if not (isinstance(annotation, ast.Call) and callee(annotation).endswith("Tensor")):
             raise ValueError("not a tensor")
-        shape, dtype, *_ = (*annotation.args, *(keyword.value for keyword in annotation.keywords))
-        tensors.append((tuple(ast.literal_eval(shape)), str(ast.literal_eval(dtype))))
+        extents, element, *_ = (
+            *annotation.args,
+            *(keyword.value for keyword in annotation.keywords),
+        )
+        tensors.append((tuple(ast.literal_eval(extents)), str(ast.literal_eval(element))))
     shapes, dtypes = [shape for shape, _ in tensors], {dtype for _, dtype in tensors}
-    # Integers may be indices, and only zero is sure to be within bounds.
-    each = "np.random.randn(*shape).astype({})" if all("float" in d for d in dtypes) else None
-    if each and len(dtypes) == 1:
-        code = f"[{each.format(repr(*dtypes))} for shape in {shapes}]"
+    if len(dtypes) == 1 and "float" in (dtype := dtypes.pop()):
+        code = f"[{_noise('i', 'shape', dtype)} for i, shape in enumerate({shapes})]"
     else:
+        # Integers may be indices, and only zero is sure to be within bounds.
         arrays = (
-            f"np.random.standard_normal({shape}).astype({dtype!r})"
-            if "float" in dtype
-            else f"np.zeros({shape}, {dtype!r})"
-            for shape, dtype in tensors
+            _noise(seed, shape, dtype) if "float" in dtype else f"np.zeros({shape}, {dtype!r})"
+            for seed, (shape, dtype) in enumerate(tensors)
         )
         code = f"[{', '.join(arrays)}]"
     found = [binding(statement) for statement in tree.body if _is_inputs(statement)]

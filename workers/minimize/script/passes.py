@@ -22,6 +22,7 @@ from workers.minimize.script.tree import (
 from workers.model.case import Kind
 
 Edits = Callable[[ast.Module], Iterable[Changes]]
+MOST_AT_ONCE = 40
 SHORTENING: tuple[Edits, ...] = (
     inlining.inline_functions,
     inlining.inline_variables,
@@ -124,11 +125,19 @@ def cut_down(problem: Problem, rules: Rules) -> None:
 
 
 def shorten(problem: Problem, edits: Iterable[Edits] = SHORTENING) -> bool:
+    """Such edits seldom fail, so first they are all tried at once, even if the time is up."""
     passes = [script_pass(one, Rules(), same_meaning=True) for one in edits]
-    improved = False
+    before = problem.best
+    shortest = before.candidate
+    for _ in range(MOST_AT_ONCE):
+        ways = (way for one in passes for idea in one(shortest) for way in idea)
+        if not (shorter := next((way for way in ways if way.size < shortest.size), None)):
+            break
+        shortest = shorter
+    problem.offer(shortest)
     while any([problem.improve(one) for one in passes]):  # noqa: C419
-        improved = True
-    return improved
+        pass
+    return problem.best is not before
 
 
 def reduce_script(problem: Problem, rules: Rules) -> None:

@@ -21,6 +21,7 @@ from workers.model.case import Program
 from workers.model.observation import Comparison, Observation
 
 _EXPECTED = re.compile(r"(^|_)(expect(ed)?|want(ed)?|ref(erence)?|gold(en)?|desired|truth)(_|$)")
+OUTPUT_CHECK = "prints what was reported"
 _LOOSE = "rtol=1e-3, atol=1e-3"
 
 
@@ -30,6 +31,10 @@ def standalone(program: Program, observation: Observation) -> Iterator[str]:
     wrong = [c for c in observation.comparisons if c.result not in ("equal", "rounding")]
     checks: list[Changes] = [{}]
     checks += [changes for comparison in wrong[:4] for changes in _assertions(tree, comparison)]
+    gave_up = {raised.line for raised in observation.raised if raised.deliberate}
+    for node in walk(tree, ast.Raise):
+        if node.lineno in gave_up and isinstance(node.exc, ast.Call):
+            checks.append({node.exc.func: expression("AssertionError")})
     guards = [node for node in walk(tree, ast.Try) if node.handlers and not _only_imports(node)]
     opened: list[list[ast.Try]] = [[], guards, *([guard] for guard in guards[:6])]
     for asserted in checks:
@@ -38,6 +43,22 @@ def standalone(program: Program, observation: Observation) -> Iterator[str]:
                 guard: guard.body + guard.orelse + guard.finalbody for guard in group
             }
             yield unparse(_self_contained(rewrite(tree, asserted | bodies), program))
+
+
+def asserting_other_output(program: Program, wrong_lines: list[str]) -> Iterator[str]:
+    """Ways to assert that a script which checks nothing does not print one of these lines."""
+    tree = ast.parse(program.source)
+    prints = [s for s in walk(tree, ast.Expr) if callee(s.value) == "print"]
+    for line in wrong_lines[::-1][:4]:
+        for statement in sorted(prints, key=lambda s: -s.lineno)[:6]:
+            parts = [ast.unparse(argument) for argument in getattr(statement.value, "args", ())]
+            text = (
+                f"str({parts[0]})"
+                if len(parts) == 1
+                else f"' '.join(map(str, [{', '.join(parts)}]))"
+            )
+            check = statements(f"assert {line!r} not in {text}.splitlines(), {OUTPUT_CHECK!r}")
+            yield unparse(_self_contained(rewrite(tree, {statement: check}), program))
 
 
 def _only_imports(guard: ast.Try) -> bool:

@@ -107,25 +107,24 @@ def open_blocks(tree: ast.Module) -> Iterator[Changes]:
 
 
 def module_to_function(tree: ast.Module) -> Iterator[Changes]:
-    """A module of one function, used once, needs no class."""
-    for module in tree.body:
+    """A module of one function needs no class."""
+    has_tvm = any(alias.name == "tvm" for s in walk(tree, ast.Import) for alias in s.names)
+    from_tvm = [s for s in tree.body if isinstance(s, ast.ImportFrom) and s.module == "tvm"]
+    for module in tree.body if has_tvm or from_tvm else ():
         if not (isinstance(module, ast.ClassDef) and is_decorated(module, "ir_module")):
             continue
-        function, uses = module.body[0], loads(tree, module.name)
-        if len(module.body) > 1 or not isinstance(function, ast.FunctionDef) or len(uses) != 1:
+        function = module.body[0]
+        if (
+            module.body[1:]
+            or not isinstance(function, ast.FunctionDef)
+            or loads(module, module.name)
+        ):
             continue
         if any(getattr(statement, "name", "") == function.name for statement in tree.body):
             continue
-        has_tvm = any(a.name == "tvm" for s in walk(tree, ast.Import) for a in s.names)
-        made = f"IRModule({{{function.name!r}: {function.name}}})"
-        changes: Changes = {
-            module: function,
-            uses[0]: expression(f"tvm.{made}" if has_tvm else made),
-        }
+        made = f"{module.name} = {'tvm.' * has_tvm}IRModule({{{function.name!r}: {function.name}}})"
+        changes: Changes = {module: [function, *statements(made)]}
         if not has_tvm:
-            imports = [s for s in tree.body if isinstance(s, ast.ImportFrom) and s.module == "tvm"]
-            if not imports:
-                continue
-            names = ", ".join(map(ast.unparse, imports[0].names))
-            changes[imports[0]] = statements(f"from tvm import IRModule, {names}")
+            names = ", ".join(map(ast.unparse, from_tvm[0].names))
+            changes[from_tvm[0]] = statements(f"from tvm import IRModule, {names}")
         yield changes
