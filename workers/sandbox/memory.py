@@ -20,7 +20,7 @@ class MemoryWatch:
 
     def offender(self) -> str | None:
         """The largest process, if all of them together are past the limit."""
-        pids = [name for name in os.listdir(self._proc) if name.isdigit() and name != "1"]  # noqa: PTH208
+        pids = [name for name in self._list(".") if name.isdigit() and name != "1"]
         resident = {pid: self._kilobytes(pid, "status", RESIDENT) for pid in pids}
         if sum(resident.values()) <= self._limit:
             return None
@@ -43,8 +43,12 @@ class MemoryWatch:
 
     def _kilobytes(self, pid: str, file: str, fields: re.Pattern[bytes]) -> int:
         try:
-            handle = os.open(f"{pid}/{file}", os.O_RDONLY, dir_fd=self._proc)
-            with os.fdopen(handle, "rb") as text:
+            # A process whose first thread has ended shows its memory only under the others.
+            path = f"{pid}/task/{self._list(f'{pid}/task')[-1]}/{file}"
+            with os.fdopen(os.open(path, os.O_RDONLY, dir_fd=self._proc), "rb") as text:
                 return sum(map(int, fields.findall(text.read())))
-        except OSError:
+        except (OSError, IndexError):
             return 0
+
+    def _list(self, folder: str) -> list[str]:
+        return os.listdir(f"/proc/self/fd/{self._proc}/{folder}")  # noqa: PTH208

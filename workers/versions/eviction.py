@@ -8,6 +8,8 @@ from workers.versions.shelf import Shelf
 def evict_environments(settings: WorkerSettings) -> None:
     """Remove the least recently used ones that no process is using."""
     shelf = Shelf(settings.cache)
+    for name in shelf.unfinished():
+        shelf.remove(name)
     sizes = shelf.sizes()
     total = before = sum(sizes.values())
     for name, size in sizes.items():

@@ -50,6 +50,11 @@ class Shelf:
                 found.append((folder.stat().st_mtime, folder.name, size))
         return {name: size for _, name, size in sorted(found)}
 
+    def unfinished(self) -> set[str]:
+        """Those that are being built, or whose build was cut off."""
+        names = {partial.name[1:].rsplit(".", 2)[0] for partial in self.root.glob(".*.part")}
+        return {name for name in names if not (self.root / name).exists()}
+
     def remove(self, name: str) -> bool:
         """False if some process is using it."""
         try:

@@ -104,6 +104,19 @@ def test_the_limit_is_named_when_it_ends_the_whole_sandbox(start):
     assert confined.exceeded() == "memory"
 
 
+def test_memory_counts_after_the_first_thread_has_ended(start):
+    source = """
+import ctypes, os, threading, time
+def hold():
+    time.sleep(0.2); held = b"x" * (200 << 20); time.sleep(20); os._exit(0)
+threading.Thread(target=hold).start()
+ctypes.CDLL(None).pthread_exit(0)
+"""
+    confined = start(source, memory_mb=128)
+    assert confined.receive(60) == b""
+    assert confined.exceeded() == "memory"
+
+
 def test_reserved_and_shared_memory_counts_for_nothing_more(start, output):
     source = """
 import mmap, os, time
