@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from workers.errors import BadInput
@@ -19,3 +21,8 @@ def test_an_unreadable_file_is_named_by_its_variable(tmp_path, monkeypatch):
     monkeypatch.setenv("TVM_REPRO_BROKER_URL_FILE", str(tmp_path / "absent"))
     with pytest.raises(BadInput, match=r"TVM_REPRO_BROKER_URL_FILE.*No such file"):
         WorkerSettings()
+
+
+def test_every_setting_is_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs/deploy.md").read_text()
+    assert [name for name in WorkerSettings.model_fields if f"`{name.upper()}`" not in manual] == []
