@@ -38,6 +38,10 @@ class Hearing:
     def stands(self) -> bool:
         return bool(self.flips) and not self.contradictions
 
+    @property
+    def beyond_doubt(self) -> bool:
+        return len(self.flips) == 2
+
 
 class BuildFree:
     def __init__(self, bench: Bench, old: End, new: End, open_ended: bool) -> None:
@@ -52,7 +56,7 @@ class BuildFree:
     def search(self, likeliest: Sequence[Change], in_order: Sequence[Change]) -> Hearing | None:
         """Both hold the commits that change Python which the case runs. Raises OutOfTime."""
         for change in self._leads(likeliest[:SHORTLIST], in_order):
-            if self._beyond_doubt(hearing := self._hear(change)):
+            if (hearing := self._hear(change)).beyond_doubt:
                 return self._last_landing(hearing, in_order)
         standing = [hearing for hearing in self.hearings.values() if hearing.stands]
         return standing[0] if len(standing) == 1 and self._enough_alone(standing[0]) else None
@@ -66,7 +70,8 @@ class BuildFree:
                 unanswered = [hearing for hearing in hearings if not hearing.answers]
                 self._put([(each, end, end.patch(each.change)) for each in unanswered])
             yield from (hearing.change for hearing in hearings if hearing.flips)
-        yield from self._turning_points(in_order)
+        if not any(hearing.stands for hearing in self.hearings.values()):
+            yield from self._turning_points(in_order)
 
     def _patches(self, change: Change) -> list[Experiment | None]:
         patches = [end.patch(change) for end in self._ends]
@@ -85,17 +90,14 @@ class BuildFree:
         hearing = self.hearings.setdefault(change, Hearing(change))
         patches = zip(self._ends, self._patches(change), strict=True)
         self._put([(hearing, end, how) for end, how in patches if end not in hearing.answers])
-        if len(hearing.flips) == 2 or (hearing.contradictions and not hearing.flips):
+        if hearing.beyond_doubt or (hearing.contradictions and not hearing.flips):
             return hearing
         for make in (End.files, End.trees):
             told = {end for end, (_, how) in hearing.answers.items() if how.historical}
             self._put([(hearing, end, make(end, change)) for end in self._ends if end not in told])
-            if not hearing.flips or self._beyond_doubt(hearing):
+            if not hearing.flips or hearing.beyond_doubt:
                 break
         return hearing
-
-    def _beyond_doubt(self, hearing: Hearing) -> bool:
-        return len(hearing.flips) == 2
 
     def _enough_alone(self, hearing: Hearing) -> bool:
         """Whether one wheel's word will do, when the other is silent and no rival stands."""
@@ -115,7 +117,7 @@ class BuildFree:
         lines = _changed_lines(hearing.change)
         for change in reversed(in_order[in_order.index(hearing.change) + 1 :]):
             repeats = len(lines & _changed_lines(change)) * 2 > len(lines)
-            if repeats and self._beyond_doubt(again := self._hear(change)):
+            if repeats and (again := self._hear(change)).beyond_doubt:
                 return again
         return hearing
 

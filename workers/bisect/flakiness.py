@@ -18,6 +18,10 @@ class FailureRate:
     def flaky(self) -> bool:
         return self.failures < self.attempts
 
+    @property
+    def too_rare(self) -> bool:
+        return self.flaky and self.confidence(MAX_REPEATS) < THRESHOLD
+
     def confidence(self, passes: int) -> float:
         """One less the chance that a build with the bug would pass that often in a row.
 

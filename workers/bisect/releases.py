@@ -73,6 +73,8 @@ def bare(version: str, coverage: bool = False) -> Setup:
 
 def narrow(bench: Bench, findings: Findings, boundary: Boundary) -> Boundary:
     """Raises OutOfTime."""
+    if bench.rate.too_rare:
+        return boundary
     allowed = {Version(version) for version in bench.lab.case.versions}
     between = [
         release.version
@@ -82,7 +84,7 @@ def narrow(bench: Bench, findings: Findings, boundary: Boundary) -> Boundary:
     ]
 
     def probe(positions: Sequence[int]) -> list[Outcome]:
-        results = bench.run(*(bare(between[n], coverage=True) for n in positions))
+        results = bench.run_afresh(*(bare(between[n], coverage=True) for n in positions))
         return [result.outcome for result in results]
 
     search = Narrowing(len(between), boundary.outcomes[0], probe)

@@ -7,7 +7,6 @@ from workers.bisect.changes import Change
 from workers.bisect.clone import open_history
 from workers.bisect.clues import Evidence, executed_in, failure_in
 from workers.bisect.experiments import Answer, End, Experiment, answer
-from workers.bisect.flakiness import MAX_REPEATS, THRESHOLD
 from workers.bisect.overlays import Overlays
 from workers.bisect.ranking import Ranked, rank
 from workers.bisect.releases import (
@@ -140,7 +139,7 @@ class _Search:
         ranked = [each for each in ranked if each.change.native or each.change in relevant]
         build_free = BuildFree(self.bench, old, new, span.open_ended)
         try:
-            if self.bench.rate.flaky and self.bench.rate.confidence(MAX_REPEATS) < THRESHOLD:
+            if self.bench.rate.too_rare:
                 self.notes.append(wording.too_flaky(self.bench.rate))
                 return
             ranked = self._with_wheels(span, ranked)
@@ -187,6 +186,8 @@ class _Search:
         failure = seen[Outcome.REPRODUCED]
         error, trace = failure_in(failure) if failure else ("", ())
         listings = [each.files.get(COVERAGE_FILE, b"") for each in seen.values() if each]
+        # Half a listing would clear the commits in the other half.
+        executed = executed_in(b"".join(listings)) if all(listings) else set()
         guilty = self.findings.culprit.pass_name if self.findings.culprit else None
         homes = [
             path
@@ -201,8 +202,5 @@ class _Search:
             trace=trace,
             guilty_pass=guilty,
             pass_files=tuple(dict.fromkeys(homes)),
-            # Half a listing would clear the commits in the other half.
-            executed=frozenset().union(*map(executed_in, listings))
-            if all(listings)
-            else frozenset(),
+            executed=frozenset(executed),
         )

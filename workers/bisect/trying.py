@@ -7,7 +7,6 @@ from workers.bisect import wording
 from workers.bisect.bench import Bench, OutOfTime, Result, Setup
 from workers.bisect.changes import is_native, is_python, pull_request_of
 from workers.bisect.clone import open_history
-from workers.bisect.flakiness import MAX_REPEATS, THRESHOLD
 from workers.bisect.overlays import DoesNotApply, Overlay, Overlays
 from workers.bisect.releases import bare, failure_rate
 from workers.bisect.repository import NoHistory, Repository
@@ -124,7 +123,7 @@ def _plan(
 
 
 def _run(bench: Bench, plan: _Plan) -> tuple[Outcome, str]:
-    if bench.rate.flaky and bench.rate.confidence(MAX_REPEATS) < THRESHOLD:
+    if bench.rate.too_rare:
         raise _CannotTry("The case fails too seldom for any number of passes to show a fix.")
     [without] = bench.run(plan.without)
     if without.outcome != Outcome.REPRODUCED:

@@ -103,7 +103,7 @@ def test_repacked_wheels_confirm_a_native_commit(settings, history, importer, tm
         folder / sha / "apache_tvm-0.26.0-py3-none-any.whl": source
         for sha, source in ((before, broken), (commit, broken.replace(*fix)))
     }
-    with lab_for(settings, history, commit_wheels=str(folder)) as lab:
+    with lab_for(settings, history, commit_wheels=str(folder), bisect_seconds=3600) as lab:
         for wheel, source in wheels.items():
             wheel.parent.mkdir(parents=True)
             repack(lab.environments.ensure("0.26.0").site_packages, wheel, source)
