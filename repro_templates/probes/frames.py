@@ -5,6 +5,7 @@ import re
 import sys
 import traceback
 from itertools import takewhile
+from types import CodeType
 from typing import Any, NamedTuple
 
 _PYTHON = re.compile(r"(?:^python|-packages)/(tvm(?:_ffi)?/.*)")
@@ -54,10 +55,15 @@ def _bare(signature: str) -> str:
     return "::".join([*(scope for scope in scopes[-1:] if scope[:1].isupper()), function])
 
 
+def _name(code: CodeType) -> str:
+    """tvm-ffi rebuilds the frames that crossed native code, and sets only their short name."""
+    return code.co_name if code.co_qualname == "<module>" else code.co_qualname
+
+
 def of_error(error: BaseException) -> list[Frame]:
     """Everyone's frames, innermost last. Up to 0.21, TVM puts its own in the message."""
     walked = traceback.walk_tb(error.__traceback__)
-    frames = [Frame(f.f_code.co_filename, f.f_code.co_qualname, line or 0) for f, line in walked]
+    frames = [Frame(f.f_code.co_filename, _name(f.f_code), line or 0) for f, line in walked]
     text = str(error)
     if text.startswith("Traceback"):
         frames += [Frame("", function, 0) for function in _NUMBERED.findall(text)]

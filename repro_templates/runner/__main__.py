@@ -5,6 +5,7 @@ import contextlib
 import gc
 import importlib
 import importlib.util
+import inspect
 import os
 import site
 import sys
@@ -36,6 +37,9 @@ def preload(source: str, tried: set[str]) -> None:
             tried.add(name)
             with contextlib.suppress(Exception):  # the trial will meet the same error itself
                 importlib.import_module(name)
+    if "tvm.script" in source:
+        # Its parser has `inspect` resolve the path of every loaded module: do that once, here.
+        inspect.getmodule(compile("", "nowhere.py", "exec"))
     gc.freeze()  # or the collector would touch, and so copy, every page in each fork
 
 

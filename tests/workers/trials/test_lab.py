@@ -48,6 +48,12 @@ def test_tracebacks_do_not_show_where_the_operator_keeps_things(lab):
     assert str(lab.settings.cache) not in seen.stderr
 
 
+def test_native_frames_keep_their_function(lab):
+    seen = lab.warm(BUILD, trial("from tvm import tirx\ntirx.floormod(tirx.const(1), 0)"))
+    innermost = seen.raised[0].frames[-1]
+    assert (innermost.file, innermost.function) == ("src/arith/const_fold.h", "TryConstFold")
+
+
 def test_an_overlay_adds_files_for_that_build_alone(lab):
     build = BUILD.but(overlay={"tvm/laid_over.py": "VALUE = 7"})
     reader = trial("from tvm.laid_over import VALUE\nprint(VALUE)")
