@@ -65,6 +65,8 @@ def drive(module: Module, title: str, prose: str, target: str) -> tuple[Program,
     """The driver, and a sentence if it leaves out a step that the report speaks of."""
     passes = named_passes(title, prose, module.dialect)
     lines = [f"mod = {_NAMESPACES[module.dialect]}.{call}(mod)" for call in passes]
+    if re.search(r"\btwice\b|second (time|run|application)", f"{title} {prose}"):
+        lines += lines[-1:]
     if module.dialect == "relay" and passes and passes[0] != "InferType()":
         lines.insert(0, "mod = relay.transform.InferType()(mod)")
     did = f"applies {listed([call.partition('(')[0] for call in passes])}" if passes else ""

@@ -63,6 +63,8 @@ class Plan:
             self.missing += gaps([first.code, *fragments]) + first.absent
             if first.absent or first.gaps or self._imports_strangers(first.code):
                 self._try_models()
+            else:
+                self._try_claim()
         elif not (self._try_modules(assembly) or self._try_models() or self._try_builder(assembly)):
             unusable = [script.code for script in scripts[:1]] + fragments
             unusable = unusable or [piece.code for piece in assembly.definitions]
@@ -143,6 +145,12 @@ class Plan:
         models = self.attachments.models()[:MAX_MODELS]
         self.programs += [templates.for_model(model.name, self.evidence) for model in models]
         return bool(models)
+
+    def _try_claim(self) -> None:
+        """A claim about a pass can be checked on the model even if the script does not fit it."""
+        for model in self.attachments.models()[:1]:
+            template = templates.for_module(model.name, self.evidence.frontend, self.evidence)
+            self.programs += [template] if template else []
 
     def _try_builder(self, assembly: Assembly) -> bool:
         for piece, model in filter(None, map(completion.saving_its_model, assembly.without_tvm)):

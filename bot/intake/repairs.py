@@ -128,7 +128,7 @@ def _resolve(word: str, paths: Paths) -> str:
 
 def _absent(names: list[str], attachments: Attachments) -> list[str]:
     # A dead link to such a file has its own sentence.
-    explained = {PurePosixPath(file_name(url)).suffix for url in attachments.failures}
+    explained = {PurePosixPath(file_name(url) or url).suffix for url in attachments.failures}
     names = [name for name in dict.fromkeys(names) if PurePosixPath(name).suffix not in explained]
     if not names:
         return []

@@ -10,12 +10,13 @@ from bot.intake.text import quoted
 from repro_templates.duplicate_nodes import repeats
 from workers.model.case import Kind, Program
 
-_SILENT_FAILURES = (None, Kind.WRONG_RESULT)
 _TWICE = re.compile(
     r"\btwice\b|two (times|runs|calls)|(each|every) (time|run|call)|(non-?|not )deterministic"
-    r"|between (runs|calls)|run to run|not reproducible",
+    r"|between (runs|calls)|run to run|not reproducible"
+    r"|\btwo \w* ?modules .{0,40}not structurally equal",
     re.IGNORECASE,
 )
+_IN_A_ROW = re.compile(r"idempoten|its own (output|result)|in a row", re.IGNORECASE)
 _MUTATES = re.compile(
     r"\b(mutat|modif|chang|affect|alter|overwrit|corrupt)\w* (\w+ ){0,4}"
     r"(input|original|other|source|shared)( \w+)?( in.place| (ir)?mod| func| block|[.,]|$)"
@@ -65,6 +66,11 @@ class Evidence:
     def words(self) -> str:
         return f"{self.title}\n{self.prose}"
 
+    @property
+    def fails_silently(self) -> bool:
+        unknown = self.kind is None and not re.search(r"(?<!no )(crash|error)", self.prose)
+        return unknown or self.kind is Kind.WRONG_RESULT
+
     def passes(self, dialect: str) -> list[str]:
         calls = named_passes(self.title, self.prose, dialect)
         return [call.removesuffix("()") for call in calls if call.endswith("()")]
@@ -74,7 +80,7 @@ def for_model(model: str, evidence: Evidence) -> Program:
     frontend = evidence.frontend
     if claimed := for_module(model, frontend, evidence):
         return claimed
-    if _DUPLICATES.search(evidence.words) and evidence.kind in _SILENT_FAILURES:
+    if _DUPLICATES.search(evidence.words) and evidence.fails_silently:
         description = f"a template that looks for repeated nodes in the import of {quoted(model)}"
         return _template("duplicate_nodes", [model, "--frontend", frontend], description)
     argv = [model, "--frontend", frontend, "--target", evidence.target, *_shapes(evidence.prose)]
@@ -98,11 +104,11 @@ def after_builder(builder: Program, model: str, evidence: Evidence) -> Program:
 
 def for_module(file: str, dialect: str, evidence: Evidence) -> Program | None:
     """The check for a claim that no single run of a pass could show."""
-    if evidence.kind not in _SILENT_FAILURES:
+    if not evidence.fails_silently:
         return None
     passes = [name for name in evidence.passes(dialect) if name != "InferType"]
     step = f"{dialect}.{passes[-1]}" if passes else None
-    if step and _TWICE.search(evidence.words):
+    if step and _TWICE.search(evidence.words) and not _IN_A_ROW.search(evidence.words):
         description = f"a template that applies `{passes[-1]}` repeatedly and compares the results"
         return _template("pass_twice", [file, step], description)
     step = step or (_schedule_step(evidence) if dialect == "tir" else None)
@@ -115,7 +121,7 @@ def for_module(file: str, dialect: str, evidence: Evidence) -> Program | None:
 def for_words_alone(evidence: Evidence) -> list[Program]:
     """A claim so specific that the text is a whole case."""
     step = _schedule_step(evidence)
-    if step and _MUTATES.search(evidence.words) and evidence.kind in _SILENT_FAILURES:
+    if step and _MUTATES.search(evidence.words) and evidence.fails_silently:
         description = f"a template that checks whether `{step}` changes a module that shares nodes"
         return [_template("input_mutated", [step], description)]
     operators = _ELEMENT_WISE.intersection(re.findall(r"(?<!^)\b[A-Z]\w+", evidence.title))

@@ -38,6 +38,7 @@ def relax(*calls):
         (RELAX + "GitHub says that MyPass is Broken.", ['relax.build(mod, target="llvm")']),
         (RELAX + "Run FuseOps and then build.", [*relax("FuseOps()"), 'relax.build(mod, target="llvm")']),
         (RELAX + "```\nmod = relax.transform.FuseOps()(mod)\n```", relax("FuseOps()")),
+        (RELAX + "FuseOps crashes when run twice.", relax("FuseOps()", "FuseOps()")),
         (TIR + "tir.transform.UnrollLoop fails.", ["mod = tvm.tir.transform.UnrollLoop()(mod)"]),
         (TIR + "It does not compile for cuda.", ['tvm.build(mod, target="cuda")']),
         (RELAY + "It cannot be built.", ['relay.build(mod, target="llvm")']),
@@ -107,6 +108,12 @@ def test_steps_given_as_inline_code(read):
     case = read(TIR + "1. `sch = tvm.s_tir.Schedule(f)`\n2. `sch.unroll(0)`, unlike `R.abs(x)`")
     assert case.programs[0].source.endswith("\nsch = tvm.s_tir.Schedule(f)\nsch.unroll(0)\n")
     assert read(TIR + "`sch = tvm.s_tir.Schedule(f)`, `sch.unroll(row)`").missing
+
+
+def test_a_claim_about_a_pass_is_checked_on_the_model_after_the_script(read):
+    script = '```\nimport onnx, tvm\ntvm.f(onnx.load("net.onnx"))\n```\n'
+    case = read(f"{script}FuseOps differs between runs on {URL}", links=LINKS)
+    assert [program.argv for program in case.programs] == [(), ("net.onnx", "relax.FuseOps")]
 
 
 def test_an_operator_and_a_dtype_make_a_model(read):

@@ -63,7 +63,7 @@ def test_the_corpus(folder, downloader, tmp_path):
     assert (case.symptom.kind or "none") == expected["kind"]
     assert case.reported_target == expected["targets"][0]
     assert bool(case.missing) == (expected["verdict"] == "needs-info")
-    assert len(case.programs) == (folder / "check.py").exists()
+    assert bool(case.programs) == (folder / "check.py").exists()
     for how, save in SAVED.items():
         (tmp_path / "saved.txt").write_bytes(save((folder / "issue.md").read_text("utf-8")))
         assert read_file(tmp_path / "saved.txt", downloader) == case, how
