@@ -11,7 +11,7 @@ from workers.minimize.bug import MOST_REPEATS, Bug
 from workers.minimize.candidate import Candidate
 from workers.minimize.graph.model import MODEL_FILE, Model
 from workers.minimize.problem import Problem, Shown
-from workers.minimize.publish.reproduction import Reproduction, confirmed
+from workers.minimize.publish.reproduction import ROUNDS, Reproduction, confirmed
 from workers.minimize.script.passes import reduce_script, rules_for
 from workers.minimize.script.standalone import OUTPUT_CHECK, asserting_other_output, standalone
 from workers.minimize.script.tree import count_lines
@@ -180,8 +180,8 @@ def _reason(problem: Problem, findings: Findings, found: Reproduction, result: M
         reasons.append("A smaller case was found, but a cold run did not confirm it.")
     elif len(problem.history) == 1 and not (found.shown.candidate.lifted or fewer_nodes):
         reasons.append("No smaller case was found that is sure to show the same bug.")
-    if 1 < problem.bug.repeats <= MOST_REPEATS:
-        reasons.append("It does not fail in every run.")
+    if found.is_repeated:
+        reasons.append(f"What it does varies from run to run, so the script tries {ROUNDS} times.")
     if not found.test:
         reasons.append("A cold run did not confirm the regression test, so there is none.")
     return " ".join(reasons)

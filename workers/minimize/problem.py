@@ -105,7 +105,7 @@ class Problem:
         running: deque[tuple[int, Future[Shown | None]]] = deque()
         while True:
             for position, candidate in waiting:
-                running.append((position, self._pool.submit(self._show, candidate, base)))
+                running.append((position, self._pool.submit(self.show, candidate, base)))
                 if candidate.is_kept or len(running) >= self.lab.parallelism:
                     break
             if not running:
@@ -128,7 +128,8 @@ class Problem:
             if not base or candidate.edit or candidate.size < base.candidate.size:
                 yield position, candidate
 
-    def _show(self, candidate: Candidate, base: Shown | None) -> Shown | None:
+    def show(self, candidate: Candidate, base: Shown | None = None) -> Shown | None:
+        """None unless it shows the bug, and is an honest step from the base."""
         for seed in range(self.bug.repeats):
             observation = self.run(candidate, seed)
             settled = replace(candidate, edit=None, same_meaning=False)

@@ -243,7 +243,11 @@ def test_a_hang_in_native_code_ends_in_a_timeout_under_python_and_pytest(tmp_pat
     ("source", "target", "file"),
     [
         ("from_onnx(model)", "llvm", "relax/test_frontend_onnx.py"),
-        ("relax.transform.FuseTIR()(mod)", "llvm", "relax/test_transform_fuse_tir.py"),
+        (
+            "relax.transform.FuseTIR()(relax.transform.FuseOps()(mod))",
+            "llvm",
+            "relax/test_transform_fuse_tir.py",
+        ),
         ("relay.transform.DivToMul()(mod)", "llvm", "relay/test_pass_div_to_mul.py"),
         ("tvm.compile(kernel, target)", "webgpu", "codegen/test_target_codegen_webgpu.py"),
     ],

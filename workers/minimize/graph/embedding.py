@@ -95,5 +95,5 @@ def embedded(source: str, outline: Outline) -> str | None:
     start = next(i for i, s in enumerate([*tree.body, ast.Pass()]) if not isinstance(s, imports))
     tree.body[start:start] = building.body
     if "import numpy as np" not in source:
-        tree.body[start:start] = statements("import numpy as np")
+        tree.body.insert(source.count("from __future__"), *statements("import numpy as np"))
     return unparse(rewrite(tree, unused_imports(tree)))

@@ -1,11 +1,13 @@
 """Cold runs of the files to be published, as a maintainer would run them: alone in a folder."""
 
+import itertools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from workers.judge.messages import alike, normalize
 from workers.minimize import likeness
+from workers.minimize.bug import MOST_REPEATS
 from workers.minimize.problem import Problem, Shown
 from workers.model.case import Kind, Program
 from workers.model.observation import Observation
@@ -13,6 +15,8 @@ from workers.model.trial import Build, Trial
 
 SCRIPT = ("repro.py",)
 TEST = ("-m", "pytest", "-q", "test_regression.py")
+RUNS_WHEN_UNSURE = 3
+"""A difference that no reference explains may come from stray memory, and so come and go."""
 _LAUNCHER = """\
 import os, sys
 os.chdir("published")
@@ -30,7 +34,13 @@ class Confirmer:
     def fails(self, command: tuple[str, ...]) -> bool:
         """Whether it ends on the failing release as the trial that the judge accepted did."""
         bug = self.problem.bug
-        return any(self._is_alike(self._run(bug.failing, command)) for _ in range(bug.repeats))
+        runs = (self._is_alike(self._run(bug.failing, command)) for _ in itertools.count())
+        if bug.repeats > 1:
+            return any(itertools.islice(runs, min(bug.repeats, 3 * MOST_REPEATS)))
+        is_unsure = bug.kind == Kind.WRONG_RESULT and not (
+            bug.passing or self.shown.candidate.lifted
+        )
+        return all(itertools.islice(runs, RUNS_WHEN_UNSURE if is_unsure else 1))
 
     def passes(self, command: tuple[str, ...]) -> bool:
         bug = self.problem.bug

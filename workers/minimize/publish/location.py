@@ -1,9 +1,12 @@
 """Where in TVM's tests a regression test would belong, and what it would be called."""
 
+import ast
 import re
 from collections.abc import Sequence
 
-_PASS = re.compile(r"\b(relax|relay|s_tir|tirx|tir)\.transform\.([A-Z]\w+)")
+from workers.minimize.script.tree import callee, walk
+
+_PASS = re.compile(r"\b(relax|relay|s_tir|tirx|tir)\.transform\.([A-Z]\w+)$")
 _PASS_FILES = {
     "relax": "relax/test_transform_{}.py",
     "relay": "relay/test_pass_{}.py",
@@ -33,11 +36,22 @@ def _snake(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", words.lower())
 
 
+def _passes(source: str) -> list[tuple[str, str]]:
+    """Each with its home, in the order in which they are applied."""
+    calls = walk(ast.parse(source), ast.Call)
+    applied = {call.func: call for call in calls}
+    made = [
+        (applied.get(call, call), found) for call in calls if (found := _PASS.search(callee(call)))
+    ]
+    made.sort(key=lambda pair: (pair[0].end_lineno, pair[0].end_col_offset))
+    return [(found[1], found[2]) for _, found in made]
+
+
 def locate(
     source: str, target: str, operators: Sequence[str], guilty_pass: str | None
 ) -> tuple[str, str | None]:
     """The test's name without `test_`, and its file, which may be a new one."""
-    passes = [found for found in _PASS.findall(source) if found[1] not in _SCAFFOLDING]
+    passes = [found for found in _passes(source) if found[1] not in _SCAFFOLDING]
     guilty = [found for found in passes if found[1] == (guilty_pass or "").rpartition(".")[2]]
     if passes and (guilty or "from_onnx" not in source or "compile(" not in source):
         home, name = (guilty or passes)[-1]

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from workers.minimize import likeness
+from workers.minimize.bug import MOST_REPEATS
 from workers.minimize.graph.model import INPUTS_FILE, MODEL_FILE, Model
 from workers.minimize.problem import Problem, Shown
 from workers.minimize.publish import writing
@@ -16,6 +17,9 @@ from workers.model.case import Kind
 from workers.model.findings import Findings
 
 LARGEST_INLINED_FILE = 2048
+ROUNDS = 10
+_FILL_MEMORY = "import ctypes; ctypes.CDLL(None).mallopt(-6, 190)"
+"""glibc's M_PERTURB: all that malloc returns is filled with one byte."""
 _PUBLISHED_NAMES = {MODEL_FILE: "model.onnx", INPUTS_FILE: "inputs.npz"}
 
 
@@ -27,6 +31,7 @@ class Reproduction:
     location: str | None
     files: dict[str, bytes]
     model: Model | None
+    is_repeated: bool
 
 
 def confirmed(
@@ -49,7 +54,10 @@ def _confirm(
     source, files = _with_its_data(problem, shown)
     if bug.kind != Kind.HANG and bug.repeats == 1 and shown.observation.compiled:
         source = writing.seeded(source)
+    unsteady = pool.submit(_is_unsteady, problem, shown)
     model = shown.candidate.model or (_model_of(problem, shown) if has_model else None)
+    if is_repeated := unsteady.result():
+        source = writing.repeated(source, ROUNDS)
 
     operators = model.outline.drawing().operators if model else ()
     guilty = findings.culprit.pass_name if findings.culprit else None
@@ -68,7 +76,19 @@ def _confirm(
     holds = {command: [run.result() for run in found] for command, found in runs.items()}
     if not all(holds[SCRIPT]):
         return None
-    return Reproduction(shown, script, test if all(holds[TEST]) else None, location, files, model)
+    confirmed_test = test if all(holds[TEST]) else None
+    return Reproduction(shown, script, confirmed_test, location, files, model, is_repeated)
+
+
+def _is_unsteady(problem: Problem, shown: Shown) -> bool:
+    """Whether it is flaky, or its result changes with what uninitialized memory holds."""
+    bug = problem.bug
+    if bug.repeats > 1 or bug.kind != Kind.WRONG_RESULT:
+        return 1 < bug.repeats <= MOST_REPEATS
+    filled = writing.with_setup(shown.candidate.source, "", _FILL_MEMORY)
+    again = problem.show(replace(shown.candidate, source=filled))
+    before = likeness.particulars(shown.observation, shown.signature)
+    return not again or likeness.particulars(again.observation, again.signature) != before
 
 
 def _with_its_data(problem: Problem, shown: Shown) -> tuple[str, dict[str, bytes]]:

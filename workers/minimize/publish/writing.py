@@ -82,6 +82,15 @@ def with_files(source: str, files: Mapping[str, bytes]) -> str:
     return with_setup(source, modules, "\n".join(writes)) if files else source
 
 
+def repeated(source: str, times: int) -> str:
+    tree = ast.parse(source)
+    imports = [statement for statement in tree.body if isinstance(statement, _IMPORTS)]
+    (loop,) = statements(f"for _ in range({times}): pass")
+    assert isinstance(loop, ast.For)
+    loop.body = [statement for statement in tree.body if statement not in imports]
+    return unparse(ast.Module([*imports, loop], []))
+
+
 def with_message(source: str) -> str:
     """TVM's own hook hides the errors of TVMScript."""
     return with_setup(source, "import sys", "sys.excepthook = sys.__excepthook__")
