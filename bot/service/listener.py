@@ -21,6 +21,15 @@ from workers.errors import BadInput
 log = logging.getLogger(__name__)
 
 LARGEST_BODY = 25 * 1024 * 1024
+STATUS = {
+    "queued": 202,
+    "duplicate": 200,
+    "ignored": 200,
+    "malformed": 400,
+    "unsigned": 401,
+    "too-large": 413,
+    "not-stored": 503,
+}
 
 
 def create_app(store: Store, settings: Settings) -> FastAPI:
@@ -28,33 +37,31 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
     metrics = Metrics(store)
     secret = settings.webhook_secret.get_secret_value() if settings.webhook_secret else ""
 
-    def answer(status: int, result: str, detail: str = "", guid: str = "") -> Response:
-        metrics.deliveries.labels(result).inc()
-        log.info("Delivery %s. %s", result, detail, extra={"delivery": guid})
-        return JSONResponse({"result": result, "detail": detail}, status)
+    inbox = webhook.Inbox(store, settings)
 
-    def take(body: bytes, event: str, guid: str, signature: str) -> Response:
+    async def take(request: Request, guid: str) -> tuple[str, str]:
+        body = await _capped_body(request)
+        if body is None:
+            return "too-large", "The body is cut short, or larger than 25 MB."
+        signature = request.headers.get("x-hub-signature-256", "")
         if not secret or not webhook.is_signed(body, signature, secret):
-            detail = "X-Hub-Signature-256 does not match TVM_REPRO_WEBHOOK_SECRET."
-            return answer(401, "unsigned", detail, guid)
+            return "unsigned", "X-Hub-Signature-256 does not match TVM_REPRO_WEBHOOK_SECRET."
+        event = request.headers.get("x-github-event", "")
         try:
-            result = webhook.accept(store, settings, event, guid, webhook.decode(body))
+            # Looking for a command in a long comment takes too long for the event loop.
+            arrival = await run_in_threadpool(webhook.interpret, event, guid, webhook.decode(body))
         except BadInput as error:
-            return answer(400, "malformed", str(error), guid)
-        except OperationalError:
-            return answer(503, "not-stored", "The database is unavailable. Redeliver it.", guid)
-        return answer(202 if result == "queued" else 200, result, guid=guid)
+            return "malformed", str(error)
+        result = await inbox.put(arrival) if arrival else "ignored"
+        return result, "The database is unavailable." if result == "not-stored" else ""
 
     @app.post("/webhook")
     async def receive(request: Request) -> Response:
-        body = await _capped_body(request)
-        if body is None:
-            return answer(413, "too-large", "The body is cut short, or larger than 25 MB.")
-        event, guid, signature = (
-            request.headers.get(f"x-{name}", "")[:200]
-            for name in ("github-event", "github-delivery", "hub-signature-256")
-        )
-        return await run_in_threadpool(take, body, event, guid, signature)
+        guid = request.headers.get("x-github-delivery", "")[:200]
+        result, detail = await take(request, guid)
+        metrics.deliveries.labels(result).inc()
+        log.info("Delivery %s. %s", result, detail, extra={"delivery": guid})
+        return JSONResponse({"result": result, "detail": detail}, STATUS[result])
 
     @app.get("/healthz")
     async def alive() -> dict[str, str]:

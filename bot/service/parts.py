@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Collection
 
@@ -32,6 +33,8 @@ def work(settings: Settings, parts: Collection[str]) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     begin(store, settings)
+    # A thread in a transaction holds up the listener, so intake must yield to it quickly.
+    sys.setswitchinterval(0.0005)
     if "scheduler" in parts:
         scheduler = Scheduler(store, settings)
         threading.Thread(target=scheduler.run, args=[stopping], daemon=True).start()

@@ -1,12 +1,16 @@
 """Verify a delivery, and store it with its job. Nothing here waits for GitHub or Redis."""
 
+import asyncio
 import hashlib
 import hmac
 import json
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs
 
 from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from bot import commands
@@ -63,6 +67,16 @@ class IssueEvent(BaseModel):
         return self.issue.number
 
 
+@dataclass(eq=False)
+class Arrival:
+    guid: str
+    event: IssueEvent | None = None
+    """None for a release."""
+    hint: Look | None = None
+    is_command: bool = False
+    result: str = "not-stored"
+
+
 def is_signed(body: bytes, signature: str, secret: str) -> bool:
     expected = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
     return hmac.compare_digest(expected.encode(), signature.encode())
@@ -80,40 +94,70 @@ def decode(body: bytes) -> dict[str, Any]:
     return payload
 
 
-def accept(store: Store, settings: Settings, name: str, guid: str, payload: dict[str, Any]) -> str:
-    """What became of the delivery: queued, duplicate or ignored."""
+def interpret(name: str, guid: str, payload: dict[str, Any]) -> Arrival | None:
+    """None for a delivery that is of no interest."""
     if name == "release" and payload.get("action") == "published":
         release = payload.get("release")
-        if isinstance(release, dict) and not release.get("prerelease"):
-            with store.write() as session:
-                marks.put(session, "due:watch", 0)
-            return "queued"
+        return (
+            Arrival(guid) if isinstance(release, dict) and not release.get("prerelease") else None
+        )
     if payload.get("action") not in FOLLOWED.get(name, ()):
-        return "ignored"
+        return None
     try:
         event = IssueEvent.model_validate(payload)
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         raise BadInput(f"The {name} event has no valid `{field}`.") from None
     if event.issue.pull_request or _by_a_bot(event.comment):
-        return "ignored"
+        return None
     command = event.comment if event.comment and commands.parse(event.comment.body) else None
     hint = Look(
         start=name == "issues" and event.action in STARTING,
         comment_id=command.id if command and event.action == "created" else None,
     )
-    with store.write() as session:
-        if not _is_served(session, settings, event):
+    return Arrival(guid, event, hint, is_command=command is not None)
+
+
+class Inbox:
+    """Deliveries that arrive together share a transaction, and so one wait for the database."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._waiting: list[Arrival] = []
+        self._turn = asyncio.Lock()
+
+    async def put(self, arrival: Arrival) -> str:
+        """Once it is committed: queued, duplicate or ignored. Otherwise not-stored."""
+        self._waiting.append(arrival)
+        async with self._turn:
+            if arrival in self._waiting:
+                batch, self._waiting = self._waiting, []
+                with suppress(OperationalError):
+                    await asyncio.to_thread(self._commit, batch)
+        return arrival.result
+
+    def _commit(self, batch: list[Arrival]) -> None:
+        with self._store.write() as session:
+            results = [self._keep(session, arrival) for arrival in batch]
+        for arrival, result in zip(batch, results, strict=True):
+            arrival.result = result
+
+    def _keep(self, session: Session, arrival: Arrival) -> str:
+        event, hint = arrival.event, arrival.hint
+        if not (event and hint):
+            marks.put(session, "due:watch", 0)
+            return "queued"
+        if not _is_served(session, self._settings, event):
             return "ignored"
-        if not (hint.start or command or investigations.find(session, event)):
+        if not (hint.start or arrival.is_command or investigations.find(session, event)):
             return "ignored"
-        if guid:
-            if session.get(Delivery, guid) is not None:
+        if arrival.guid:
+            if session.get(Delivery, arrival.guid) is not None:
                 return "duplicate"
-            session.add(Delivery(guid=guid))
-        priority = jobs.Priority.COMMAND if command else jobs.Priority.REPORT
+            session.add(Delivery(guid=arrival.guid))
+        priority = jobs.Priority.COMMAND if arrival.is_command else jobs.Priority.REPORT
         jobs.add_once(session, event, jobs.LOOK, hint, priority)
-    return "queued"
+        return "queued"
 
 
 def _by_a_bot(comment: _Comment | None) -> bool:

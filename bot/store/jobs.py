@@ -22,6 +22,16 @@ LANES = {LOOK: LOOK, INTAKE: INTAKE, PUBLISH: OUTBOX, REPLY: OUTBOX, REACT: OUTB
 STAGES = tuple(stage.value for stage in Stage)
 UNFINISHED = (JobState.WAITING, JobState.RUNNING)
 
+_earlier = aliased(Job)
+_BLOCKED = exists().where(
+    _earlier.repository_id == Job.repository_id,
+    _earlier.number == Job.number,
+    _earlier.state.in_(UNFINISHED),
+    # Written so that SQLite searches the issue's few jobs, and not the whole lane.
+    _earlier.lane.concat("") == Job.lane,
+    _earlier.id < Job.id,
+)
+
 
 class Priority(IntEnum):
     COMMAND = 0
@@ -92,17 +102,8 @@ def running(session: Session, lanes: Iterable[str]) -> list[Job]:
 
 def next_due(session: Session, lane: str, *conditions: ColumnElement[bool]) -> Job | None:
     """Within a lane, the jobs of one issue run one at a time and in order."""
-    earlier = aliased(Job)
-    blocked = exists().where(
-        earlier.repository_id == Job.repository_id,
-        earlier.number == Job.number,
-        earlier.state.in_(UNFINISHED),
-        # Written so that SQLite searches the issue's few jobs, and not the whole lane.
-        earlier.lane.concat("") == Job.lane,
-        earlier.id < Job.id,
-    )
     query = select(Job).where(
-        Job.state == JobState.WAITING, Job.lane == lane, Job.due_at <= time.time(), ~blocked
+        Job.state == JobState.WAITING, Job.lane == lane, Job.due_at <= time.time(), ~_BLOCKED
     )
     return session.scalar(query.where(*conditions).order_by(Job.priority, Job.id).limit(1))
 

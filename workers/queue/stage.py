@@ -40,6 +40,7 @@ def main(worker: int) -> None:
     # The group holds installers and git too.
     signal.signal(signal.SIGTERM, lambda *_: os.killpg(0, signal.SIGKILL))
     follow_parent(worker, signal.SIGTERM)
+    os.nice(5)  # On a shared machine, deliveries and heartbeats go first.
     start_logging("stage")
     channel, turn = os.fdopen(os.dup(1), "w", encoding="utf-8"), threading.Lock()
     os.dup2(2, 1)

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from urllib.parse import urlencode
 
@@ -7,6 +8,7 @@ from pydantic import SecretStr
 from sqlalchemy.exc import OperationalError
 
 from bot.service.listener import LARGEST_BODY, create_app
+from bot.service.webhook import Inbox, interpret
 from bot.store import jobs, marks
 from tests.fakes.github.hooks import Delivery, Hooks
 
@@ -44,6 +46,17 @@ def test_a_delivery_is_stored_once(post, store):
     assert [post("issues", opened()).status_code for _ in range(2)] == [202, 200]
     assert post("issues", opened(), guid="replayed under another id").status_code == 202
     assert [(job.kind, job.number) for job in store.queue()] == [("look", 1)]
+
+
+def test_deliveries_that_arrive_together_each_get_their_own_answer(store, bot_settings):
+    async def deliver():
+        inbox = Inbox(store, bot_settings)
+        events = [opened(issue={"number": number}) for number in (1, 2, 2, 3)]
+        arrivals = [interpret("issues", str(event["issue"]), event) for event in events]
+        return await asyncio.gather(*map(inbox.put, arrivals))
+
+    assert asyncio.run(deliver()) == ["queued", "queued", "duplicate", "queued"]
+    assert [job.number for job in store.queue()] == [1, 2, 3]
 
 
 def test_a_form_encoded_delivery_is_understood(post, store):
