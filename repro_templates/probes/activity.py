@@ -138,6 +138,8 @@ class _Watch:
         if self.recorder.depth:
             return original(holder, *args, **kwargs)
         compiled = self.about_to_run(holder)
+        shapes = (getattr(argument, "shape", ()) for argument in args)
+        self.recorder.input_shapes |= {tuple(map(int, shape)) for shape in shapes}
         start = time.perf_counter()
         with inside(self.recorder):
             result = run_kernel(partial(original, **kwargs) if kwargs else original, holder, *args)

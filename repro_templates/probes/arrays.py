@@ -1,12 +1,26 @@
 """Compares two arrays by shape, dtype and values, and tells rounding from a wrong result."""
 
+import math
+from collections.abc import Iterable
 from typing import Any
+
+Shape = tuple[int, ...]
 
 # Relative error that reordered arithmetic can cause. A float32 sum of 8,192 terms is off by
 # about 3e-6; float16 carries three digits.
 ROUNDING = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
 UNSTATED = 3
 """Where the script states no tolerance of its own, allow this many times more."""
+
+
+_EPSILON = {"bfloat16": 8e-3, "float16": 1e-3, "float32": 1.2e-7}
+MOST_ROUNDING = 0.05
+
+
+def _long_sums(got: Any, input_shapes: Iterable[Shape]) -> float:
+    """The relative error that adding up so many terms in turn can bring to each element."""
+    lengths = (max(*shape, math.prod(shape) // max(got.size, 1)) for shape in input_shapes if shape)
+    return 3 * _EPSILON.get(got.dtype.name, 0) * math.sqrt(max(lengths, default=0))
 
 
 def flatten(value: Any) -> list[Any]:
@@ -41,7 +55,9 @@ def as_array(value: Any) -> Any:
     return array if numeric else None
 
 
-def difference(got: Any, want: Any, slack: float = 1, precision: str = "") -> tuple[str, str]:
+def difference(
+    got: Any, want: Any, slack: float = 1, precision: str = "", inputs: Iterable[Shape] = ()
+) -> tuple[str, str]:
     """One of equal, rounding, values or shape; and the same in words."""
     import numpy as np
 
@@ -63,7 +79,7 @@ def difference(got: Any, want: Any, slack: float = 1, precision: str = "") -> tu
             sizes = np.abs(b[np.isfinite(b) & (b != 0)])
             typical = np.median(sizes) if sizes.size else 0.01
             error = np.where(same, 0, np.abs(a - b) / (np.abs(b) + typical))
-        wrong = ~(error <= min(tolerance * slack, 0.05))
+        wrong = ~(error <= min(max(tolerance * slack, _long_sums(got, inputs)), MOST_ROUNDING))
         if not wrong.any():
             return "rounding", f"relative difference {error.max():.1e} in {got.dtype.name}"
     first = tuple(np.argwhere(wrong)[0])

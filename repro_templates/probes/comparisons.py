@@ -49,7 +49,9 @@ def compare_unstated(recorder: Recorder, left: Any, right: Any) -> None:
     if a is not None and b is not None and a.ndim and a.shape == b.shape:
         got, want = (a, b) if from_tvm(recorder, a) else (b, a)
         if from_tvm(recorder, got):
-            recorder.compared("script", *difference(got, want, UNSTATED), firm=False)
+            recorder.compared(
+                "script", *difference(got, want, UNSTATED, inputs=recorder.input_shapes), firm=False
+            )
 
 
 def _record(recorder: Recorder, operands: list[Any], held: bool, firm: bool) -> str | None:
@@ -60,10 +62,10 @@ def _record(recorder: Recorder, operands: list[Any], held: bool, firm: bool) -> 
     got, want = arrays if from_tvm(recorder, arrays[0]) else arrays[::-1]
     if not from_tvm(recorder, got):
         # An assertion may be about something computed from TVM's result; a bare test is ignored.
-        if not (firm and recorder.ran_code):
+        if not (firm and recorder.ran_code and recorder.about_tvm(recorder.script_line())):
             return None
         got, want = arrays
-    result, detail = ("equal", "") if held else difference(got, want)
+    result, detail = ("equal", "") if held else difference(got, want, inputs=recorder.input_shapes)
     if result == "equal" and not held:
         if got.dtype == want.dtype and got.shape == want.shape:
             return None  # NaN on both sides

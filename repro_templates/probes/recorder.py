@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from repro_templates.probes import frames
+from repro_templates.probes.provenance import lines_about_tvm
 
 KEPT_MESSAGE = 8000
 _CHECKS = ("AssertionError", "Failed")
@@ -69,6 +70,7 @@ class Recorder:
         self.produced: list[Any] = []
         """The arrays that the script took out of TVM's tensors."""
         self.errors: list[BaseException] = []
+        self.input_shapes: set[tuple[int, ...]] = set()
         self.ran_code = False
         self.retargeted = False
         self.depth = 0
@@ -99,6 +101,9 @@ class Recorder:
         while frame and frame.f_code.co_filename != str(self.script):
             frame = frame.f_back
         return frame.f_lineno if frame else 0
+
+    def about_tvm(self, line: int) -> bool:
+        return line in lines_about_tvm(self.script.read_text())
 
     def called_by_script(self) -> bool:
         """Whether the nearest caller, probes and `tvm.testing` aside, is the reporter's code."""
@@ -131,6 +136,7 @@ class Recorder:
             "deliberate": isinstance(error, SystemExit) or (not beneath and _is_raise(stack)),
             "frames": frames.as_json(stack),
             "line": in_script[-1] if in_script else 0,
+            "about_tvm": bool(tvm) or any(map(self.about_tvm, in_script[-1:])),
             "after_running": self.ran_code,
         }
         self.emit("raised", [record])

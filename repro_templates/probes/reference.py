@@ -71,7 +71,7 @@ def install(recorder: Recorder, options: None) -> None:
         for got, want in pairs:
             if got is None or want is None:
                 continue
-            result, detail = difference(got, want, *_allowance(model))
+            result, detail = difference(got, want, *_allowance(model), recorder.input_shapes)
             if result in ("equal", "rounding") and got.shape != want.shape:
                 result, detail = "shape", f"shape {got.shape}, expected {want.shape}"
             elif result in ("equal", "rounding") and got.dtype != want.dtype:

@@ -63,7 +63,10 @@ class ScriptProbe:
                 if want is None or any(want is got for got in recorder.produced):
                     continue
                 alike = [got for got in recorder.produced if got.shape == want.shape]
-                if results := [difference(got, want, UNSTATED) for got in alike]:
+                results = [
+                    difference(got, want, UNSTATED, inputs=recorder.input_shapes) for got in alike
+                ]
+                if results:
                     best = min(results, key=lambda result: order.index(result[0]))
                     recorder.compared("printed", *best, firm=False)
 

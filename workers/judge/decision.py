@@ -86,7 +86,9 @@ def _gave_up(observation: Observation) -> bool:
 def _ran_to_its_end(observation: Observation, expectation: Expectation) -> Judgement:
     if ended := next((r for r in observation.raised if not r.caught), None):
         said = f"{ended.type}: {ended.message}".removeprefix("SystemExit: ").removesuffix(": ")
-        obstacle = Obstacle.SCRIPT if ended.deliberate else Obstacle.OTHER_FAILURE
+        obstacle = (
+            Obstacle.SCRIPT if ended.deliberate or not ended.about_tvm else Obstacle.OTHER_FAILURE
+        )
         return _inconclusive(failures.one_line(said), obstacle)
     if observation.status:
         return _inconclusive(f"exits with status {observation.status}", Obstacle.SCRIPT)

@@ -93,7 +93,7 @@ def _failed_checks(
         quoted = any(alike(quote, message) for quote in quotes)
         gave_up = claimed and raised.deliberate and (quoted or _COMPLAINT.search(message[:60]))
         unquoted = quotes and message and not quoted and not expectation.signatures
-        if gave_up or (raised.assertion and not unquoted):
+        if raised.about_tvm and (gave_up or (raised.assertion and not unquoted)):
             found.append((message, f"{raised.type}: {raised.message}"))
     exited = observation.ending == "exit" and observation.status == 1 and not observation.raised
     if claimed and exited:

@@ -24,6 +24,8 @@ class Raised(Value):
     """It arose inside TVM, or in a library that TVM called."""
     assertion: bool = False
     """The program's own check failed."""
+    about_tvm: bool = True
+    """False where nothing on the program's line can have come from TVM."""
     deliberate: bool = False
     """The program raised it itself."""
     frames: tuple[Frame, ...] = ()

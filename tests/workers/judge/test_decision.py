@@ -95,7 +95,26 @@ SCRIPTS = {
         WRONG,
         "passed",
     ),
+    "a sum of a million terms": (
+        """
+        data = np.full(1_000_000, 0.1, "float32") + np.random.rand(1_000_000).astype("float32")
+        vm = relax.VirtualMachine(tvm.compile(from_onnx(onnx.parser.parse_model(
+            '<ir_version: 8, opset_import: ["" : 17]> g (float[1000000] x) => (float[1] y)'
+            '{ y = ReduceSum(x) }')), "llvm"), tvm.cpu())
+        got = vm["main"](tvm.runtime.tensor(data)).numpy()
+        np.testing.assert_allclose(got, data.sum() * 1.0002, rtol=1e-7)
+        """,
+        WRONG,
+        "passed",
+    ),
     "nothing of TVM's is compared": ("doubled()\nprint(np.allclose(x, -x))", WRONG, "no-check"),
+    "an assertion on nothing of TVM's": ("doubled()\nassert False, 'wrong'", WRONG, "script"),
+    "numpy against numpy": ("doubled()\nnp.testing.assert_allclose(x, -x)", WRONG, "script"),
+    "an assertion that TVM's result decides": (
+        "bad = []\nfor v in doubled():\n if v > 1:\n  bad.append(1)\nassert not bad",
+        WRONG,
+        "reproduced",
+    ),
     "it gives up for another reason": ("doubled()\nsys.exit('no data')", WRONG, "script"),
     "onnxruntime sees the shape": (f"print({EXPAND})", WRONG, "reproduced"),
     "onnxruntime agrees": (f"print({RELU})", WRONG, "passed"),
