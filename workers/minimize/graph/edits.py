@@ -108,23 +108,23 @@ def _crop(tensors: Sequence[Tensor], swaps: dict[int, int], *, shapes_too: bool)
     return {"name": "crop", "shapes": shapes, "extents": list(swaps.items()) if shapes_too else []}
 
 
-def shrink_shapes(outline: Outline) -> Iterator[Edit]:
+def shrink_shapes(outline: Outline, least: int) -> Iterator[Edit]:
     """Equal extents shrink together, since operators mostly want them to stay equal."""
     data = [tensor for tensor in outline.tensors if not _is_shape(tensor)]
     extents = sorted({extent for tensor in data for extent in tensor.shape if extent > 1})[::-1]
     ways = (False, True) if len(data) < len(outline.tensors) else (False,)
-    for new in (1, 2):
+    for new in (least, least + 1):
         if swaps := {old: new for old in extents if old > new}:
             yield _crop(data, swaps, shapes_too=False)
     if all(math.prod(tensor.shape) <= SMALL_ENOUGH for tensor in data):
         return
     for old in extents:
-        for new in sorted(n for n in {1, 2, 3, old // 2} if n < old):
+        for new in sorted(n for n in {least, least + 1, least + 2, old // 2} if least <= n < old):
             yield from (_crop(data, {old: new}, shapes_too=way) for way in ways)
     for tensor in data:
         for axis, old in enumerate(tensor.shape if math.prod(tensor.shape) > SMALL_ENOUGH else ()):
-            if old > 1:
-                shape = [*tensor.shape[:axis], 1, *tensor.shape[axis + 1 :]]
+            if old > least:
+                shape = [*tensor.shape[:axis], least, *tensor.shape[axis + 1 :]]
                 yield {"name": "crop", "shapes": {tensor.name: shape}, "extents": []}
 
 

@@ -8,6 +8,10 @@ from workers.minimize.candidate import Candidate, Idea, Pass
 from workers.minimize.graph import edits
 from workers.minimize.graph.model import INPUTS_FILE, Outline
 from workers.minimize.problem import Problem
+from workers.model.case import Kind
+
+SAFE_EXTENT = 4
+"""Below it lie corner cases, such as a window wider than its input, with bugs of their own."""
 
 Edits = Callable[[Outline], Iterable[edits.Edit]]
 
@@ -43,10 +47,12 @@ def reduce_structure(problem: Problem) -> None:
 
 
 def reduce_shapes(problem: Problem) -> None:
+    is_unsure = problem.bug.kind == Kind.WRONG_RESULT and not problem.bug.passing
+    shrink = model_pass(partial(edits.shrink_shapes, least=SAFE_EXTENT if is_unsure else 1))
     if problem.best.candidate.is_kept:  # every other trial is slow until this is done
-        problem.improve(model_pass(edits.shrink_shapes), restart=True)
+        problem.improve(shrink, restart=True)
     problem.improve(model_pass(edits.drop_details))
-    problem.improve(model_pass(edits.shrink_shapes), restart=True)
+    problem.improve(shrink, restart=True)
 
 
 def reduce_values(problem: Problem) -> None:

@@ -51,14 +51,21 @@ def asserting_other_output(program: Program, wrong_lines: list[str]) -> Iterator
     prints = [s for s in walk(tree, ast.Expr) if callee(s.value) == "print"]
     for line in wrong_lines[::-1][:4]:
         for statement in sorted(prints, key=lambda s: -s.lineno)[:6]:
-            parts = [ast.unparse(argument) for argument in getattr(statement.value, "args", ())]
-            text = (
-                f"str({parts[0]})"
-                if len(parts) == 1
-                else f"' '.join(map(str, [{', '.join(parts)}]))"
-            )
-            check = statements(f"assert {line!r} not in {text}.splitlines(), {OUTPUT_CHECK!r}")
-            yield unparse(_self_contained(rewrite(tree, {statement: check}), program))
+            text = _printed_text(getattr(statement.value, "args", []))
+            for test in (f"{text} != {line!r}", f"{line!r} not in ({text}).splitlines()"):
+                check = statements(f"assert {test}, {OUTPUT_CHECK!r}")
+                yield unparse(_self_contained(rewrite(tree, {statement: check}), program))
+
+
+def _printed_text(arguments: list[ast.expr]) -> str:
+    if len(arguments) == 1 and not isinstance(arguments[0], ast.Starred):
+        return f"str({ast.unparse(arguments[0])})"
+    template = " ".join(
+        str(one.value).replace("%", "%%") if isinstance(one, ast.Constant) else "%s"
+        for one in arguments
+    )
+    values = ast.Tuple([one for one in arguments if not isinstance(one, ast.Constant)])
+    return f"{template!r} % {ast.unparse(values)}"
 
 
 def _only_imports(guard: ast.Try) -> bool:
