@@ -1,7 +1,9 @@
 """What this machine and these settings lack, and how to get it."""
 
 import os
+import re
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
@@ -130,4 +132,7 @@ def _git(settings: Settings) -> str:
         return "commit search is off"
     if not shutil.which("git"):
         raise _Note("git is missing, so bisection ends at releases. Run `sudo apt install git`.")
-    return "installed"
+    version = subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.strip()
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < (2, 33):
+        raise _Note(f"Commit search needs git 2.33 or newer, and this is {version}.")
+    return version
