@@ -50,6 +50,8 @@ class Bench:
         self.lab = lab
         self.steps: list[Step] = []
         self.rate = FailureRate()
+        self.by_output = any(each.type == "output" for each in findings.expectation.signatures)
+        """The case only prints, so any result but the reported one passes."""
         self._program = program
         self._programs: dict[str, Program] = {}
         self._expectation = findings.expectation

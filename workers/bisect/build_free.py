@@ -104,12 +104,13 @@ class BuildFree:
         [(end, experiment)] = hearing.flips.items()
         if self._open_ended and not end.older:
             return False  # that wheel holds commits which the clone lacks
-        if end.fails:
-            return True
-        # Half of a commit over the other half's native code is a TVM that never existed.
         sides = self._bench.run(experiment.before, experiment.after)
-        induced = next(side for side in sides if side.outcome == Outcome.REPRODUCED)
-        alike = _particulars(induced) == _particulars(self._ends[0].result)
+        changed = next(side for side in sides if side.outcome != end.result.outcome)
+        failing, passing = self._ends
+        if end is failing:
+            return not self._bench.by_output or changed.summary == passing.result.summary
+        alike = _particulars(changed) == _particulars(failing.result)
+        # Half of a commit over the other half's native code is a TVM that never existed.
         return alike and not hearing.change.native
 
     def _last_landing(self, hearing: Hearing, in_order: Sequence[Change]) -> Hearing:

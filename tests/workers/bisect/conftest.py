@@ -150,19 +150,24 @@ class Toy:
         self.runs.append(build)
         package = self.ensure(build.version, build.wheel).site_packages / "tvm"
         names = {"NATIVE": (package / "core.cc").read_text(), "SEED": trial.seed}
-        listing, raised = "", []
+        listing, raised, printed = "", [], ""
         try:
             for file in ("helpers.py", "ops.py"):
                 source = build.overlay.get(f"tvm/{file}", (package / file).read_text())
                 functions = re.findall(r"^def (\w+)", source, re.MULTILINE)
                 listing += "".join(f"python/tvm/{file}:{name}\n" for name in functions)
                 exec(source, names)
-            names["convert"]()
+            printed = f"value {names['convert']()}"
         except Exception as error:
             raised = [Raised(type=type(error).__name__, message=str(error), in_tvm=True)]
         files = {trial.probes["coverage"]["file"]: listing.encode()} if trial.probes else {}
         return Observation(
-            ending="exit", status=len(raised), raised=raised, used_tvm=True, files=files
+            ending="exit",
+            status=len(raised),
+            raised=raised,
+            used_tvm=True,
+            stdout=printed,
+            files=files,
         )
 
 

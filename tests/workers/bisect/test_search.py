@@ -2,7 +2,8 @@ import pytest
 
 from workers.bisect import bisect
 from workers.errors import BadInput
-from workers.model.judgement import Outcome
+from workers.model.case import Kind, Symptom
+from workers.model.judgement import Expectation, Outcome, Signature
 
 FIX = ("broken = True", "broken = False")
 BREAK = FIX[::-1]
@@ -105,6 +106,24 @@ def test_does_not_blame_a_commit_whose_revert_merely_breaks_things(toy):
     toy.commit("Convert properly", {toy.CORE: "new\n"})
     toy.release("2.0")
     assert search(toy).commit is None
+
+
+@pytest.mark.parametrize(("value", "named"), [(2, False), (3, True)])
+def test_another_wrong_value_in_print_is_no_fix(toy, value, named):
+    toy.commit(
+        "Start", {toy.OPS: "def convert():\n    return 1\n", toy.HELPERS: "", toy.CORE: "old"}
+    )
+    toy.release("1.0")
+    toy.commit("Fix the axis", {toy.OPS: ("return 1", f"assert 'old' in NATIVE; return {value}")})
+    toy.commit(
+        "Rewrite", {toy.OPS: "def convert():\n    return {'new': 3}[NATIVE[:3]]\n", toy.CORE: "new"}
+    )
+    toy.release("2.0")
+    printed = Expectation(
+        symptom=Symptom(kind=Kind.WRONG_RESULT, output="value 1"),
+        signatures=[Signature(kind=Kind.WRONG_RESULT, type="output")],
+    )
+    assert bool(bisect(toy, toy.findings().but(expectation=printed)).commit) == named
 
 
 def test_a_mixed_commit_that_only_a_revert_points_to_is_the_first_suspect(toy):
