@@ -6,7 +6,7 @@ import time
 from bot.github.client import GitHub
 from bot.service.payloads import Look
 from bot.settings import Settings
-from bot.store import Store, jobs, marks
+from bot.store import Store, investigations, jobs, marks
 from workers.errors import BadInput
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,8 @@ def look_at_changed_issues(store: Store, github: GitHub, repository: str) -> Non
     with store.write() as session:
         for issue in reversed(changed):
             if [issue.number, issue.updated_at] not in cursor["seen"]:
-                hint = Look(start=issue.created_at >= cursor["began"])
+                row = investigations.find(session, issue)
+                hint = Look(start=issue.created_at >= cursor["began"] and not (row and row.public))
                 jobs.add_once(session, issue, jobs.LOOK, hint)
         # Times are whole seconds, so an issue changed just now could change again unnoticed.
         seen = [[issue.number, issue.updated_at] for issue in changed if issue.updated_at < now - 2]

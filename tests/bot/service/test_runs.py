@@ -8,6 +8,7 @@ from sqlalchemy import update
 
 from bot import duplicates
 from bot.downloads.limits import Unavailable
+from bot.github.errors import RateLimited
 from bot.github.values import Issue
 from bot.service import quotas, runs
 from bot.service.attempts import claim, end, revive
@@ -118,6 +119,17 @@ def test_a_link_that_has_died_gives_the_files_that_it_gave_before(bot_settings):
     assert downloader.download(link) == [file]
     with pytest.raises(Unavailable):
         downloader.download("https://files.example/other.onnx")
+
+
+def test_a_rate_limit_pauses_every_lane_that_talks_to_github(store, bot_settings):
+    with store.write() as session:
+        for kind in (jobs.PUBLISH, jobs.LOOK, jobs.INTAKE):
+            jobs.add(session, ISSUE, kind)
+    job = claim(store, jobs.OUTBOX, 30)
+    with store.write() as session:
+        end(session, jobs.held(session, job), bot_settings, RateLimited(900))
+    started = [lane for lane in (jobs.OUTBOX, jobs.LOOK, jobs.INTAKE) if claim(store, lane, 30)]
+    assert started == [jobs.INTAKE]
 
 
 def test_quotas_count_the_last_day(store, bot_settings):

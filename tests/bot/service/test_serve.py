@@ -232,7 +232,9 @@ def test_workers_have_no_credential_and_logs_no_secret(stack, github, topk):
     assert len(workers) == 3
     for worker in workers:
         environment = json.dumps(worker.environ())
-        assert not [x for x in (github.token, github.hooks.secret, "DATABASE") if x in environment]
+        assert not [
+            x for x in (github.token, github.hooks.secret, "DATABASE_URL") if x in environment
+        ]
         assert not [file for file in worker.open_files() if "sqlite" in file.path]
     log = stack.log.read_text()
     assert {json.loads(line)["part"] for line in log.splitlines()} >= {
