@@ -9,7 +9,7 @@ from workers.minimize.candidate import Candidate
 from workers.minimize.graph import edits
 from workers.minimize.graph.embedding import checks_follow_the_model, embedded, reading_our_model
 from workers.minimize.graph.model import Model
-from workers.minimize.graph.passes import model_pass, reduce_shapes, reduce_structure, reduce_values
+from workers.minimize.graph.passes import reduce_shapes, reduce_structure, reduce_values
 from workers.minimize.orders import chunks
 from workers.minimize.problem import Problem
 from workers.minimize.script import modules, python
@@ -50,7 +50,7 @@ def lift_model(problem: Problem, story: Story, model: Model) -> bool:
     reduce_structure(problem)
     reduce_shapes(problem)
     reduce_values(problem)
-    problem.improve(model_pass(edits.tidy))
+    problem.offer(replace(problem.best.candidate, edit={"name": "tidy"}))
 
     best = problem.best.candidate
     assert best.model
@@ -97,7 +97,7 @@ def reduce_model_in_place(problem: Problem, model: Model) -> None:
         if is_vouched_for:
             reduce_shapes(problem)
         reduce_values(problem)
-        problem.improve(model_pass(edits.tidy))
+        problem.offer(replace(problem.best.candidate, edit={"name": "tidy"}))
     embed(problem)
 
 

@@ -12,6 +12,8 @@ from workers.minimize import minimize
 from workers.model.case import Case, Program
 from workers.trials.lab import Lab
 
+traps = pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86 traps on n // 0")
+
 HEAVY_MODEL = """
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
@@ -62,7 +64,7 @@ class Module:
     @R.function
     def main():
         with R.dataflow():
-            mean = R.divide(R.const(9, "int32"), R.const(0, "int32"))
+            mean = R.divide(R.const([9, 4], "int32"), R.const([0, 2], "int32"))
             R.output(mean)
         return mean
 
@@ -119,9 +121,8 @@ def test_a_printed_mismatch_ends_in_an_assertion_on_the_values_that_it_needs(min
     assert "AssertionError" in run("0.25.0").stderr
 
 
+@traps
 def test_a_crash_ends_in_its_signal_and_keeps_only_the_guilty_pass(minimized):
-    if os.uname().machine != "x86_64":
-        pytest.skip("only x86 traps on an integer division by zero")
     result, run = minimized(CRASH, "0.26.0")
     assert "FoldConstant" in result.script and "Normalize" not in result.script
     assert run("0.26.0", test=True).returncode == -signal.SIGFPE
@@ -142,7 +143,8 @@ def test_a_case_that_is_too_flaky_comes_back_as_it_came(minimized):
     assert "1 of 20 runs" in result.reason
 
 
+@traps
 def test_when_the_time_runs_out_the_best_so_far_is_still_confirmed(minimized):
-    result, _ = minimized(DIFFERS_BETWEEN_RUNS, "0.26.0", seconds=0.001)
+    result, _ = minimized(CRASH, "0.26.0", seconds=0.001)
     assert result.script and result.regression_test
     assert "time ran out" in result.reason

@@ -253,4 +253,4 @@ def test_a_hang_in_native_code_ends_in_a_timeout_under_python_and_pytest(tmp_pat
     ],
 )
 def test_the_regression_test_has_a_home(source, target, file):
-    assert locate(source, target, (), None)[1] == f"tests/python/{file}"
+    assert locate(source, target, None)[1] == f"tests/python/{file}"

@@ -143,7 +143,3 @@ def simplify_values(outline: Outline, *, is_fed: bool) -> Iterator[Edit]:
             yield {"name": "fill", "names": names, "pattern": pattern}
     if unwritten := [tensor.name for tensor in wordy if tensor.constant and not tensor.code]:
         yield {"name": "unfreeze", "names": unwritten}
-
-
-def tidy(outline: Outline) -> Iterator[Edit]:
-    yield {"name": "tidy"}

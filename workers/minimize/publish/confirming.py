@@ -14,7 +14,8 @@ from workers.model.observation import Observation
 from workers.model.trial import Build, Trial
 
 SCRIPT = ("repro.py",)
-TEST = ("-m", "pytest", "-q", "test_regression.py")
+TEST = ("-m", "pytest", "-q", "--tb=native", "test_regression.py")
+"""pytest's own style of traceback parses each file in it, which takes up to a second."""
 RUNS_WHEN_UNSURE = 3
 """A difference that no reference explains may come from stray memory, and so come and go."""
 _LAUNCHER = """\
@@ -69,8 +70,6 @@ class Confirmer:
             return bool(_COMPARED.search(output))
         error = likeness.ending_error(self.shown.observation)
         assert error
-        # pytest marks each line of the message, and the message is the last thing of note.
-        output = re.sub(r"(?m)^E +", "", output)
         starts = [found.end() for found in re.finditer(r"(?m)^[\w.]*(?:rror|xception): ", output)]
         message = self.shown.signature.message
         if not message:

@@ -2,11 +2,11 @@
 
 import ast
 import re
-from collections.abc import Sequence
 
 from workers.minimize.script.tree import callee, walk
 
 _PASS = re.compile(r"\b(relax|relay|s_tir|tirx|tir)\.transform\.([A-Z]\w+)$")
+_ONNX_OPERATOR = re.compile(r"(?m)^ +[\w, ]+ = ([A-Z]\w+) [<(]")
 _PASS_FILES = {
     "relax": "relax/test_transform_{}.py",
     "relay": "relay/test_pass_{}.py",
@@ -47,9 +47,7 @@ def _passes(source: str) -> list[tuple[str, str]]:
     return [(found[1], found[2]) for _, found in made]
 
 
-def locate(
-    source: str, target: str, operators: Sequence[str], guilty_pass: str | None
-) -> tuple[str, str | None]:
+def locate(source: str, target: str, guilty_pass: str | None) -> tuple[str, str | None]:
     """The test's name without `test_`, and its file, which may be a new one."""
     passes = [found for found in _passes(source) if found[1] not in _SCAFFOLDING]
     guilty = [found for found in passes if found[1] == (guilty_pass or "").rpartition(".")[2]]
@@ -60,6 +58,7 @@ def locate(
             f"tests/python/{_PASS_FILES[home].format(_snake(name))}",
         )
     kind = _snake((re.findall(r"[a-z]\w*", target.replace("kind", "")) or ["llvm"])[0])
+    operators = _ONNX_OPERATOR.findall(source) if "parse_model" in source else []
     for pattern, topic, file in _AREAS:
         if re.search(pattern, source, re.DOTALL):
             words = list(dict.fromkeys(map(_snake, operators)))[:3] or [topic.format(target=kind)]

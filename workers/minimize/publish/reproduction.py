@@ -54,14 +54,11 @@ def _confirm(
     source, files = _with_its_data(problem, shown)
     if bug.kind != Kind.HANG and bug.repeats == 1 and shown.observation.compiled:
         source = writing.seeded(source)
-    unsteady = pool.submit(_is_unsteady, problem, shown)
-    model = shown.candidate.model or (_model_of(problem, shown) if has_model else None)
-    if is_repeated := unsteady.result():
+    if is_repeated := _is_unsteady(problem, shown):
         source = writing.repeated(source, ROUNDS)
 
-    operators = model.outline.drawing().operators if model else ()
     guilty = findings.culprit.pass_name if findings.culprit else None
-    name, location = locate(source, findings.target, operators, guilty)
+    name, location = locate(source, findings.target, guilty)
     test = writing.regression_test(source, name, hang_seconds if bug.kind == Kind.HANG else None)
     if bug.kind == Kind.HANG:
         source = writing.with_watchdog(source, hang_seconds)
@@ -73,6 +70,7 @@ def _confirm(
     confirmer = Confirmer(problem, shown, files | texts)
     checks = (confirmer.fails, confirmer.passes)
     runs = {c: [pool.submit(check, c) for check in checks] for c in (SCRIPT, TEST)}
+    model = shown.candidate.model or (_model_of(problem, shown) if has_model else None)
     holds = {command: [run.result() for run in found] for command, found in runs.items()}
     if not all(holds[SCRIPT]):
         return None
