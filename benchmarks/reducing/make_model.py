@@ -32,7 +32,7 @@ def make(count: int, megabytes: float, kind: str) -> Any:
     constants = [numpy_helper.from_array(np.array(1.0005, "float32"), "gain")]
     for step in range(count):
         source, result = f"v{step}", f"v{step + 1}"
-        if step == count * 3 // 5:
+        if step == count * 3 // 5 | 1:  # odd, so that it takes no weight's place
             faulty, needed = the_bug(kind, source, result, width)
             nodes += faulty
             constants += needed
