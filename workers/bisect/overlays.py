@@ -5,7 +5,8 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from workers.bisect.changes import PACKAGE, is_python
-from workers.bisect.repository import NoHistory, Repository, merge
+from workers.bisect.merging import merge
+from workers.bisect.repository import NoHistory, Repository
 
 MAX_BYTES = 32_000_000
 Overlay = dict[str, str | None]

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,8 +12,10 @@ class NoHistory(Exception):
     """History cannot answer. The message is a sentence for the report."""
 
 
-def git(*arguments: str, stdin: bytes = b"", seconds: float = READ_SECONDS) -> bytes:
-    """Raises NoHistory with git's own complaint."""
+def git(
+    *arguments: str, stdin: bytes = b"", seconds: float = READ_SECONDS, fine: range = range(1)
+) -> bytes:
+    """Raises NoHistory with git's own complaint, unless its exit status is `fine`."""
     try:
         done = subprocess.run(
             ["git", "-c", "core.quotePath=false", *arguments],
@@ -27,7 +28,7 @@ def git(*arguments: str, stdin: bytes = b"", seconds: float = READ_SECONDS) -> b
         raise NoHistory("git is not installed.") from None
     except subprocess.TimeoutExpired:
         raise NoHistory(f"git gave no answer in {seconds:.0f} s.") from None
-    if done.returncode:
+    if done.returncode not in fine:
         complaint = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise NoHistory(f"git says: {complaint.rstrip('.') or f'exit {done.returncode}'}.")
     return done.stdout
@@ -106,15 +107,3 @@ class Repository:
             texts[blob] = data[start : start + int(size)].decode(errors="replace")
             position = start + int(size) + 1
         return texts
-
-
-def merge(ours: str, base: str, theirs: str) -> str | None:
-    """Make to `ours` the change from `base` to `theirs`. None on a conflict."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, name) for name in ("ours", "base", "theirs")]
-        for path, text in zip(paths, (ours, base, theirs), strict=True):
-            path.write_bytes(text.encode())
-        try:
-            return git("merge-file", "--stdout", *map(str, paths)).decode()
-        except NoHistory:
-            return None
