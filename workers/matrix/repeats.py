@@ -35,7 +35,9 @@ def confirm(lab: Lab, cells: list[Cell], expectation: Expectation) -> None:
         return
     conclusive = [cell for cell in cells if cell.outcome != Outcome.INCONCLUSIVE]
     newest = max(n for n, cell in enumerate(conclusive) if cell.outcome == Outcome.REPRODUCED)
-    _repeat(lab, conclusive[newest : newest + 2], expectation, CONFIRM, CHEAP_SECONDS)
+    # An error of the compiler's seldom depends on luck, so its failing side is check enough.
+    sides = 1 if all(signature.compile_time for signature in expectation.signatures) else 2
+    _repeat(lab, conclusive[newest : newest + sides], expectation, CONFIRM, CHEAP_SECONDS)
     if all(cell.failures in (0, len(cell.attempts)) for cell in conclusive):
         return
     lab.progress("The failure comes and goes: repeating each version")
