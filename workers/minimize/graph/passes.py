@@ -52,7 +52,9 @@ def reduce_shapes(problem: Problem) -> None:
     if problem.best.candidate.is_kept:  # every other trial is slow until this is done
         problem.improve(shrink, restart=True)
     problem.improve(model_pass(edits.drop_details))
-    problem.improve(shrink, restart=True)
+    # Extents that have become equal, or 1, let a node go that computed one from another.
+    if problem.improve(shrink, restart=True) and _nodes(problem) > 2:
+        problem.improve(model_pass(edits.rewire), restart=True)
 
 
 def reduce_values(problem: Problem) -> None:
