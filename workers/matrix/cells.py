@@ -12,6 +12,7 @@ from workers.model.findings import Run
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome
 from workers.model.trial import Build
 from workers.porting import diff
+from workers.porting.targets import target_options
 from workers.trials.attempt import Attempt, attempt
 from workers.trials.lab import Lab
 from workers.versions.catalog import Release
@@ -35,6 +36,8 @@ class Cell:
     release: Release
     target: str
     program: Program
+    retargeted: bool = False
+    """The target is another than the script's own."""
     attempts: list[Attempt] = field(default_factory=list)
     ruling: Judgement | None = None
     """Set where only the cells side by side can decide: speed, and a rare failure's absence."""
@@ -43,7 +46,10 @@ class Cell:
         """Once more, with other random numbers than before."""
         build = Build(version=self.release.version)
         program = self.attempts[0].program if self.attempts else self.program
-        fields |= {"target": self.target, "seed": len(self.attempts)}
+        fields["seed"] = len(self.attempts)
+        if self.retargeted:
+            options = {"from": self.lab.case.reported_target, "to": target_options(self.target)}
+            fields["probes"] = {"retarget": options}
         if not self.lab.environments.installed(self.release):
             self.lab.progress(f"Installing TVM {self.release.version}")
         self.attempts.append(attempt(self.lab, build, program, expectation, **fields))

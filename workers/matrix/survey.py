@@ -7,10 +7,10 @@ from workers.matrix import explain, repeats, slowdown
 from workers.matrix.cells import Cell, in_parallel
 from workers.matrix.relax_again import ask_relax
 from workers.matrix.verdict import boundary, decide, most_telling
-from workers.model.case import Kind, Program
+from workers.model.case import Case, Kind, Program
 from workers.model.findings import Findings, Verdict
 from workers.model.judgement import Expectation, Obstacle, Outcome
-from workers.porting.targets import target_options
+from workers.porting.targets import names_the_scripts_target, target_options
 from workers.trials.lab import Lab
 from workers.versions.catalog import Release
 
@@ -20,7 +20,7 @@ def run_matrix(lab: Lab) -> Findings:
     if not case.is_bug_report:
         return Findings(verdict=Verdict.NOT_A_BUG_REPORT)
     releases, own = _releases(lab)
-    others = [t for t in dict.fromkeys(case.targets or ["llvm"]) if t != case.reported_target]
+    others = [t for t in dict.fromkeys(case.targets or ["llvm"]) if t != _own_target(case)]
     for target in others:
         target_options(target)  # refuse a wrong name before any work
     if not case.programs:
@@ -49,7 +49,7 @@ def run_matrix(lab: Lab) -> Findings:
     order = [release.version for release in releases]
     return Findings(
         verdict=verdict,
-        target=case.reported_target,
+        target=_own_target(case),
         runs=tuple(
             sorted([*runs, *map(Cell.as_run, beside)], key=lambda r: order.index(r.version))
         ),
@@ -69,6 +69,13 @@ def _releases(lab: Lab) -> tuple[list[Release], str | None]:
     chosen = chosen or [*lab.catalog.default_matrix(), *filter(None, [own])]
     unique = {release.version: release for release in chosen}
     return [unique[v] for v in sorted(unique, key=Version)], own.version if own else None
+
+
+def _own_target(case: Case) -> str:
+    """The reported target: as it was asked for, where that says more than its kind."""
+    script = " ".join(part for program in case.programs for part in (program.source, *program.argv))
+    given = (t for t in case.targets if names_the_scripts_target(t, case.reported_target, script))
+    return next(given, case.reported_target)
 
 
 def _reproduced(cells: list[Cell]) -> list[Cell]:
@@ -95,7 +102,7 @@ def _first_that_fails(
 def _survey(
     lab: Lab, program: Program, releases: list[Release], own: str | None, claim: Expectation
 ) -> list[Cell]:
-    cells = [Cell(lab, release, lab.case.reported_target, program) for release in releases]
+    cells = [Cell(lab, release, _own_target(lab.case), program) for release in releases]
     lab.progress(f"Running on {', '.join(release.version for release in releases)}")
     in_parallel(lab, lambda cell: cell.run(claim), cells)
     if not _reproduced(cells):
@@ -150,7 +157,9 @@ def _other_targets(
         for cell in cells
         if cell.outcome != Outcome.INCONCLUSIVE or cell.judgement.obstacle == Obstacle.HARDWARE
     ]
-    beside = [Cell(lab, cell.release, target, cell.program) for cell in ran for target in targets]
+    beside = [
+        Cell(lab, cell.release, target, cell.program, True) for cell in ran for target in targets
+    ]
     if beside:
         lab.progress(f"Running for {', '.join(targets)}")
 

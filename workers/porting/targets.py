@@ -27,6 +27,13 @@ def parse_target(text: str) -> dict[str, JsonValue]:
     return target
 
 
+def names_the_scripts_target(name: str, kind: str, script: str) -> bool:
+    """Whether a target with options, such as a cross `llvm`, is the one that the script states."""
+    options = parse_target(CROSS.get(name.removeprefix("llvm-"), name))
+    stated = [str(value) for key, value in options.items() if key in ("mtriple", "mcpu", "arch")]
+    return options["kind"] == kind and bool(stated) and all(value in script for value in stated)
+
+
 def target_options(name: str) -> dict[str, JsonValue]:
     """For a target that a maintainer asked for."""
     target = parse_target(CROSS.get(name.removeprefix("llvm-"), name))

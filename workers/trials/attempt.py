@@ -9,7 +9,6 @@ from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome
 from workers.model.observation import Observation
 from workers.model.trial import Build, Trial
 from workers.porting import port
-from workers.porting.targets import target_options
 from workers.trials.lab import Lab
 
 
@@ -35,14 +34,9 @@ def attempt(
     program: Program,
     expectation: Expectation,
     *,
-    target: str | None = None,
     cold: bool = False,
     **fields: Any,
 ) -> Attempt:
-    if target and target != lab.case.reported_target:
-        retarget = {"from": lab.case.reported_target, "to": target_options(target)}
-        fields["probes"] = fields.get("probes", {}) | {"retarget": retarget}
-
     def run(candidate: Program) -> Attempt:
         trial = trial_for(lab, candidate, expectation, **fields)
         observation = (lab.cold if cold else lab.warm)(build, trial)

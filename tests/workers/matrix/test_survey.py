@@ -73,6 +73,17 @@ def test_other_targets_run_where_they_can_and_otherwise_compile(settings):
     assert set(cells.values()) == {("inconclusive", True)}
 
 
+def test_a_cross_target_and_this_cpu_are_two_columns(settings):
+    cross = "llvm -mtriple=aarch64-linux-gnu"
+    source = KERNEL.format(size=8).replace('"llvm"', repr(cross))
+    wrong = Symptom(kind="wrong-result")
+    findings = survey(
+        settings, source, symptom=wrong, versions=("0.26.0",), targets=(cross, "llvm")
+    )
+    assert (findings.verdict, findings.target) == ("needs-hardware", cross)
+    assert [run.outcome for run in findings.runs] == ["inconclusive", "passed"]
+
+
 def test_a_slowdown_is_a_ratio_with_its_spread(settings):
     # The script stands in for a slow release by doing far more work there.
     size = "4_000_000 if tvm.__version__.startswith('0.26') else 8"
