@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import repro_templates
+from repro_templates.probes.frames import without_our_paths
 from repro_templates.runner import wire
 from workers.errors import Fault
 from workers.model.observation import Observation, Raised
@@ -53,7 +54,7 @@ class Server:
         try:
             self._ask(setup, files, START_SECONDS)
         except (OSError, EOFError, ValueError) as error:
-            words = self._confined.errors()
+            words = without_our_paths(self._confined.errors())
             if "No space left" in words:
                 self._die(Observation(ending="limit", limit="disk", stderr=words))
             elif build.overlay or build.wheel:
@@ -75,7 +76,7 @@ class Server:
             observation = Observation.model_validate(answer | {"files": files})
         except (OSError, EOFError, ValueError, TypeError, RecursionError):
             words = f"The program broke its sandbox's runner.\n{self._confined.errors()}"
-            observation = Observation(ending="limit", stderr=words)
+            observation = Observation(ending="limit", stderr=without_our_paths(words))
             exceeded = self._confined.exceeded()
             return self._die(observation.but(limit=exceeded))
         if self._confined.exceeded() or observation.signal == "SIGKILL":

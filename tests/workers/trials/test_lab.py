@@ -64,6 +64,7 @@ def test_an_overlay_adds_files_for_that_build_alone(lab):
 def test_an_overlay_that_does_not_load_is_no_fault_of_ours(lab):
     seen = lab.cold(BUILD.but(overlay={"tvm/error.py": None}), trial("import tvm"))
     assert seen.raised[0].message.startswith("this build does not load")
+    assert f"{lab.settings.cache}/environments" not in seen.raised[0].message + seen.stderr
 
 
 def test_a_closed_lab_answers_nothing(settings):
