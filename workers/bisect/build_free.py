@@ -17,6 +17,8 @@ from workers.model.judgement import Outcome
 THOROUGH = 2
 """So many of the likeliest get every experiment. The rest get one, and more if it flips."""
 SHORTLIST = 14
+LONGLIST = 24
+"""Further commits that are all Python. Large refactors match any clue, and crowd them out."""
 
 
 @dataclass
@@ -55,7 +57,7 @@ class BuildFree:
 
     def search(self, likeliest: Sequence[Change], in_order: Sequence[Change]) -> Hearing | None:
         """Both hold the commits that change Python which the case runs. Raises OutOfTime."""
-        for change in self._leads(likeliest[:SHORTLIST], in_order):
+        for change in self._leads(likeliest, in_order):
             if (hearing := self._hear(change)).beyond_doubt:
                 return self._last_landing(hearing, in_order)
         standing = [hearing for hearing in self.hearings.values() if hearing.stands]
@@ -63,15 +65,25 @@ class BuildFree:
 
     def _leads(self, likeliest: Sequence[Change], in_order: Sequence[Change]) -> Iterator[Change]:
         yield from likeliest[:THOROUGH]
-        rest = [change for change in likeliest[THOROUGH:] if any(self._patches(change))]
+        yield from self._flipping(likeliest[THOROUGH:SHORTLIST])
+        if not self._any_stands():
+            rest = [change for change in likeliest[SHORTLIST:] if not change.native]
+            yield from self._flipping(rest[:LONGLIST])
+        if not self._any_stands():
+            yield from self._turning_points(in_order)
+
+    def _any_stands(self) -> bool:
+        return any(hearing.stands for hearing in self.hearings.values())
+
+    def _flipping(self, changes: Sequence[Change]) -> Iterator[Change]:
+        """Those whose patch changes the outcome on a wheel."""
+        rest = [change for change in changes if any(self._patches(change))]
         for pair in (rest[n : n + 2] for n in range(0, len(rest), 2)):
             hearings = [self.hearings.setdefault(change, Hearing(change)) for change in pair]
             for end in self._ends:
                 unanswered = [hearing for hearing in hearings if not hearing.answers]
                 self._put([(each, end, end.patch(each.change)) for each in unanswered])
             yield from (hearing.change for hearing in hearings if hearing.flips)
-        if not any(hearing.stands for hearing in self.hearings.values()):
-            yield from self._turning_points(in_order)
 
     def _patches(self, change: Change) -> list[Experiment | None]:
         patches = [end.patch(change) for end in self._ends]
