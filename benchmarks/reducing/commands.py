@@ -16,11 +16,10 @@ import psutil
 
 from workers.settings import WorkerSettings
 from workers.versions.catalog import Catalog
-from workers.versions.environments import Environments
+from workers.versions.environments import VARIABLES, Environments
 from workers.versions.installer import Installer
 
 CASES = Path(__file__).parents[2] / "tests/cases"
-TVM_ENV = {"TOPHUB_LOCATION": "NONE", "ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
 _COUNT_NODES = """
 import sys, onnx
 def count(graph):
@@ -56,7 +55,7 @@ def timed(
     command: Sequence[str | Path], folder: Path, cap: float, *, memory: bool = False
 ) -> Timed:
     """Its output goes to `output.txt` and `errors.txt` in the folder."""
-    env = os.environ | TVM_ENV | {"TVM_REPRO_TVM_GIT": "", "TVM_REPRO_HOME": str(folder / "home")}
+    env = os.environ | VARIABLES | {"TVM_REPRO_TVM_GIT": "", "TVM_REPRO_HOME": str(folder / "home")}
     start, peak = time.monotonic(), 0
     with (folder / "output.txt").open("w") as output, (folder / "errors.txt").open("w") as errors:
         process = subprocess.Popen(
