@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # Podman's default limits can be above what the machine lets it set.
@@ -35,16 +35,16 @@ def podman_engine() -> Iterator[str]:
     podman = ["podman", "--storage-driver=vfs"]
     podman += [f"--{place}={folder / place}" for place in ("root", "runroot", "tmpdir")]
     socket = folder / "socket"
-    service = subprocess.Popen(
-        [*podman, "system", "service", "--time=0", f"unix://{socket}"], env=env, cwd=folder
-    )
+    serve = [*podman, "system", "service", "--time=0", f"unix://{socket}"]
+    service = subprocess.Popen(serve, env=env, cwd=folder, process_group=0)
     try:
         while not socket.exists() and service.poll() is None:
             time.sleep(0.05)
         yield f"unix://{socket}"
     finally:
         subprocess.run([*podman, "rm", "-af", "--time=0"], env=env, capture_output=True)
-        service.terminate()
+        with suppress(ProcessLookupError):
+            os.killpg(service.pid, signal.SIGKILL)  # Rootless, the service is a child of this one.
         service.wait()
         for pause in folder.rglob("pause.pid"):  # Rootless Podman leaves this process behind.
             os.kill(int(pause.read_text()), signal.SIGKILL)

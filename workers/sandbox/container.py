@@ -76,11 +76,7 @@ class Containers:
             )
             name = created["Id"]
             undo.callback(self._engine.remove, name)
-            for warning in created.get("Warnings") or ():
-                if re.search(r"limit.*(discarded|ignored)", warning, re.IGNORECASE):
-                    raise Fault(
-                        f"The engine would not limit the sandbox: {warning} Use cgroups v2."
-                    )
+            _require_limits(api.inspect_container(name)["HostConfig"])
             attached = api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
             container = _Container(self._engine, name, attached, undo.pop_all())
             undo.callback(container.close)
@@ -146,6 +142,15 @@ class Containers:
         else:
             shutil.copy(source, copy)
         return theirs / copy.relative_to(cache)
+
+
+def _require_limits(granted: dict[str, Any]) -> None:
+    """An engine drops the limits that it cannot enforce, and rootless Podman does not say so."""
+    if min(granted.get(limit) or 0 for limit in ("Memory", "PidsLimit")) <= 0:
+        raise Fault(
+            "The container engine would not limit the sandbox's memory and processes. A rootless "
+            "engine needs cgroups v2; without that, set TVM_REPRO_SANDBOX=bubblewrap."
+        )
 
 
 class _Container(Attached):

@@ -66,6 +66,21 @@ def test_a_wrong_setting_is_named(settings, change, named):
         probe_sandbox(settings.model_copy(update=change))
 
 
+@pytest.mark.parametrize("dropped", ["Memory", "PidsLimit"])
+def test_nothing_runs_on_an_engine_that_drops_a_limit(settings, monkeypatch, dropped):
+    """As rootless Podman does on cgroups v1, with no warning."""
+    inspect = docker.APIClient.inspect_container
+
+    def without_it(api, name):
+        found = inspect(api, name)
+        return found | {"HostConfig": found["HostConfig"] | {dropped: 0}}
+
+    monkeypatch.setattr(docker.APIClient, "inspect_container", without_it)
+    with pytest.raises(Fault, match="would not limit"):
+        probe_sandbox(settings)
+    assert containers(settings) == []
+
+
 def test_an_engine_that_is_not_running_is_named(tmp_path):
     settings = WorkerSettings(sandbox="container", container_url=f"unix://{tmp_path}/none")
     with pytest.raises(Fault, match="Check that it is running"):
