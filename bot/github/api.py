@@ -6,6 +6,7 @@ the bot uses its Requester directly.
 
 import json
 import re
+import threading
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -20,11 +21,27 @@ from workers.errors import Fault
 API_VERSION = "2022-11-28"
 
 
+class _Pace:
+    """PyGithub spaces the writes of one client, and an App has a client for each repository."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self._last = float("-inf")
+
+    def wait(self, seconds: float) -> None:
+        with self._turn:
+            time.sleep(max(0, self._last + seconds - time.monotonic()))
+            self._last = time.monotonic()
+
+
+_writes = _Pace()
+
+
 class Api:
     """Not thread-safe."""
 
     def __init__(self, settings: Settings, auth: Auth.Auth | None) -> None:
-        self._base = settings.github_api_url
+        self._base, self._write_seconds = settings.github_api_url, settings.write_seconds
         self._requester = Github(
             base_url=self._base,
             auth=auth,
@@ -32,7 +49,7 @@ class Api:
             user_agent="tvm-repro",
             api_version=API_VERSION,
             seconds_between_requests=None,
-            seconds_between_writes=settings.write_seconds or None,
+            seconds_between_writes=None,
         ).requester
         self._last_headers: dict[str, str] = {}
 
@@ -81,6 +98,8 @@ class Api:
     def _send(
         self, verb: str, url: str, body: object, query: dict[str, str] | None
     ) -> tuple[int, dict[str, Any], str]:
+        if verb != "GET":
+            _writes.wait(self._write_seconds)
         try:
             return self._requester.requestJson(verb, url, query, input=body)
         except (requests.RequestException, RuntimeError) as error:

@@ -1,7 +1,9 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 
+from bot.github import api
 from bot.github.client import GitHub
 from bot.github.errors import Denied, Gone, RateLimited, Unavailable
 from bot.github.reports import fetch_report
@@ -69,6 +71,16 @@ def test_a_renamed_repository_is_followed_for_reading_and_writing(site, github):
     github.create_comment(issue, "hello")
     assert site.bot_comments(1) == ["hello"]
     assert github.issue("example/tvm", 1).repository == "example/renamed"
+
+
+def test_writes_are_kept_apart_across_clients(site, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(api, "time", SimpleNamespace(sleep=pauses.append, monotonic=lambda: 0))
+    monkeypatch.setattr(api, "_writes", api._Pace())
+    settings = Settings(github_api_url=site.url, github_token=site.token, write_seconds=7)
+    for github in (GitHub(settings), GitHub(settings)):
+        github.create_comment(github.issue(site.repository, 1), "hello")
+    assert pauses == [0, 7]
 
 
 def test_a_failed_post_is_not_repeated(site, github):
