@@ -64,7 +64,11 @@ class Lab:
     def warm(self, build: Build, trial: Trial) -> Observation:
         """Run in a fork of a process that has already imported TVM."""
         with self.server(build) as server:
-            return server.run(trial)
+            observation = server.run(trial)
+        if observation.ending == "limit" and not observation.limit:
+            # The sandbox died. Only if a second one does too is that the program's doing.
+            return self.cold(build, trial)
+        return observation
 
     def cold(self, build: Build, trial: Trial) -> Observation:
         """Run in a sandbox and an interpreter that have run nothing before."""

@@ -1,5 +1,7 @@
+import psutil
 import pytest
 
+from tests.harness.stack import is_running, wait_for
 from workers.errors import Fault
 from workers.model.case import Case, Program
 from workers.model.trial import Build, Trial
@@ -40,6 +42,17 @@ def test_a_program_that_kills_its_runner_costs_only_that_trial(lab):
     seen = lab.warm(BUILD, trial("import os\nos.kill(os.getppid(), 9)"))
     assert seen.ending == "limit"
     assert lab.warm(BUILD, trial("print(1)")).stdout == "1\n"
+
+
+def test_a_sandbox_killed_from_outside_says_nothing_about_the_program(lab):
+    lab.warm(BUILD, trial("print(1)"))
+    sandboxes = [child for child in psutil.Process().children() if child.name() == "bwrap"]
+    assert sandboxes
+    for sandbox in sandboxes:
+        inside = sandbox.children(recursive=True)
+        sandbox.kill()
+        wait_for(lambda inside=inside: not any(map(is_running, inside)))
+    assert lab.warm(BUILD, trial("print(2)")).stdout == "2\n"
 
 
 def test_tracebacks_do_not_show_where_the_operator_keeps_things(lab):
