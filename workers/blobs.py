@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workers.errors import BadInput, Fault
+from workers.errors import BadInput, Fault, Outage
 from workers.model.value import Blob
 from workers.settings import WorkerSettings
 
@@ -39,7 +39,7 @@ class BlobStore:
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def put(self, content: bytes | Path) -> Blob:
-        with self._partial() as partial:
+        with self.scratch() as partial:
             if isinstance(content, Path):
                 shutil.copyfile(content, partial)
             else:
@@ -55,7 +55,7 @@ class BlobStore:
         """A local copy, to be read and never changed."""
         path = self.folder / blob.sha256
         if self._bucket and not path.exists():
-            with self._partial() as partial, self._s3() as s3:
+            with self.scratch() as partial, self._s3() as s3:
                 s3.get_file(f"{self._bucket}/{blob.sha256}", str(partial))
                 if _measure(partial).sha256 != blob.sha256:
                     raise Fault(f"The stored file {blob.sha256} is damaged.")
@@ -72,6 +72,15 @@ class BlobStore:
             return (self.folder / blob.sha256).exists()
         with self._s3() as s3:
             return bool(s3.exists(f"{self._bucket}/{blob.sha256}"))
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A free name for a file or a folder. What a killed process leaves there is evicted."""
+        name = f"{uuid.uuid4().hex}.part"
+        try:
+            yield self.folder / name
+        finally:
+            self._unlink(name)
 
     def evict(self, needed: Collection[str] | None) -> None:
         """Shrink to the size cap, oldest first, sparing the `needed` hashes.
@@ -108,6 +117,7 @@ class BlobStore:
         return files
 
     def _unlink(self, name: str) -> None:
+        shutil.rmtree(self.folder / name, ignore_errors=True)
         (self.folder / name).unlink(missing_ok=True)
 
     def _remote(self, s3: Any) -> list[_Stored]:
@@ -117,21 +127,14 @@ class BlobStore:
         ]
 
     @contextmanager
-    def _partial(self) -> Iterator[Path]:
-        partial = self.folder / f"{uuid.uuid4().hex}.part"
-        try:
-            yield partial
-        finally:
-            partial.unlink(missing_ok=True)
-
-    @contextmanager
     def _s3(self) -> Iterator[Any]:
         try:
             yield self._filesystem
         except Fault:
             raise
         except Exception as error:  # s3fs raises OSError, and also botocore's own kinds.
-            raise Fault(
+            kind = Fault if isinstance(error, FileNotFoundError) else Outage
+            raise kind(
                 f"The file store {self._bucket} failed ({type(error).__name__}: {error}). Check "
                 "TVM_REPRO_FILES_URL, _S3_ENDPOINT, _S3_KEY and _S3_SECRET."
             ) from error

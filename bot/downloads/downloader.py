@@ -6,7 +6,6 @@ import json
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -63,8 +62,8 @@ class Downloader:
         return files
 
     def _download(self, url: str) -> list[CaseFile]:
-        with tempfile.TemporaryDirectory(prefix="tvm-repro-download-") as scratch:
-            folder = Path(scratch)
+        with self.blobs.scratch() as folder:
+            folder.mkdir()
             files = []
             for offered, path in self._obtain(url, folder).items():
                 _refuse_stand_ins(path)
@@ -83,7 +82,7 @@ class Downloader:
             raise Unavailable("the link could not be fetched")
         request = {
             "link": url,
-            "folder": str(folder),
+            "folder": str(folder.absolute()),
             "limits": dataclasses.asdict(self.limits),
             "stand_in": self._stand_in,
         }

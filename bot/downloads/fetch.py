@@ -59,7 +59,7 @@ class Fetcher:
         except requests.exceptions.ChunkedEncodingError as error:
             raise Unavailable("the download broke off") from error
         except (requests.RequestException, ValueError) as error:
-            raise Unavailable("the link is dead, as its host does not answer") from error
+            raise Unavailable("its host did not answer") from error
 
     def _fetch(self, link: str) -> dict[str, Path]:
         url = hosts.direct_url(link)

@@ -1,11 +1,10 @@
 """One attempt at a job, and what each way of failing means for the next."""
 
-import errno
 import logging
 import time
 from collections.abc import Callable
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
@@ -14,12 +13,14 @@ from bot.service import runs
 from bot.service.quotas import OverQuota
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, jobs, marks
-from workers.errors import BadInput, Fault
+from workers.errors import BadInput, Fault, is_outage
 from workers.queue.logs import redact
 
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT = 900
+LONGEST_OWN_WAIT = 60
+"""For our own disk, database or package index, which it does no harm to ask again."""
 
 
 def claim(store: Store, lane: str, seconds: float, *conditions: ColumnElement[bool]) -> Job | None:
@@ -63,10 +64,10 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
             jobs.postpone(job, pause_github(session, failure, 6 * patience), note)
         case OverQuota():
             jobs.postpone(job, min(failure.seconds, LONGEST_WAIT), note)
-        case Unavailable() | Denied() | OperationalError():
+        case Unavailable() | Denied():
             jobs.postpone(job, patience, note)
-        case OSError(errno=errno.ENOSPC):
-            jobs.postpone(job, patience, note)
+        case _ if isinstance(failure, OperationalError) or is_outage(failure):
+            jobs.postpone(job, min(patience, LONGEST_OWN_WAIT), note)
         case BadInput():
             runs.give_up(session, job, note)
             jobs.finish(job, note=note)
@@ -77,6 +78,14 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
             runs.give_up(session, job, runs.OUR_FAULT)
     level = logging.WARNING if failure else logging.INFO
     log.log(level, "The job is %s. %s", job.state, note, extra=about(job))
+
+
+def cut_waits_short(store: Store, settings: Settings) -> None:
+    """A restart is how an operator mends things, so no job should sit out a long wait after it."""
+    soon = time.time() + settings.retry_seconds
+    late = update(Job).where(Job.state == JobState.WAITING, Job.due_at > soon)
+    with store.write() as session:
+        session.execute(late.values(due_at=soon))
 
 
 def revive(store: Store, ids: list[int]) -> int:

@@ -16,13 +16,15 @@ from bot.service.attempts import about, claim, end
 from bot.service.payloads import Work
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, jobs
-from workers.errors import BadInput, Fault
+from workers.errors import BadInput, Fault, Outage
 from workers.queue import broker
 from workers.queue.lanes import queue_name
 from workers.queue.messages import OFFERED, Assignment, Ticket
 from workers.queue.tickets import Tickets
 
 log = logging.getLogger(__name__)
+
+_FAILURES: dict[str, type[Exception]] = {"refused": BadInput, "blocked": Outage}
 
 
 class Dispatcher:
@@ -88,7 +90,7 @@ class Dispatcher:
         return job is not None
 
     def _take(self, job: Job, ticket: Ticket) -> None:
-        failure = BadInput(ticket.note) if ticket.state == "refused" else Fault(ticket.note)
+        failure = _FAILURES.get(ticket.state, Fault)(ticket.note)
         if ticket.findings:
             try:
                 with self._store.write() as session:

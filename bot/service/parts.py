@@ -24,6 +24,7 @@ def listen(settings: Settings, listening: socket.socket) -> None:
 
 
 def work(settings: Settings, parts: Collection[str]) -> None:
+    from bot.service.attempts import cut_waits_short
     from bot.service.catching_up import begin
     from bot.service.consumer import Consumer
     from bot.service.scheduler import Scheduler
@@ -40,5 +41,6 @@ def work(settings: Settings, parts: Collection[str]) -> None:
         threading.Thread(target=scheduler.run, args=[stopping], daemon=True).start()
     logging.info("Started.")
     if "consumer" in parts:
+        cut_waits_short(store, settings)
         Consumer(store, settings).run(stopping)
     stopping.wait()

@@ -114,6 +114,18 @@ def test_eviction_stops_at_the_cap_and_leaves_strangers_files(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"notes.txt", newer.sha256}
 
 
+def test_what_a_killed_download_left_is_evicted_once_it_is_old(tmp_path):
+    store = BlobStore(WorkerSettings(files_url=str(tmp_path)))
+    with store.scratch() as left, store.scratch() as in_use:
+        for folder in (left, in_use):
+            folder.mkdir()
+            (folder / "half").touch()
+        os.utime(left, (0, 0))
+        store.evict(needed=())
+        assert list(tmp_path.iterdir()) == [in_use]
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_file_changed_in_the_bucket_is_refused(s3, on_s3, tmp_path):
     blob = BlobStore(WorkerSettings(home=tmp_path / "bot", **on_s3)).put(b"weights")
     s3.pipe_file(f"{on_s3['files_url']}/{blob.sha256}", b"changed")

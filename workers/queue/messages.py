@@ -16,8 +16,8 @@ class Assignment(Value):
 
 
 class Ticket(Value):
-    state: Literal["offered", "running", "done", "refused", "failed", "returned"]
-    """`refused` is bad input, `failed` a fault of ours, and `returned` a worker's clean stop."""
+    state: Literal["offered", "running", "done", "refused", "failed", "blocked", "returned"]
+    """The last four are bad input, a fault of ours, an outage, and a worker's clean stop."""
     note: str = ""
     findings: Findings | None = None
     seconds: float = 0

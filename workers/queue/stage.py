@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 
 from workers.engine import run_stage
-from workers.errors import BadInput, Fault
+from workers.errors import BadInput, Fault, is_outage
 from workers.queue.lifeline import follow_parent
 from workers.queue.logs import redact, start_logging
 from workers.queue.messages import Assignment, Ticket
@@ -30,6 +30,8 @@ def perform(assignment: Assignment, progress: Callable[[str], None]) -> Ticket:
     except BadInput as error:
         return Ticket(state="refused", note=redact(str(error)))
     except Exception as error:
+        if is_outage(error):
+            return Ticket(state="blocked", note=redact(str(error)))
         if not isinstance(error, Fault):
             logging.exception("The stage failed.")
         return Ticket(state="failed", note=redact(f"{type(error).__name__}: {error}"))

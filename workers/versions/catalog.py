@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 from pydantic import TypeAdapter, ValidationError
 
-from workers.errors import BadInput, Fault
+from workers.errors import BadInput, Fault, Outage
 from workers.model.value import Value
 from workers.settings import WorkerSettings
 
@@ -135,7 +135,7 @@ def _read_index(index_url: str | None) -> list[Release]:
             files = index.get_project_page(PROJECT, timeout=INDEX_SECONDS).packages
     except Exception as error:
         # Only the class is quoted: the text can hold the index's address, with its password.
-        raise Fault(
+        raise Outage(
             f"The package index did not list TVM's releases ({type(error).__name__}). "
             "Check the network, or set TVM_REPRO_INDEX_URL to a mirror."
         ) from None

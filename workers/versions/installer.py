@@ -1,14 +1,19 @@
 """uv, as it is run for every environment and layer: wheels only, so no setup script ever runs."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
-from workers.errors import Fault
+from workers.errors import Fault, Outage
 from workers.settings import WorkerSettings
 
 INSTALL_SECONDS = 1800
 WHEELS_ONLY = ("--only-binary", ":all:")
+_INDEX_AWAY = re.compile(
+    r"error sending request|HTTP status server error|429 Too Many|timed out|network timeout"
+    r"|error (decoding|reading) .*body"
+)
 
 
 class Unsatisfiable(Fault):
@@ -48,6 +53,12 @@ class Installer:
         except subprocess.TimeoutExpired:
             raise Fault(f"Installing took longer than {INSTALL_SECONDS} s.") from None
         if done.returncode:
-            kind = Unsatisfiable if "No solution found" in done.stderr else Fault
-            raise kind(f"Installing failed. uv said: {done.stderr.strip()[-1500:]}")
+            raise _failure(done.stderr.strip())
         return done.stdout
+
+
+def _failure(said: str) -> Fault:
+    message = f"Installing failed. uv said: {said[-1500:]}"
+    if "No solution found" in said:
+        return Unsatisfiable(message)
+    return Outage(message) if _INDEX_AWAY.search(" ".join(said.split())) else Fault(message)

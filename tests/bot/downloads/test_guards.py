@@ -61,8 +61,8 @@ def test_an_address_that_is_not_public_is_refused_at_any_hop(
     ("location", "cause"),
     [
         ("ftp://files.example/net.onnx", "not on the web"),
-        ("http://gone.example/net.onnx", "dead"),
-        ("http://[oops/net.onnx", "dead"),
+        ("http://gone.example/net.onnx", "did not answer"),
+        ("http://[oops/net.onnx", "did not answer"),
         (LINK, "redirects more than 8 times"),
     ],
 )

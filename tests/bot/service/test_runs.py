@@ -1,5 +1,6 @@
 """The bookkeeping of runs, on both databases."""
 
+import errno
 import os
 import time
 
@@ -8,10 +9,10 @@ from sqlalchemy import update
 
 from bot import duplicates
 from bot.downloads.limits import Unavailable
-from bot.github.errors import RateLimited
+from bot.github.errors import Denied, RateLimited
 from bot.github.values import Issue
 from bot.service import quotas, runs
-from bot.service.attempts import claim, end, revive
+from bot.service.attempts import claim, cut_waits_short, end, revive
 from bot.service.backup import back_up, restore
 from bot.service.outbox import comment_for
 from bot.service.payloads import Work
@@ -21,7 +22,7 @@ from bot.service.watching import retest
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, investigations, jobs
 from workers.blobs import BlobStore
-from workers.errors import BadInput, Fault
+from workers.errors import BadInput, Fault, Outage
 from workers.model.bisection import TriedChange
 from workers.model.case import Case, CaseFile
 from workers.model.findings import Findings, Run
@@ -91,6 +92,42 @@ def test_a_job_set_aside_cannot_be_revived_over_a_newer_run(store, bot_settings)
         runs.cancel(session, investigations.find(session, ISSUE), jobs.STAGES)
     with pytest.raises(BadInput, match="Not set aside"):
         revive(store, [job.id])
+
+
+def fail_repeatedly(store, settings, failure, times):
+    """The seconds that the job is then told to wait."""
+    for _ in range(times):
+        with store.write() as session:
+            session.execute(update(Job).values(due_at=0))
+        job = claim(store, "verdict", settings.lease_seconds)
+        with store.write() as session:
+            end(session, jobs.held(session, job), settings, failure)
+    (job,) = store.queue()
+    assert job.state == JobState.WAITING
+    return job.due_at - time.time()
+
+
+DISK_FULL = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+@pytest.mark.parametrize("failure", [Outage("no index"), DISK_FULL, Fault(f"uv: {DISK_FULL}")])
+def test_an_outage_costs_no_attempt_and_at_most_a_minute_once_it_ends(store, bot_settings, failure):
+    enqueue(store, "matrix")
+    assert fail_repeatedly(store, bot_settings, failure, times=12) <= 60
+    assert store.queue()[0].attempts == 0
+
+
+def test_at_the_defaults_a_lost_job_is_due_again_within_two_minutes(store, bot_settings):
+    enqueue(store, "matrix")
+    longest = fail_repeatedly(store, bot_settings, Fault("lost"), bot_settings.job_attempts - 1)
+    assert bot_settings.lease_seconds + longest < 120
+
+
+def test_a_restart_cuts_a_long_wait_short(store, bot_settings):
+    enqueue(store, "matrix")
+    assert fail_repeatedly(store, bot_settings, Denied("a wrong token"), times=12) > 120
+    cut_waits_short(store, bot_settings)
+    assert store.queue()[0].due_at <= time.time() + bot_settings.retry_seconds
 
 
 def test_a_bisection_that_is_set_aside_does_not_cost_the_minimization(store, bot_settings):
