@@ -14,6 +14,7 @@ from typing import Any
 
 from repro_templates.runner import wire
 from repro_templates.runner.overlay import Overlay
+from repro_templates.runner.priority import pass_niceness_to_session
 from repro_templates.runner.supervise import run_trial, write_files
 
 # Slow to import, safe to fork after, and never the reporter's own code.
@@ -47,6 +48,7 @@ def main() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     gc.disable()
+    pass_niceness_to_session()
 
     def read(size: int) -> bytes:
         if len(data := requests.read(size)) < size:

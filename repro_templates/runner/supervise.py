@@ -82,7 +82,7 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
 def _become_trial(trial: dict[str, Any], root: Path) -> None:
     status = 1
     try:
-        os.setsid()
+        os.setpgid(0, 0)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         for number, name in ((1, "stdout"), (2, "stderr")):
             os.dup2(os.open(root / name, os.O_WRONLY | os.O_CREAT | os.O_APPEND), number)

@@ -152,6 +152,10 @@ class Stack:
                         found.append(process)
         return found
 
+    def redis(self):
+        (server,) = [p for p in self.serve.children() if p.name().startswith("redis")]
+        return server
+
     def broker_url(self):
         (consumer,) = wait_for(lambda: self.processes("consumer"))
         return consumer.environ()["TVM_REPRO_BROKER_URL"]

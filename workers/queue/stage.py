@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from repro_templates.runner.priority import pass_niceness_to_session
 from workers.engine import run_stage
 from workers.errors import BadInput, Fault, is_outage
 from workers.queue.lifeline import follow_parent
@@ -43,6 +44,7 @@ def main(worker: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: os.killpg(0, signal.SIGKILL))
     follow_parent(worker, signal.SIGTERM)
     os.nice(5)  # On a shared machine, deliveries and heartbeats go first.
+    pass_niceness_to_session()
     start_logging("stage")
     channel, turn = os.fdopen(os.dup(1), "w", encoding="utf-8"), threading.Lock()
     os.dup2(2, 1)

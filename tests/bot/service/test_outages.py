@@ -8,7 +8,8 @@ from bot.store import JobState
 from tests.fakes.index import Index
 from tests.harness import reports
 from tests.harness.reports import nothing_to_run, script_report
-from tests.harness.stack import is_running, wait_for
+from tests.harness.stack import wait_for
+from tests.harness.strikes import kill_serve
 from workers.settings import WorkerSettings
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
@@ -53,14 +54,10 @@ def test_an_install_cut_off_half_way(stack, index):
     index.before_download = lambda path: (downloading.set(), killed.wait(60))
     number = stack.github.open_issue(*script_report(f"import tabulate\n{reports.PASSES}"))
     assert downloading.wait(120)
-    shelf, everything = stack.settings.cache / "environments", stack.processes()
-    assert stack.processes("pip")
-    stack.serve.kill()
-    wait_for(lambda: not any(map(is_running, everything)), 60)
+    shelf = stack.settings.cache / "environments"
+    assert stack.processes("pip") and list(shelf.glob(".tabulate-*.part"))
+    kill_serve(stack, *stack.processes("workers.queue.stage"))
     killed.set()
-    assert list(shelf.glob(".tabulate-*.part"))
-
-    stack.start()
     assert verdict_in_one_comment(stack, number) == "not-reproduced"
     assert list(shelf.glob(".*.part")) == []
 
@@ -81,7 +78,7 @@ def test_the_package_index_down_for_longer_than_a_jobs_attempts(stack, index):
 
 
 def test_a_redis_that_hangs_holds_up_neither_deliveries_nor_replies(stack):
-    (redis,) = [p for p in stack.serve.children() if p.name().startswith("redis")]
+    redis = stack.redis()
     redis.suspend()
     try:
         number = stack.github.open_issue(*nothing_to_run())

@@ -8,13 +8,20 @@ from pathlib import Path
 
 import psutil
 import pytest
-import redis
 
 from bot.service.runs import OUR_FAULT
 from bot.store import JobState
 from tests.harness import reports
 from tests.harness.reports import nothing_to_run, script_report
 from tests.harness.stack import is_running, wait_for
+from tests.harness.strikes import (
+    empty_redis,
+    kill_listener_and_consumer,
+    kill_redis,
+    kill_serve,
+    kill_stage,
+    kill_worker,
+)
 
 ATTEMPTS = 12
 STAGE = "workers.queue.stage"
@@ -42,38 +49,6 @@ def frozen_stage(stack, number, kind, *, in_sandbox=False):
         return None
 
     return wait_for(catch)
-
-
-def kill_stage(stack, stage):
-    stage.kill()
-
-
-def kill_worker(stack, stage):
-    stage.parent().kill()
-
-
-def kill_redis(stack, stage):
-    (server,) = [p for p in stack.serve.children() if p.name().startswith("redis")]
-    server.kill()
-
-
-def empty_redis(stack, stage):
-    with closing(redis.Redis.from_url(stack.broker_url())) as connection:
-        connection.flushall()
-
-
-def kill_listener_and_consumer(stack, stage):
-    for process in stack.processes("bot.service"):
-        process.kill()
-
-
-def kill_serve(stack, stage):
-    everything = stack.processes()
-    stack.serve.kill()
-    with suppress(psutil.NoSuchProcess):
-        stage.resume()
-    wait_for(lambda: not any(map(is_running, everything)), 60)
-    stack.start()
 
 
 def test_every_kill_at_every_stage(stack):
@@ -145,6 +120,21 @@ def test_a_first_verdict_and_a_command_do_not_wait_for_a_minimization(stack):
     github.comment(slow, "/repro cancel", "triager")
     assert "⏳" not in stack.comment(slow).body
     wait_for(lambda: not is_running(stage), 60)
+
+
+@pytest.mark.skipif(not Path("/proc/self/autogroup").exists(), reason="no grouping by session")
+def test_stages_and_sandboxes_give_way_to_the_listener(stack):
+    number = stack.github.open_issue(*script_report(reports.SLEEPS))
+
+    def trials():
+        runners = stack.processes("repro_templates.runner")
+        return [p for p in runners if p.name() != "bwrap" and p.parent().name() != "bwrap"]
+
+    working = [*wait_for(trials), *stack.processes(STAGE)]
+    groups = [Path(f"/proc/{process.pid}/autogroup").read_text() for process in working]
+    stack.github.comment(number, "/repro cancel", "triager")
+    stack.settle(number)
+    assert all(int(group.split()[-1]) > 0 for group in groups)
 
 
 def test_the_database_locked(stack):
