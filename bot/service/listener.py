@@ -1,6 +1,7 @@
 """The web application: the webhook, health, metrics and the pages."""
 
 import logging
+from functools import partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -48,8 +49,10 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
             return "unsigned", "X-Hub-Signature-256 does not match TVM_REPRO_WEBHOOK_SECRET."
         event = request.headers.get("x-github-event", "")
         try:
+            interpret = partial(webhook.interpret, event, guid, webhook.decode(body))
             # Looking for a command in a long comment takes too long for the event loop.
-            arrival = await run_in_threadpool(webhook.interpret, event, guid, webhook.decode(body))
+            slow = event == "issue_comment"
+            arrival = await run_in_threadpool(interpret) if slow else interpret()
         except BadInput as error:
             return "malformed", str(error)
         result = await inbox.put(arrival) if arrival else "ignored"

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
@@ -125,24 +126,34 @@ class Inbox:
         self._store, self._settings = store, settings
         self._waiting: list[Arrival] = []
         self._turn = asyncio.Lock()
+        self._next: asyncio.Task[None] | None = None
+        """The transaction that those who are waiting will be in."""
 
     async def put(self, arrival: Arrival) -> str:
         """Once it is committed: queued, duplicate or ignored. Otherwise not-stored."""
         self._waiting.append(arrival)
-        async with self._turn:
-            if arrival in self._waiting:
-                batch, self._waiting = self._waiting, []
-                with suppress(OperationalError):
-                    await asyncio.to_thread(self._commit, batch)
+        if self._next is None:
+            self._next = asyncio.create_task(self._store_waiting())
+        await asyncio.shield(self._next)
         return arrival.result
+
+    async def _store_waiting(self) -> None:
+        async with self._turn:
+            batch, self._waiting, self._next = self._waiting, [], None
+            with suppress(OperationalError):
+                await asyncio.to_thread(self._commit, batch)
 
     def _commit(self, batch: list[Arrival]) -> None:
         with self._store.write() as session:
-            results = [self._keep(session, arrival) for arrival in batch]
+            guids = [arrival.guid for arrival in batch]
+            known = set(session.scalars(select(Delivery.guid).where(Delivery.guid.in_(guids))))
+            seen = set(known)
+            results = [self._keep(session, arrival, seen) for arrival in batch]
+            session.add_all(Delivery(guid=guid) for guid in seen - known)
         for arrival, result in zip(batch, results, strict=True):
             arrival.result = result
 
-    def _keep(self, session: Session, arrival: Arrival) -> str:
+    def _keep(self, session: Session, arrival: Arrival, seen: set[str]) -> str:
         event, hint = arrival.event, arrival.hint
         if not (event and hint):
             marks.put(session, "due:watch", 0)
@@ -151,10 +162,10 @@ class Inbox:
             return "ignored"
         if not (hint.start or arrival.is_command or investigations.find(session, event)):
             return "ignored"
+        if arrival.guid in seen:
+            return "duplicate"
         if arrival.guid:
-            if session.get(Delivery, arrival.guid) is not None:
-                return "duplicate"
-            session.add(Delivery(guid=arrival.guid))
+            seen.add(arrival.guid)
         priority = jobs.Priority.COMMAND if arrival.is_command else jobs.Priority.REPORT
         jobs.add_once(session, event, jobs.LOOK, hint, priority)
         return "queued"

@@ -1,6 +1,7 @@
 """Connections, transactions and migrations."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,7 +62,7 @@ class Database:
         )
         if self._sqlite:
             event.listen(self.engine, "connect", _prepare_sqlite)
-        # Threads queue here, since SQLite makes those that wait for its own lock sleep and retry.
+        # Threads queue here, so that only one of them at a time asks for the database's lock.
         self._turn = threading.Lock()
         self._migrate()
 
@@ -75,7 +76,7 @@ class Database:
         try:
             with Session(self.engine, expire_on_commit=False) as session, session.begin():
                 if self._sqlite:
-                    session.execute(text("BEGIN IMMEDIATE"))
+                    _lock_sqlite(session.connection())
                 else:
                     session.execute(text(f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"))
                     session.execute(text("SELECT pg_advisory_xact_lock(hashtext('tvm-repro'))"))
@@ -118,6 +119,22 @@ def _revision(connection: Connection) -> str:
     if not inspect(connection).has_table("alembic_version"):
         return ""
     return str(connection.scalar(text("SELECT version_num FROM alembic_version")) or "")
+
+
+def _lock_sqlite(connection: Connection) -> None:
+    """Ask every 2 ms. SQLite's own waits grow to 100 ms, and a busy writer starves the rest."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    connection.exec_driver_sql("PRAGMA busy_timeout = 2")
+    try:
+        while True:
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return
+            except OperationalError as error:
+                if "locked" not in str(error.orig) or time.monotonic() > deadline:
+                    raise
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
 
 
 def _prepare_sqlite(connection: Any, _record: object) -> None:

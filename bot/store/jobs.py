@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import Protocol
 
-from sqlalchemy import ColumnElement, Select, exists, select
+from sqlalchemy import ColumnElement, Select, bindparam, exists, insert, select
 from sqlalchemy.orm import Session, aliased
 
 from bot.store.tables import Job, JobState
@@ -30,6 +30,12 @@ _BLOCKED = exists().where(
     # Written so that SQLite searches the issue's few jobs, and not the whole lane.
     _earlier.lane.concat("") == Job.lane,
     _earlier.id < Job.id,
+)
+# Built once, since building them would be most of what a delivery costs.
+_INSERT = insert(Job)
+_WAITING_TWIN = select(Job.id).filter_by(
+    state=JobState.WAITING,
+    **{name: bindparam(name) for name in ("repository_id", "number", "kind", "payload")},
 )
 
 
@@ -56,18 +62,8 @@ def add(
     priority: int = Priority.REPORT,
     **columns: object,
 ) -> None:
-    job = Job(
-        repository_id=issue.repository_id,
-        repository=issue.repository,
-        number=issue.number,
-        kind=str(kind),
-        lane=LANES[kind],
-        priority=int(priority),
-        payload=payload.model_dump_json() if payload else "{}",
-        **columns,
-    )
-    session.add(job)
-    session.flush()
+    columns |= {"repository": issue.repository, "lane": LANES[kind], "priority": int(priority)}
+    session.connection().execute(_INSERT, _identity(issue, kind, payload) | columns)
 
 
 def add_once(
@@ -78,9 +74,7 @@ def add_once(
     priority: int = Priority.REPORT,
 ) -> None:
     """For work that reads the newest state when it starts: one waiting job does for many."""
-    wanted = payload.model_dump_json() if payload else "{}"
-    same = _of_issue(issue).where(Job.state == JobState.WAITING, Job.kind == kind)
-    if not session.scalar(same.where(Job.payload == wanted).with_only_columns(Job.id).limit(1)):
+    if not session.scalar(_WAITING_TWIN, _identity(issue, kind, payload)):
         add(session, issue, kind, payload, priority)
 
 
@@ -137,6 +131,15 @@ def postpone(job: Job, seconds: float, note: str) -> None:
     retry(job, seconds, note)
     job.attempts -= 1
     job.postponements += 1
+
+
+def _identity(issue: IssueKey, kind: str, payload: Value | None) -> dict[str, object]:
+    return {
+        "repository_id": issue.repository_id,
+        "number": issue.number,
+        "kind": str(kind),
+        "payload": payload.model_dump_json() if payload else "{}",
+    }
 
 
 def _of_issue(issue: IssueKey) -> Select[Job]:
