@@ -1,8 +1,8 @@
 """The files that an investigation yields, named alike in `--out` and on its page."""
 
 import re
-from pathlib import PurePosixPath
 
+from bot.downloads.archives import safe_name
 from workers.model.findings import Findings, Run
 from workers.model.value import Blob
 
@@ -20,7 +20,7 @@ def artifacts(findings: Findings) -> dict[str, str | Blob]:
         files |= {SCRIPT: minimized.script, TEST: minimized.regression_test}
         files[MODEL] = minimized.model
         for name, blob in minimized.files.items():
-            if _stays_inside(name) and not files.get(name):
+            if safe_name(name) and not files.get(name):
                 files[name] = blob
     if culprit := findings.culprit:
         files |= {BEFORE: culprit.before, AFTER: culprit.after}
@@ -37,8 +37,3 @@ def _log_name(run: Run) -> str:
 
 def _slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9.+]+", "-", text).strip("-")[:100]
-
-
-def _stays_inside(name: str) -> bool:
-    path = PurePosixPath(name)
-    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts

@@ -16,6 +16,8 @@ from workers.model.case import Case
 from workers.model.findings import Culprit, Findings, Run, Verdict
 from workers.model.judgement import Obstacle, Outcome
 from workers.model.minimized import Graph, Minimized
+from workers.sentences import count as count
+from workers.sentences import quoted
 
 OUTCOMES = {
     Outcome.REPRODUCED: "fails",
@@ -151,7 +153,7 @@ def result(outcome: Outcome, summary: str) -> str:
     if _ERROR.match(summary):
         if len(summary) > _LONG_ERROR:
             summary = re.sub(r"(?<=^.{40})(.*?[\w)]\.) +[A-Z].*", r"\1 …", summary)
-        summary = "`" + summary.replace("`", "'") + "`"
+        summary = quoted(summary)
     if outcome == Outcome.PASSED and summary.startswith("only rounding"):
         return "passes, but for rounding"
     if outcome == Outcome.PASSED or not summary:
@@ -235,10 +237,6 @@ def _chain(graph: Graph) -> str:
 def confirmation(minimized: Minimized) -> str:
     passes = f" and passes on {minimized.passes_on}" if minimized.passes_on else ""
     return f"In a fresh interpreter it fails on {minimized.version}{passes}."
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _listed(items: Iterable[str]) -> str:

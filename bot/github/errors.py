@@ -1,9 +1,9 @@
 """What a failed request means for the job that made it."""
 
-from workers.errors import BadInput, Fault
+from workers.errors import BadInput, Outage
 
 
-class Unavailable(Fault):
+class Unavailable(Outage):
     """A server error or a network fault. A write may have landed all the same."""
 
 

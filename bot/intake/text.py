@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from workers import sentences
+
 _INVISIBLE = re.compile(
     "[\0\u00ad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]|\x1b\\[[0-9;]{0,20}[mK]"
 )
@@ -34,8 +36,8 @@ def straighten(text: str) -> str:
 
 def quoted(text: str) -> str:
     """A reporter's words as a short code span, for one of our sentences."""
-    text = " ".join(text.replace("`", "'").split())
-    return f"`{text if len(text) <= 120 else text[:117] + '...'}`"
+    text = " ".join(text.split())
+    return sentences.quoted(text if len(text) <= 120 else text[:117] + "...")
 
 
 def listed(items: list[str]) -> str:

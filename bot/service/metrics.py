@@ -52,8 +52,9 @@ def _results(session: Session) -> Iterator[Metric]:
         count, seconds = (marks.get(session, f"stage-{x}:{stage}", 0) for x in ("count", "seconds"))
         stages.add_metric([stage], count, seconds)
     verdicts = CounterMetricFamily("tvm_repro_verdicts", "Verdicts reached", labels=["verdict"])
+    reached = marks.under(session, "verdict:")
     for verdict in Verdict:
-        verdicts.add_metric([verdict], marks.get(session, f"verdict:{verdict}", 0))
+        verdicts.add_metric([verdict], reached.get(verdict, 0))
     yield from (stages, verdicts)
 
 

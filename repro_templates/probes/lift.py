@@ -186,11 +186,11 @@ class _Lift:
         shapes = flags.pop("shape_dict", None) or flags.pop("shape", None) or {}
         subject = Subject(self.story.model, {})
         subject = subject.copy() if shapes else subject
-        runs = [e for e in self.recorder.executions if e.compiled.lineage.imported]
-        given = next(
-            (e.inputs for e in runs[::-1] if e.compiled.lineage.imported.model is self.story.model),  # type: ignore[union-attr]
-            [],
-        )
+        given: list[Any] = []
+        for execution in self.recorder.executions:
+            imported = execution.compiled.lineage.imported
+            if imported and imported.model is self.story.model:
+                given = execution.inputs
         for position, declared in enumerate(subject.free_inputs()):
             dims = declared.type.tensor_type.shape.dim
             for dim, extent in zip(dims, shapes.get(declared.name, ()), strict=False):

@@ -12,22 +12,27 @@ INEXACT_PASSES = ("MixedPrecision", "Gradient", "Quantiz", "FastMath", "ForTrain
 _FLOAT16, _BFLOAT16 = 10, 16
 
 
-def _of_onnxruntime(model: Any, inputs: list[Any]) -> list[Any]:
+def plain_session(model: Any) -> Any:
+    """onnxruntime as a reference: no optimizations of its own, one thread, and silent."""
     import onnxruntime
 
-    if any(node.op_type.startswith(RANDOM_OPERATORS) for node in model.graph.node):
-        raise ValueError("the model is random")
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+
+
+def _of_onnxruntime(model: Any, inputs: list[Any]) -> list[Any]:
+    if any(node.op_type.startswith(RANDOM_OPERATORS) for node in model.graph.node):
+        raise ValueError("the model is random")
     # `make_model` stamps an IR version that the onnxruntime of its day may refuse.
     older = type(model)()
     older.CopyFrom(model)
     older.ir_version = min(model.ir_version, 10)
-    session = onnxruntime.InferenceSession(
-        older.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
+    session = plain_session(older)
     names = [value.name for value in session.get_inputs()]
     return flatten(session.run(None, dict(zip(names, inputs[: len(names)], strict=True))))
 

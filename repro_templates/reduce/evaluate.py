@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 import onnx
-import onnxruntime
 
+from repro_templates.probes.reference import plain_session
 from repro_templates.reduce.graphs import needed_nodes, refill
 from repro_templates.reduce.subject import Array, Invalid, Subject, declare, invent
 
@@ -25,13 +25,8 @@ def part(subject: Subject, nodes: Iterable[onnx.NodeProto], names: Collection[st
 
 def run(subject: Subject) -> list[Array] | None:
     """The outputs, or None if onnxruntime refuses the model."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
     try:
-        session = onnxruntime.InferenceSession(subject.model.SerializeToString(), options)
-        return list(session.run(None, subject.inputs))
+        return list(plain_session(subject.model).run(None, subject.inputs))
     except Exception:
         return None
 

@@ -18,6 +18,7 @@ from repro_templates.reduce.subject import INPUTS_FILE, MODEL_FILE, Subject
 
 # A server imports this module once, so that each of its forks is spared these.
 importlib.import_module("numpy.random")
+importlib.import_module("onnxruntime")
 onnx.defs.has("Add")
 
 ORDER_FILE = "step.json"

@@ -10,6 +10,7 @@ from workers.bisect.releases import Boundary
 from workers.bisect.span import Span
 from workers.model.bisection import Commit, Suspect
 from workers.model.judgement import Outcome
+from workers.sentences import count
 
 
 def confirmed(
@@ -61,12 +62,12 @@ def unconfirmed(span: Span, boundary: Boundary, ranked: list[Ranked], search: Bu
     native = sum(change.native for change in span.candidates)
     touch = "touches" if native == 1 else "touch"
     sentences = [
-        f"No commit is confirmed. Of {_count(len(span.candidates), 'commit')} that can change a "
+        f"No commit is confirmed. Of {count(len(span.candidates), 'commit')} that can change a "
         f"wheel, {native} {touch} native code, which cannot be run without a build."
     ]
     if search.unapplied:
-        count = _count(len(search.unapplied), "likely Python commit")
-        sentences.append(f"For {count} the patch does not apply to either release.")
+        unapplied = count(len(search.unapplied), "likely Python commit")
+        sentences.append(f"For {unapplied} the patch does not apply to either release.")
     if ranked:
         sentences.append(
             "Suspects are ranked by how their text matches the failure, and may all be innocent."
@@ -94,7 +95,7 @@ def not_as_told(version: str, wanted: Outcome, result: Result) -> str:
 
 def wheels_left(commits: int) -> str:
     if commits:
-        return f"The per-commit wheels narrow the range to {_count(commits, 'commit')}."
+        return f"The per-commit wheels narrow the range to {count(commits, 'commit')}."
     return "No per-commit wheel narrowed the range."
 
 
@@ -114,10 +115,6 @@ def too_flaky(rate: FailureRate) -> str:
 
 def out_of_time(seconds: float) -> str:
     return f"The search stopped at its time limit of {seconds:g} s."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _capital(text: str) -> str:

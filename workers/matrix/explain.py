@@ -9,6 +9,7 @@ from workers.matrix.verdict import most_telling
 from workers.model.case import Case, Kind, Program
 from workers.model.findings import Run, Verdict
 from workers.model.judgement import Obstacle, Outcome
+from workers.sentences import quoted
 
 _ADVICE = {
     Obstacle.API: "The script uses something that the releases tested do not have: {}",
@@ -23,10 +24,6 @@ _ADVICE = {
     Obstacle.NO_CHECK: "The script runs to its end, but gives nothing to judge by. "
     "Add an assertion that fails on the bug.",
 }
-
-
-def quoted(text: str) -> str:
-    return f"`{text.replace('`', chr(39))}`"
 
 
 def reasons(

@@ -3,10 +3,10 @@
 from importlib.resources import files
 
 from workers.matrix.cells import Cell
-from workers.matrix.explain import quoted
 from workers.model.case import Program
 from workers.model.judgement import Expectation, Obstacle, Outcome
 from workers.model.trial import Build
+from workers.sentences import quoted
 from workers.trials.attempt import attempt
 from workers.trials.lab import Lab
 

@@ -11,6 +11,7 @@ from workers.model.case import Case, Kind, Program
 from workers.model.findings import Findings, Verdict
 from workers.model.judgement import Expectation, Obstacle, Outcome
 from workers.porting.targets import names_the_scripts_target, target_options
+from workers.sentences import quoted
 from workers.trials.lab import Lab
 from workers.versions.catalog import Release
 
@@ -94,7 +95,7 @@ def _first_that_fails(
     notes = []
     for cells in tried[1:]:
         run = most_telling([cell.as_run() for cell in cells], own)
-        seen = "passes" if run.outcome == Outcome.PASSED else f"gives {explain.quoted(run.summary)}"
+        seen = "passes" if run.outcome == Outcome.PASSED else f"gives {quoted(run.summary)}"
         notes.append(f"Also tried {cells[0].program.description}. On {run.version} it {seen}.")
     return tried[0], notes
 

@@ -29,7 +29,7 @@ def loud_part(observation: Observation, kind: Kind) -> Observation | None:
 
 def in_parser(observation: Observation) -> bool:
     error = ending_error(observation)
-    return bool(error) and any("/parser/" in frame.file for frame in error.frames)  # type: ignore[union-attr]
+    return error is not None and any("/parser/" in frame.file for frame in error.frames)
 
 
 def route(observation: Observation, signature: Signature) -> tuple[object, ...]:

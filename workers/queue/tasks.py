@@ -4,7 +4,6 @@ import logging
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -12,6 +11,7 @@ from contextlib import suppress
 from redis import RedisError
 
 from workers.queue.messages import Assignment, Ticket
+from workers.queue.supervisor import module
 from workers.queue.tickets import Tickets
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ class StageProcess:
     def __init__(self, assignment: Assignment) -> None:
         self.ticket = Ticket(state="running")
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "workers.queue.stage", str(os.getpid())],
+            module("workers.queue.stage", str(os.getpid())),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,

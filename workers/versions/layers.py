@@ -114,20 +114,9 @@ class Layers:
         """`name==version` by name."""
         with NamedTemporaryFile("w", suffix=".txt") as file:
             print(*constraints, sep="\n", file=file, flush=True)
+            command = ["pip", "compile", "-", "--no-header", "--no-annotate", "-c", file.name]
             lines = self._installer.run(
-                *(
-                    "pip",
-                    "compile",
-                    "-",
-                    "-p",
-                    str(python),
-                    "-c",
-                    file.name,
-                    *WHEELS_ONLY,
-                    *options,
-                ),
-                *("--no-header", "--no-annotate"),
-                stdin=requirement,
+                *command, "-p", python, *WHEELS_ONLY, *options, stdin=requirement
             )
         return {_project(line): line for line in lines.splitlines() if line}
 
