@@ -98,10 +98,11 @@ class Triage:
         return not (engine.next_stage(Stage.MATRIX, findings) and (unbisected or unminimized))
 
     def _patiently(self, request: Callable[[], T]) -> T:
+        seconds = 0.0
         while True:
             try:
                 return request()
             except RateLimited as limit:
-                seconds = 60 if limit.seconds is None else max(1, limit.seconds)
+                seconds = max(1, limit.pause(seconds))
                 self._progress(f"Waiting {seconds:.0f} s for GitHub's rate limit")
                 time.sleep(seconds)

@@ -24,7 +24,7 @@ from bot.downloads.limits import MEGABYTE, SEND_SMALLER, Limits, Unavailable
 
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:(\w{64})\s+size (\d{1,18})")
 _REFUSALS = {
-    401: "it is private, or needs a login",
+    401: "it is private or missing, or needs a login",
     403: "it is private, or needs a login",
     404: "the link is dead or private",
     410: "the link is dead",

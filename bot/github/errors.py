@@ -16,6 +16,10 @@ class RateLimited(Unavailable):
         )
         self.seconds = seconds
 
+    def pause(self, last: float = 0, least: float = 60) -> float:
+        """As long as GitHub says; or else twice the pause that did not help, up to an hour."""
+        return max(least, min(2 * last, 3600)) if self.seconds is None else self.seconds
+
 
 class Denied(BadInput):
     """The credential is wrong or lacks a permission. Only the operator can mend that."""

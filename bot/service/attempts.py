@@ -61,7 +61,7 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
         case None | Gone():
             jobs.finish(job, note=note)
         case RateLimited():
-            jobs.postpone(job, pause_github(session, failure, 6 * patience), note)
+            jobs.postpone(job, pause_github(session, failure, 6 * settings.retry_seconds), note)
         case OverQuota():
             jobs.postpone(job, min(failure.seconds, LONGEST_WAIT), note)
         case Unavailable() | Denied():
@@ -104,8 +104,11 @@ def revive(store: Store, ids: list[int]) -> int:
 
 def pause_github(session: Session, limit: RateLimited, otherwise: float) -> float:
     """Every request waits, since pressing on risks a ban."""
-    seconds = otherwise if limit.seconds is None else limit.seconds
+    last = marks.get(session, "github-paused-for", 0)
+    in_a_row = time.time() < marks.get(session, marks.GITHUB_PAUSE, 0) + otherwise
+    seconds = limit.pause(last if in_a_row else 0, otherwise)
     marks.put(session, marks.GITHUB_PAUSE, time.time() + seconds)
+    marks.put(session, "github-paused-for", seconds)
     return seconds
 
 

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from repro_templates.probes.arrays import flatten
@@ -218,8 +219,13 @@ class _Watch:
 
 
 def _formats(model: Any) -> dict[str, str]:
-    names = ("onnx", "onnxruntime")
-    found = {name: sys.modules[name].__version__ for name in names if name in sys.modules}
+    """By their folders, since onnxruntime may be imported only later, as the reference."""
+    packages = Path(str(sys.modules["tvm"].__file__)).parents[1]
+    found = {
+        name: folder.stem.partition("-")[2]
+        for name in ("onnx", "onnxruntime")
+        for folder in packages.glob(f"{name}-*.dist-info")
+    }
     if opsets := getattr(model, "opset_import", None):
         found["ONNX IR"] = str(model.ir_version)
         found["opsets"] = ", ".join(f"{o.domain} {o.version}".strip() for o in opsets)

@@ -12,7 +12,7 @@ from bot.downloads.limits import Unavailable
 from bot.github.errors import Denied, RateLimited
 from bot.github.values import Issue
 from bot.service import quotas, runs
-from bot.service.attempts import claim, cut_waits_short, end, revive
+from bot.service.attempts import claim, cut_waits_short, end, pause_github, revive
 from bot.service.backup import back_up, restore
 from bot.service.outbox import comment_for
 from bot.service.payloads import Work
@@ -20,7 +20,7 @@ from bot.service.reading import RememberingDownloader
 from bot.service.scheduler import tidy
 from bot.service.watching import retest
 from bot.settings import Settings
-from bot.store import Job, JobState, Store, investigations, jobs
+from bot.store import Job, JobState, Store, investigations, jobs, marks
 from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault, Outage
 from workers.model.bisection import TriedChange
@@ -121,6 +121,14 @@ def test_at_the_defaults_a_lost_job_is_due_again_within_two_minutes(store, bot_s
     enqueue(store, "matrix")
     longest = fail_repeatedly(store, bot_settings, Fault("lost"), bot_settings.job_attempts - 1)
     assert bot_settings.lease_seconds + longest < 120
+
+
+def test_a_rate_limit_that_names_no_time_doubles_the_pause_while_it_lasts(store):
+    with store.write() as session:
+        pauses = [pause_github(session, RateLimited(None), 60) for _ in range(8)]
+        marks.put(session, marks.GITHUB_PAUSE, time.time() - 61)
+        pauses += [pause_github(session, RateLimited(seconds), 60) for seconds in (None, 7)]
+    assert pauses == [60, 120, 240, 480, 960, 1920, 3600, 3600, 60, 7]
 
 
 def test_a_restart_cuts_a_long_wait_short(store, bot_settings):

@@ -1,6 +1,7 @@
 import psutil
 import pytest
 
+from tests.harness.reports import FIXED_IN_0_26
 from tests.harness.stack import is_running, wait_for
 from workers.errors import Fault
 from workers.model.case import Case, Program
@@ -65,6 +66,12 @@ def test_native_frames_keep_their_function(lab):
     seen = lab.warm(BUILD, trial("from tvm import tirx\ntirx.floormod(tirx.const(1), 0)"))
     innermost = seen.raised[0].frames[-1]
     assert (innermost.file, innermost.function) == ("src/arith/const_fold.h", "TryConstFold")
+
+
+def test_a_model_is_recorded_with_both_packages_though_it_uses_one(lab):
+    versions = "import onnx, onnxruntime\nprint(onnx.__version__, onnxruntime.__version__)"
+    packages = lab.cold(BUILD, trial(FIXED_IN_0_26)).packages
+    assert list(packages.values()) == [*lab.warm(BUILD, trial(versions)).stdout.split(), "8", "17"]
 
 
 def test_an_overlay_adds_files_for_that_build_alone(lab):
