@@ -131,10 +131,14 @@ def _from_trace(trace: tuple[Frame, ...]) -> list[Clue]:
 
 
 def _from_pass(evidence: Evidence) -> Iterator[Clue]:
+    """A pass whose error arises in code that it calls may be no more than the messenger."""
+    innermost = [file_key(frame.file) for frame in evidence.trace if frame.file][-1:]
+    elsewhere = innermost and innermost[0] not in map(file_key, evidence.pass_files)
+    share = 0.5 if elsewhere else 1
     for name in names_in(evidence.guilty_pass or "")[-1:]:
-        yield from _words(name, 1.5, "the guilty pass")
+        yield from _words(name, 1.5 * share, "the guilty pass")
     for path in evidence.pass_files:
-        yield Clue(file_key(path), 2.5, "the guilty pass", PurePosixPath(path).name)
+        yield Clue(file_key(path), 2.5 * share, "the guilty pass", PurePosixPath(path).name)
 
 
 def _from_program(source: str) -> list[Clue]:

@@ -42,3 +42,17 @@ def test_each_kind_of_evidence_alone_finds_its_commit(history):
         for name, evidence in EVIDENCE.items()
     }
     assert firsts == {name: shas[name] for name in EVIDENCE}
+
+
+def test_where_an_error_is_raised_outweighs_the_pass_that_only_called_it(history):
+    base = history.commit("Start", {"src/start.cc": "int a;\n"})
+    raiser = history.commit("Adjust", {"src/bounds.cc": "int b;\n"})
+    caller = history.commit("Adjust", {"src/lower.cc": "int c;\n"})
+    changes = read_changes(Repository(history.folder / ".git"), base, "main")
+
+    def first(*files):
+        trace = tuple(Frame(file=file, function="") for file in files)
+        evidence = Evidence(trace=trace, pass_files=("src/lower.cc",))
+        return rank(changes, evidence, {}, fixed=False)[0].change.sha
+
+    assert (first("src/bounds.cc"), first("src/bounds.cc", "src/lower.cc")) == (raiser, caller)
