@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from workers.minimize.script.sweep import is_dataflow, is_output, reads
 from workers.minimize.script.tree import (
+    LINE_LENGTH,
     Changes,
     binding,
     blocks,
@@ -15,7 +16,7 @@ from workers.minimize.script.tree import (
     walk,
 )
 
-WIDEST_INLINED = 100
+WIDEST_INLINED = LINE_LENGTH
 _STATELESS = {"tvm", "relax", "relay", "te"}
 _DEFERRED = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 

@@ -69,7 +69,7 @@ def fit_inputs(tree: ast.Module) -> ast.Module:
         )
         tensors.append((tuple(ast.literal_eval(extents)), str(ast.literal_eval(element))))
     shapes, dtypes = [shape for shape, _ in tensors], {dtype for _, dtype in tensors}
-    if len(dtypes) == 1 and "float" in (dtype := dtypes.pop()):
+    if len(shapes) > 1 and len(dtypes) == 1 and "float" in (dtype := dtypes.pop()):
         code = f"[{_noise('i', 'shape', dtype)} for i, shape in enumerate({shapes})]"
     else:
         # Integers may be indices, and only zero is sure to be within bounds.
