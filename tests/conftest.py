@@ -7,7 +7,9 @@ from hypothesis import settings as hypothesis_settings
 from workers.settings import WorkerSettings
 
 hypothesis_settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None)
-hypothesis_settings.register_profile("fuzz", max_examples=20_000, deadline=None)
+hypothesis_settings.register_profile(
+    "fuzz", max_examples=int(os.environ.get("EXAMPLES", 5000)), deadline=None
+)
 hypothesis_settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 

@@ -80,3 +80,10 @@ def saturated(text):
         tried=(TriedChange(change="#7", outcome=Outcome.PASSED, summary=text, steps=steps),),
     )
     return Case(title=text, missing=(f"{text}!",), readings=(text,)), findings
+
+
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=8),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=8), inner),
+    max_leaves=5,
+)

@@ -17,7 +17,8 @@ _CODE_SPAN = re.compile(r"`([^`]+)`")
 _LINKABLE = re.compile(r"@|#\d|gh-\d|://|www\.|[0-9a-f]{40}", re.IGNORECASE)
 _WORD = re.compile(r"([^\s(]\S*[^\s.,:;)]|\S)")
 _MARKUP = re.compile(r"[\\*_\[\]<>&~$#]")
-_LIST_OR_RULE = re.compile(r"^(\d*)([-+=:]|[.)](?= |$))")
+_OPENING = re.compile(r"^(\d*)([-+=:/]|[.)](?= |$))")
+"""What would make a line a list item, a rule or a slash command."""
 
 
 def printable(text: str) -> str:
@@ -58,7 +59,7 @@ def prose(sentence: str, limit: int = 600) -> str:
         for is_code, group in groupby(pieces, key=lambda piece: piece[1])
         if (joined := "".join(word for word, _ in group))
     )
-    return _LIST_OR_RULE.sub(r"\1\\\2", markdown)
+    return _OPENING.sub(r"\1\\\2", markdown)
 
 
 def block(text: str, language: str = "text") -> str:

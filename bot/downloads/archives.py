@@ -91,7 +91,8 @@ class _Unpacker:
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     # zipfile inflates the other methods with no bound on memory.
                     raise Unavailable("the zip uses an unusual compression method", _SEND_AGAIN)
-                regular = not member.is_dir() and not stat.S_ISLNK(member.external_attr >> 16)
+                is_link = stat.S_ISLNK(member.external_attr >> 16)
+                regular = not (member.filename[-1:] in ("", "/") or is_link)
                 if regular and (name := self._name(member.filename)):
                     with archive.open(member) as stream:
                         yield name, self._copy(stream)

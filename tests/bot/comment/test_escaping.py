@@ -97,6 +97,7 @@ def test_a_mermaid_label_holds_only_a_name(words):
 
 
 @given(hostile_text)
+@example("/repro wrong")
 def test_the_short_forms_are_harmless_too(words):
     assert_harmless(retracted(words))
     assert_harmless(notice(words))

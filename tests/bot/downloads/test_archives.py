@@ -93,3 +93,11 @@ def test_a_damaged_archive_gives_safe_names_or_a_refusal(content, position, nois
         assert refusal.cause
     else:
         assert all(safe_name(name) == name for name in files)
+
+
+def test_a_member_with_no_name_is_passed_over(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in ("Xnameless", "net.onnx"):
+            archive.writestr(name, "model")
+    (tmp_path / "a.zip").write_bytes((tmp_path / "a.zip").read_bytes().replace(b"Xname", bytes(5)))
+    assert list(unpack("a.zip", tmp_path / "a.zip", tmp_path, Limits())) == ["net.onnx"]
