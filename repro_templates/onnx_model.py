@@ -6,12 +6,16 @@ python -m repro_templates.onnx_model MODEL [--frontend relax|relay] [--target T]
 
 import argparse
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import onnx
 import onnxruntime
 import tvm
+
+# Small, since they may be indices; 0 last, as they may divide.
+INTEGERS = (range(1, 3), range(1, 2), range(1))
 
 
 def load(path: str) -> Any:
@@ -25,7 +29,7 @@ def load(path: str) -> Any:
     return model
 
 
-def make_inputs(model: Any, shapes: list[str]) -> dict[str, Any]:
+def make_inputs(model: Any, shapes: list[str], integers: range = INTEGERS[0]) -> dict[str, Any]:
     """Random inputs. An open dimension comes from the first shape that fits, or else is 1."""
     rng = np.random.default_rng(0)
     weights = {tensor.name for tensor in model.graph.initializer}
@@ -47,11 +51,27 @@ def make_inputs(model: Any, shapes: list[str]) -> dict[str, Any]:
         )
         shape = next(fitting, [1 if d < 0 else d for d in declared])
         dtype = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
-        if dtype.kind in "iub":  # small, since they may be indices; not 0, as they may divide
-            data = rng.integers(0 if dtype.kind == "b" else 1, 2 if dtype.kind == "b" else 3, shape)
+        if dtype.kind in "iub":
+            values = range(2) if dtype.kind == "b" else integers
+            data = rng.integers(values.start, values.stop, shape)
         else:
             data = rng.standard_normal(shape)
         inputs[value.name] = np.asarray(data).astype(dtype)
+    return inputs
+
+
+def valid_inputs(path: str, model: Any, shapes: list[str]) -> dict[str, Any]:
+    """TVM does not check indices, so one that is out of bounds would look like its bug."""
+    inputs = make_inputs(model, shapes)
+    if any(data.dtype.kind in "iu" for data in inputs.values()):
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        with suppress(Exception):
+            session = onnxruntime.InferenceSession(path, options)
+            for integers in INTEGERS:
+                with suppress(Exception):
+                    session.run(None, tried := make_inputs(model, shapes, integers))
+                    return tried
     return inputs
 
 
@@ -123,7 +143,7 @@ def main() -> None:
     parser.add_argument("--no-compare", action="store_true")
     options = parser.parse_args()
     model = load(options.model)
-    inputs = make_inputs(model, options.shape)
+    inputs = valid_inputs(options.model, model, options.shape)
     results = (run_relay if options.frontend == "relay" else run_relax)(model, inputs, options)
     if not options.no_compare:
         compare(options.model, inputs, results)

@@ -34,6 +34,9 @@ def judge(observation: Observation, expectation: Expectation) -> Judgement:
     if result and result.outcome == Outcome.REPRODUCED:
         return result if about_results else _inconclusive(result.summary, Obstacle.OTHER_FAILURE)
     if other := next((f for f in shown if not _is_harmless(f, expectation)), None):
+        explained = any(r.deliberate and not r.caught for r in observation.raised)
+        if other.caught and other.obstacle == Obstacle.SCRIPT and explained:
+            return _ran_to_its_end(observation, expectation)
         obstacle = other.obstacle or Obstacle.OTHER_FAILURE
         return _inconclusive(other.summary, obstacle).but(signature=other.signature)
     if observation.missing_device:
