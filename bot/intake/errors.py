@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bot.intake.python import parse
+from repro_templates.probes.frames import SCHEDULE_DUMP
 
 CLASS = r"(?:[A-Z]\w{0,40})?(?:Error|Exception)|OpNotImplemented|OpAttribute[A-Z]\w+|StopIteration"
 FAILS = re.compile(
@@ -24,6 +25,7 @@ _CONTENTLESS = re.compile(r"(one or more )?errors? (diagnostics )?were (emitted|
 _TVM_FILE = re.compile(
     r"(python|-packages)/tvm(_ffi)?/(?!testing)|\btvm/(rela[xy]|s?_?tirx?|topi|ir)/|\.(cc|h|pxi)$"
 )
+_REASON = "Error message: "
 _CHAINED = ("During handling of the above", "The above exception was")
 _WARNING = re.compile(r"\bwarning\b ?[:\]]|Warning: ", re.IGNORECASE)
 _MISMATCH = re.compile(
@@ -53,6 +55,9 @@ def errors_in(text: str) -> list[Error]:
     for number, line in enumerate(lines):
         if line.startswith(_CHAINED):
             del errors[-1:]
+        elif line.startswith(_REASON) and errors and errors[-1].type == "ScheduleError":
+            # What names the primitive is the same for all of its errors.
+            errors[-1] = Error("ScheduleError", _clean(line.removeprefix(_REASON)))
         elif frame := re.match(r'File "([^"]*)"|(\S+\.py):\d+: ', line):
             path = (frame[1] or frame[2] or "").replace("\\", "/")
             in_tvm = bool(_TVM_FILE.search(path))
@@ -147,7 +152,7 @@ def _within_quotes(before: str, message: str) -> str:
 
 def _clean(message: str) -> str:
     message = re.sub(r"^\[\d\d:\d\d:\d\d\] \S+:\d+: *", "", message.strip())
-    return message.removesuffix("...").strip()
+    return SCHEDULE_DUMP.sub("", message).removesuffix("...").strip()
 
 
 def _reads_like_an_error(phrase: str) -> bool:

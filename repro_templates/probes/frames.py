@@ -14,6 +14,8 @@ _PRINTED = re.compile(r'File "(.*?)", line (\d+)(?:,? in (.*))?')
 _NUMBERED = re.compile(r"^\s+\d+: (.*tvm::.*)", re.MULTILINE)
 _INSTALLED = re.compile(r"(?<![\w.+/-])/[\w.+/-]{1,300}/site-packages/")
 _WORKING_FOLDER = re.compile(r"/\w+/trial/case/")
+SCHEDULE_DUMP = re.compile(r"(?s)\s*The IR with diagnostic is:(?:.*Error message:|.*)")
+"""A ScheduleError prints the whole module between the primitive's name and what is wrong."""
 KEPT_FRAMES = 40
 SCRIPT = "repro.py"
 

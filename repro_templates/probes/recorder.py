@@ -149,10 +149,10 @@ def _is_raise(stack: list[frames.Frame]) -> bool:
 
 
 def _text(error: BaseException) -> tuple[str, str]:
-    """The class and the message, without the traceback that older releases put before it."""
+    """The class and the message, without the traceback or the module that TVM may put in it."""
     kind, text = type(error).__name__, str(error)
     if text.startswith("Traceback"):
         text = re.sub(r"\A(?:Traceback.*\n|[ \t].*\n)+", "", text)
         if named := re.match(r"(\w+Error): ", text):
             kind, text = named[1], text[named.end() :]
-    return kind, text
+    return kind, frames.SCHEDULE_DUMP.sub("", text).removeprefix(f"{kind}: ")

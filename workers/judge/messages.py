@@ -14,6 +14,7 @@ _REWRITES = tuple(
         (r"\A\s*(?:(?:[\w.]*Error|error): ?)+", ""),
         # `ir.Op(span=None, name="tirx.x", ...)` was `Op(tir.x)`. A report may cut it short.
         (r'(?s)ir\.Op\(.{0,80}?name="([\w.]+)"(?:.{0,3000}?support_level=\d+\)|.*)', r"Op(\1)"),
+        (r"An error occurred in the schedule primitive '(\w+)'\.", r"\1"),
         (r"\b(?:tirx|s_tir)\b", "tir"),
         (r"Check failed: \((.{1,300}?)\) is false", r"Check failed: \1"),
         (r"T\.(?:u?int|float)\d+\((-?[\d.]+)\)", r"\1"),

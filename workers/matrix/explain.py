@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from packaging.version import InvalidVersion, Version
 
-from workers.matrix.verdict import most_telling
+from workers.matrix.verdict import decide, most_telling
 from workers.model.case import Case, Kind, Program
 from workers.model.findings import Run, Verdict
 from workers.model.judgement import Obstacle, Outcome
+from workers.model.observation import Observation
 from workers.sentences import quoted
 
 _ADVICE = {
@@ -49,6 +50,16 @@ def reasons(
         return [f"On {run.version} it does not crash, but raises {quoted(run.summary)}."]
     advice = _ADVICE[run.obstacle or Obstacle.SCRIPT].format(quoted(run.summary))
     return [advice.removesuffix(".") + "."]
+
+
+def reference_notes(runs: Sequence[Run], seen: Observation) -> list[str]:
+    """A script's expected values can be wrong too. `seen` is of the newest release."""
+    wrong = [c for c in seen.comparisons if c.result in ("values", "shape")]
+    own = wrong and all(c.against in ("script", "printed") for c in wrong) and not seen.frontend
+    is_wrong_result = (signature := runs[-1].signature) and signature.kind == Kind.WRONG_RESULT
+    if own and decide(runs, None) == Verdict.PRESENT and is_wrong_result:
+        return ["No release passes, and the script's own expected values are the only reference."]
+    return []
 
 
 def version_notes(case: Case, runs: Sequence[Run], reporters_version: str | None) -> list[str]:

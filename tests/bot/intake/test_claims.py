@@ -18,6 +18,11 @@ For more information, please see: https://tvm.apache.org/docs/errors.html
 ---------------------------------------------------------------
   Check failed: n > 0 (0 vs. 0) : empty extent
 """
+SCHEDULE = """\
+tvm.tir.schedule.schedule.ScheduleError: An error occurred in the schedule primitive 'split'.
+The IR with diagnostic is:
+# from tvm.script import ir as I
+Error message: The loop has no such axis"""
 CHAINED = "\nDuring handling of the above exception, another exception occurred:\n\n"
 
 
@@ -37,6 +42,7 @@ def log(text):
         (log("\x1b[31mValueError\x1b[0m: bad axis"), "exception", "ValueError", ["bad axis"]),
         (log("case 2: FAILED TypeError: bad axis"), "exception", "TypeError", ["bad axis"]),
         (log("TVM failed: cannot fuse these loops"), "exception", None, ["cannot fuse these loops"]),
+        (log(f"{TRACE}{SCHEDULE}"), "exception", "ScheduleError", ["The loop has no such axis"]),
         (log("error: unknown scope\n --> t.py:3:1"), "exception", None, ["unknown scope"]),
         (log("max abs error: 0.52"), "wrong-result", None, []),
         (log("Error: 0.52"), "wrong-result", None, []),

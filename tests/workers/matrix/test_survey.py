@@ -1,7 +1,10 @@
+from importlib.resources import files
+
 import pytest
 
 from workers.engine import investigate
 from workers.errors import BadInput
+from workers.judge.messages import alike
 from workers.model.case import Case, Program, Symptom
 
 FAILS = "tvm.tirx.floormod(tvm.tirx.const(1), tvm.tirx.const(0))"
@@ -98,3 +101,52 @@ def test_a_slowdown_is_a_ratio_with_its_spread(settings):
 def test_bad_input_is_named(settings, fields, cause):
     with pytest.raises(BadInput, match=cause):
         survey(settings, "import tvm", **fields)
+
+
+SCHEDULE = """
+from tvm import s_tir, te
+A = te.placeholder((16,))
+sch = s_tir.Schedule(te.create_prim_func([A, te.compute((16,), lambda i: A[i], name="B")]))
+sch.split(*sch.get_loops(sch.get_sblock("B")), {factors})
+"""
+
+
+def test_schedule_errors_are_told_apart_by_what_follows_the_printed_module(settings):
+    quote = "All the constant factors are required to be positive"
+    symptom = Symptom(kind="exception", messages=(quote,))
+    zero, short = (
+        survey(settings, SCHEDULE.format(factors=factors), symptom=symptom, versions=("0.26.0",))
+        for factors in ([None, 0], [2, 2])
+    )
+    assert (zero.verdict, short.verdict) == ("present", "needs-info")
+    opening = "ScheduleError: An error occurred in the schedule primitive 'split'."
+    assert zero.runs[0].summary.startswith(f"{opening} {quote}")
+    assert not alike(zero.runs[0].signature.message, short.runs[0].signature.message)
+
+
+def test_a_wrong_result_with_no_second_opinion_says_so(settings):
+    source = KERNEL.format(size=8).replace("numpy(), 1)", "numpy(), np.full(8, 2.0))")
+    findings = survey(settings, source, symptom=Symptom(kind="wrong-result"), versions=("0.26.0",))
+    assert findings.verdict == "present"
+    assert "own expected values are the only reference" in findings.notes[0]
+
+
+def model_template(graph):
+    text = f'<ir_version: 8, opset_import: ["" : 17]> {graph}'
+    builder = f"import onnx\nonnx.save(onnx.parser.parse_model({text!r}), 'm.onnx')\n"
+    source = builder + files("repro_templates").joinpath("onnx_model.py").read_text()
+    return Program(source=source, argv=("m.onnx",), origin="template")
+
+
+@pytest.mark.parametrize(
+    ("graph", "outcome", "summary"),
+    [
+        ("g (int64[8] i) => (float[8] y) <float[1] t = {7}> { y = Gather(t, i) }", "passed", "the"),
+        ("g (int32[8] x) => (int32[8] y) { y = Div(x, x) }", "passed", "the result is right"),
+        ("g (double[8] x) => (double[8] y) { y = Erf(x) }", "inconclusive", "There is no refer"),
+    ],
+)
+def test_a_model_gets_inputs_it_can_take_or_has_no_reference(settings, graph, outcome, summary):
+    case = Case(programs=(model_template(graph),), versions=("0.26.0",))
+    [run] = investigate(case, settings, bisect=False, minimize=False).runs
+    assert (run.outcome, run.summary[: len(summary)]) == (outcome, summary)
