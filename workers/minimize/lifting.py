@@ -17,13 +17,33 @@ from workers.minimize.script.passes import Rules, cut_down, reduce_script, scrip
 from workers.minimize.script.tree import Changes, is_check, unparse, walk
 from workers.minimize.story import HALF_TOLERANCE, TOLERANCE, Story, model_driver, module_driver
 from workers.model.case import Kind, Program
+from workers.model.trial import Build
 from workers.porting import port
 
 WORTH_EXPOSING = 5
+_ON_ANY_RELEASE = {
+    "tvm.runtime.tensor": (
+        r"tvm\.(runtime\.tensor|nd\.array)\b",
+        "(getattr(tvm.runtime, 'tensor', None) or tvm.nd.array)",
+    ),
+    "tvm.compile": (r"tvm\.compile(?=\()", "tvm.relax.build"),
+}
+"""What our drivers use that has had two names: how it is written, and a way that suits both."""
 
 
 def _for_release(problem: Problem, source: str) -> str:
-    return port(Program(source=modules.cleaned(source)), problem.bug.failing.version).source
+    """In the failing release's names; and in the passing one's too, if the case itself was."""
+    bug = problem.bug
+
+    def ported(text: str, build: Build) -> str:
+        return port(Program(source=text), build.version).source.strip()
+
+    source = ported(modules.cleaned(source), bug.failing)
+    for name, (spellings, portable) in _ON_ANY_RELEASE.items():
+        use = f"import tvm\n{name}"
+        if bug.passing and bug.same_api and ported(use, bug.failing) != ported(use, bug.passing):
+            source = re.sub(spellings, portable, source)
+    return source + "\n"
 
 
 def _checks(tree: ast.Module) -> Iterator[ast.AST]:

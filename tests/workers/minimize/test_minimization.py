@@ -55,6 +55,24 @@ got = vm["main"](tvm.runtime.tensor(x)).numpy()
 session = onnxruntime.InferenceSession(model.SerializeToString())
 print(np.allclose(got, session.run(None, {"x": x})[0]))
 '''
+ON_ANY_RELEASE = '''
+import numpy as np, onnx, onnxruntime, tvm
+from tvm import relax
+from tvm.relax.frontend.onnx import from_onnx
+
+model = onnx.parser.parse_model("""
+<ir_version: 6, opset_import: ["" : 11]>
+g (float[1,2,2] x) => (float[1,2,2] y) {
+    positive = Exp(x)
+    mean = ReduceMean<axes = [-1]>(positive)
+    y = Div(positive, mean)
+}""")
+x = np.arange(4, dtype="float32").reshape(1, 2, 2)
+tensor = tvm.runtime.tensor if hasattr(tvm.runtime, "tensor") else tvm.nd.array
+vm = relax.VirtualMachine(relax.build(from_onnx(model), "llvm"), tvm.cpu())
+want = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})[0]
+np.testing.assert_allclose(vm["main"](tensor(x)).numpy(), want, rtol=1e-4)
+'''
 CRASH = """
 from tvm import relax
 from tvm.script import ir as I, relax as R
@@ -119,6 +137,13 @@ def test_a_printed_mismatch_ends_in_an_assertion_on_the_values_that_it_needs(min
     result, run = minimized(PRINTED_MISMATCH, "0.25.0")
     assert result.graph_after.operators == ("LpPool",)
     assert "AssertionError" in run("0.25.0").stderr
+
+
+def test_a_case_that_runs_across_a_change_of_api_still_does_once_it_is_small(minimized):
+    result, run = minimized(ON_ANY_RELEASE, "0.21.0", "0.25.0")
+    assert (result.graph_after.operators, result.passes_on) == (("ReduceMean", "Div"), "0.25.0")
+    assert "AssertionError" in run("0.21.0").stderr
+    assert run("0.25.0").returncode == 0
 
 
 @traps
