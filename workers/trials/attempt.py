@@ -1,5 +1,6 @@
 """Run a program, port it if it needs that, and ask the judge."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,8 @@ from workers.model.observation import Observation
 from workers.model.trial import Build, Trial
 from workers.porting import port
 from workers.trials.lab import Lab
+
+_ASKS_FOR_THE_API = re.compile(r"\b(has|get)attr\(tvm\b")
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ def attempt(
     if ported == program:
         return run(program)
     # A cold run costs an import, and an error of the old API could pass for a vague claim.
-    ported_first = cold or (expectation.vague and expectation.kind in (Kind.EXCEPTION, None))
+    vague = expectation.vague and expectation.kind in (Kind.EXCEPTION, None)
+    ported_first = cold or (vague and not _ASKS_FOR_THE_API.search(program.source))
     first, second = (ported, program) if ported_first else (program, ported)
     result = run(first)
     obstacle = result.judgement.obstacle
