@@ -112,7 +112,7 @@ def _from_files(settings_cls: type[BaseSettings]) -> dict[str, str]:
     for name in (f"{PREFIX}{field.upper()}" for field in settings_cls.model_fields):
         if path := os.environ.get(f"{name}_FILE"):
             try:
-                text = Path(path).read_text().strip()
+                text = Path(path).read_text("utf-8").strip()
             except (OSError, UnicodeError) as error:
                 cause = error.strerror if isinstance(error, OSError) else "it is not text"
                 raise BadInput(

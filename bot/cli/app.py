@@ -1,5 +1,6 @@
 """One Typer app. Each module registers its commands, and imports heavy things only inside them."""
 
+import io
 import sys
 
 import typer
@@ -18,6 +19,8 @@ for module in (investigate, backlog, versions, doctor, serve, operate):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal may know only ASCII.
     try:
         app(prog_name="tvm-repro")
     except BadInput as error:

@@ -91,7 +91,7 @@ class Downloader:
                 [sys.executable, "-P", "-m", "bot.downloads.fetch"],
                 input=json.dumps(request),
                 capture_output=True,
-                text=True,
+                encoding="utf-8",
                 timeout=self.limits.seconds,
             )
         except subprocess.TimeoutExpired:

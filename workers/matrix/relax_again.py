@@ -23,7 +23,7 @@ def ask_relax(lab: Lab, cells: list[Cell]) -> list[str]:
     saved = attempt(lab, old, relay[-1].program, Expectation(), probes={"save_model": MODEL})
     if not (model := saved.observation.files.get(MODEL)):
         return []
-    source = files("repro_templates").joinpath("onnx_model.py").read_text()
+    source = files("repro_templates").joinpath("onnx_model.py").read_text("utf-8")
     template = Program(source=source, argv=(MODEL,), origin="template")
     judgement = attempt(lab, new, template, Expectation(), files={MODEL: model}).judgement
     result = {

@@ -44,7 +44,7 @@ class Installer:
                 [find_uv_bin(), *arguments],
                 input=stdin,
                 capture_output=True,
-                text=True,
+                encoding="utf-8",
                 env=env,
                 cwd="/",  # Away from any project whose configuration uv would pick up.
                 umask=0o022,  # The sandbox's user must be able to read the result.

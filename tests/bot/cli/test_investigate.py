@@ -37,6 +37,15 @@ def test_run_gives_json_files_and_progress(topk, tmp_path):
     assert "Reproduced on 0.25.0" in done.stderr
 
 
+def test_a_report_in_any_script_is_minimized_in_an_ascii_locale(tmp_path, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "case.py").write_text('import tvm\ntvm.target.Target("größe肮")', "utf-8")
+    done = tvm_repro("minimize", "case.py", "--versions", "0.26.0", folder=tmp_path)
+    assert (done.returncode, "Reproduced on 0.26.0" in done.stdout) == (0, True), done.stderr
+    assert "größe肮" in (tmp_path / "minimized/repro.py").read_text("utf-8")
+
+
 def test_bisect_without_a_clone_ends_at_the_releases(cases, tmp_path):
     report = cases / "batchnorm-fp16-data-fp32-stats/issue.md"
     options = ["--no-fetch", "--versions", "0.25.0,0.26.0", "--good", "0.26", "--bad", "0.25"]

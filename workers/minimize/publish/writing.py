@@ -32,7 +32,7 @@ def formatted(source: str) -> str:
     ]
     try:
         done = subprocess.run(
-            [*command, "-"], input=source, capture_output=True, text=True, timeout=60
+            [*command, "-"], input=source, capture_output=True, encoding="utf-8", timeout=60
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Fault(f"ruff could not format the reproduction: {error}") from error
