@@ -21,7 +21,9 @@ def decode(content: bytes) -> str | None:
     """None for bytes that are not text."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(content, threshold=0.5).best()
+    found = from_bytes(content, threshold=0.5)
+    # Other text is hardly ever valid UTF-8, however odd its mix of letters looks.
+    best = next((each for each in found if each.encoding == "utf_8"), found.best())
     return None if best is None else str(best)
 
 
