@@ -16,15 +16,15 @@ STDERR = 2
 class Attached(Pipes):
     def __init__(self, stream: Any) -> None:
         # The SDK hands over a read-only file around the connection; we also write to it.
-        connection = cast(socket.socket, stream._sock).dup()
+        self._connection = cast(socket.socket, stream._sock).dup()
         stream._response.close()
-        connection.settimeout(START_SECONDS)
+        self._connection.settimeout(START_SECONDS)
         stdout, self._relayed = socket.socketpair()
-        super().__init__(connection, stdout)
+        super().__init__(self._connection.dup(), stdout)
         threading.Thread(target=self._split_streams, name="sandbox", daemon=True).start()
 
     def _split_streams(self) -> None:
-        with self._relayed, suppress(OSError, EOFError):
+        with self._connection, self._relayed, suppress(OSError, EOFError):
             while True:
                 stream, size = FRAME.unpack(self._read(FRAME.size))
                 if stream == STDERR:
@@ -36,7 +36,7 @@ class Attached(Pipes):
         data = b""
         while len(data) < size:
             with suppress(TimeoutError):
-                if not (more := self._stdin.recv(min(size - len(data), CHUNK))):
+                if not (more := self._connection.recv(min(size - len(data), CHUNK))):
                     raise EOFError
                 data += more
         return data

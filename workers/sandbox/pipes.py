@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import threading
 
 CHUNK = 1 << 18
 ERRORS_KEPT = 1 << 14
@@ -15,15 +16,18 @@ class Pipes:
         self._stdin = stdin
         self._stdout = stdout
         self._errors = b""
+        self._sending, self._receiving = threading.Lock(), threading.Lock()
 
     def send(self, data: bytes) -> None:
-        self._stdin.settimeout(STALLED_SECONDS)
-        self._stdin.sendall(data)
+        with self._sending:
+            self._stdin.settimeout(STALLED_SECONDS)
+            self._stdin.sendall(data)
 
     def receive(self, seconds: float) -> bytes:
         try:
-            self._stdout.settimeout(max(seconds, 0.001))
-            return self._stdout.recv(CHUNK)
+            with self._receiving:
+                self._stdout.settimeout(max(seconds, 0.001))
+                return self._stdout.recv(CHUNK)
         except TimeoutError:
             raise
         except OSError:
@@ -36,7 +40,9 @@ class Pipes:
         self._errors = (self._errors + data)[-ERRORS_KEPT:]
 
     def hang_up(self) -> None:
-        for end in (self._stdin, self._stdout):
+        for end, in_use in ((self._stdin, self._sending), (self._stdout, self._receiving)):
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
-            end.close()
+            # Closed under a thread that is waking, its number could already be another socket's.
+            with in_use:
+                end.close()
