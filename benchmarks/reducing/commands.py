@@ -135,7 +135,7 @@ def install_tool(name: str, python: str, *requirements: str, without: Sequence[s
     folder = settings.cache.resolve() / "benchmarks" / name
     if not (command := folder / "bin" / name).exists():
         installer = Installer(settings)
-        installer.run("venv", "--clear", "--python", python, folder)
+        installer.run("venv", "--clear", "--no-python-downloads", "--python", python, folder)
         (overrides := folder / "overrides.txt").write_text(
             "".join(f"{package}; sys_platform == 'never'\n" for package in without)
         )
