@@ -10,6 +10,7 @@ from markdown_it.token import Token
 
 from bot.commands.grammar import ALIASES, USAGE, Action, Command, Malformed, change_named
 from bot.comment.text import line as one_line
+from workers.sentences import quoted
 
 MOST_VALUES = 16
 LONGEST_LINE = 1000
@@ -143,4 +144,4 @@ def _values(name: str, text: str) -> tuple[str, ...]:
 
 
 def _quoted(word: str) -> str:
-    return "`" + one_line(word, 60).replace("`", "'") + "`"
+    return quoted(one_line(word, 60))

@@ -104,11 +104,11 @@ def revive(store: Store, ids: list[int]) -> int:
 
 def pause_github(session: Session, limit: RateLimited, otherwise: float) -> float:
     """Every request waits, since pressing on risks a ban."""
-    last = marks.get(session, "github-paused-for", 0)
+    last = marks.get(session, marks.GITHUB_PAUSE_SECONDS, 0)
     in_a_row = time.time() < marks.get(session, marks.GITHUB_PAUSE, 0) + otherwise
     seconds = limit.pause(last if in_a_row else 0, otherwise)
     marks.put(session, marks.GITHUB_PAUSE, time.time() + seconds)
-    marks.put(session, "github-paused-for", seconds)
+    marks.put(session, marks.GITHUB_PAUSE_SECONDS, seconds)
     return seconds
 
 

@@ -11,6 +11,7 @@ from bot.store.tables import Mark
 BEGAN = "began"
 """When the service first ran. Older issues and commands are not its to answer unasked."""
 GITHUB_PAUSE = "github-paused-until"
+GITHUB_PAUSE_SECONDS = "github-paused-for"
 
 
 def get(session: Session, name: str, default: Any = None) -> Any:

@@ -9,9 +9,11 @@ _TRIES = 20
 
 def pass_niceness_to_session() -> None:
     """Linux shares the cores evenly between sessions, and applies `nice` only inside each."""
-    for _ in range(_TRIES if os.nice(0) > 0 else 0):
+    if (niceness := os.nice(0)) <= 0:
+        return
+    for _ in range(_TRIES):
         try:
-            Path("/proc/self/autogroup").write_text(str(os.nice(0)))
+            Path("/proc/self/autogroup").write_text(str(niceness))
         except BlockingIOError:  # a machine takes ten such writes a second from normal users
             time.sleep(0.05)
             continue

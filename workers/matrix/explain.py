@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from packaging.version import InvalidVersion, Version
 
-from workers.matrix.verdict import decide, most_telling
+from workers.matrix.verdict import most_telling
 from workers.model.case import Case, Kind, Program
 from workers.model.findings import Run, Verdict
 from workers.model.judgement import Obstacle, Outcome
@@ -52,12 +52,12 @@ def reasons(
     return [advice.removesuffix(".") + "."]
 
 
-def reference_notes(runs: Sequence[Run], seen: Observation) -> list[str]:
+def reference_notes(verdict: Verdict, runs: Sequence[Run], seen: Observation) -> list[str]:
     """A script's expected values can be wrong too. `seen` is of the newest release."""
     wrong = [c for c in seen.comparisons if c.result in ("values", "shape")]
     own = wrong and all(c.against in ("script", "printed") for c in wrong) and not seen.frontend
     is_wrong_result = (signature := runs[-1].signature) and signature.kind == Kind.WRONG_RESULT
-    if own and decide(runs, None) == Verdict.PRESENT and is_wrong_result:
+    if own and verdict == Verdict.PRESENT and is_wrong_result:
         return ["No release passes, and the script's own expected values are the only reference."]
     return []
 

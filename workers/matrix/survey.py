@@ -46,7 +46,7 @@ def run_matrix(lab: Lab) -> Findings:
         verdict = Verdict.NEEDS_INFO  # what ran was not the whole case, or we cannot tell
     if doubted and not verdict.reproduced:
         notes.append("An error shows that may not be yours. Paste yours, so that we can compare.")
-    notes += explain.reference_notes(runs, cells[-1].telling.observation)
+    notes += explain.reference_notes(verdict, runs, cells[-1].telling.observation)
     notes += explain.version_notes(case, runs, own) + ask_relax(lab, cells)
     order = [release.version for release in releases]
     return Findings(
