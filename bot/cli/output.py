@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+from pydantic_core import to_jsonable_python
+
 from bot import comment
 from bot.artifacts import MODEL, SCRIPT, TEST, artifacts
 from workers.blobs import BlobStore
@@ -16,14 +18,14 @@ COMMENT = "comment.md"
 
 def as_object(case: Case, findings: Findings) -> dict[str, object]:
     files, bisection = artifacts(findings), findings.bisection
-    details = findings.model_dump(
-        mode="json",
+    shown = findings.model_dump(  # not as JSON, in which a reason is more than its sentence
         exclude={
             "runs": {"__all__": {"log"}},
             "culprit": {"before", "after"},
             "minimized": {"script", "regression_test", "model", "files"},
         },
     )
+    details = to_jsonable_python(shown)
     minimized = None
     if SCRIPT in files:
         minimized = {"script": SCRIPT, "model": MODEL if MODEL in files else None}
