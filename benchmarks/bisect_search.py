@@ -20,11 +20,11 @@ from pathlib import Path
 from bot.downloads import Downloader
 from bot.intake import read_file
 from workers.bisect import bisect
-from workers.bisect.clone import open_history
-from workers.bisect.overlays import Overlays
+from workers.bisect.history.clone import open_history
+from workers.bisect.history.overlays import Overlays
+from workers.bisect.history.repository import NoHistory, Repository
+from workers.bisect.history.span import find_release
 from workers.bisect.releases import found_boundary
-from workers.bisect.repository import NoHistory, Repository
-from workers.bisect.span import find_release
 from workers.blobs import BlobStore
 from workers.culprit import find_culprit
 from workers.matrix import run_matrix

@@ -42,7 +42,7 @@ def retry(
     ids: Annotated[list[int] | None, typer.Argument(help="Without any, all of them.")] = None,
 ) -> None:
     """Put jobs that were set aside back in the queue."""
-    from bot.service.attempts import revive
+    from bot.service.jobs.attempts import revive
 
     with _store() as store:
         print(f"Jobs put back in the queue: {revive(store, ids or [])}")

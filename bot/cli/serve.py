@@ -23,46 +23,46 @@ def register(app: typer.Typer) -> None:
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000, queues: Queues = ALL_QUEUES) -> None:
     """Run the whole bot, with a private Redis unless a broker is set."""
-    from bot.service import starting
+    from bot.service import startup
     from bot.settings import Settings
 
-    starting.serve(Settings(), host, port, _names(queues))
+    startup.serve(Settings(), host, port, _names(queues))
 
 
 def listener(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Run only the webhook, the pages and the metrics."""
-    from bot.service import parts, starting
+    from bot.service import processes, startup
 
     settings = _checked("listener")
-    parts.listen(settings, starting.bind(host, port))
+    processes.listen(settings, startup.bind(host, port))
 
 
 def consumer() -> None:
     """Run only the part that reads issues, hands out work and posts."""
-    from bot.service import parts
+    from bot.service import processes
 
-    parts.work(_checked("consumer"), ["consumer"])
+    processes.work(_checked("consumer"), ["consumer"])
 
 
 def scheduler() -> None:
     """Run only the periodic chores: catching up, watching for releases, eviction."""
-    from bot.service import parts
+    from bot.service import processes
 
-    parts.work(_checked("scheduler"), ["scheduler"])
+    processes.work(_checked("scheduler"), ["scheduler"])
 
 
 def worker(queues: Queues = ALL_QUEUES) -> None:
     """Run only workers. They need Redis and the files, and neither GitHub nor the database."""
-    from bot.service import starting
+    from bot.service import startup
     from workers.settings import WorkerSettings
 
     if not _names(queues):
         raise typer.BadParameter(f"Name at least one of {ALL_QUEUES}.", param_hint="--queues")
-    starting.run_workers(WorkerSettings(), _names(queues))
+    startup.run_workers(WorkerSettings(), _names(queues))
 
 
 def _checked(part: str) -> "Settings":
-    from bot.service.starting import require
+    from bot.service.startup import require
     from bot.settings import Settings
     from workers.queue.logs import start_logging
 

@@ -3,10 +3,10 @@
 import socket
 import sys
 
-from bot.service import parts
+from bot.service import processes
 from bot.settings import Settings
 
 if sys.argv[1] == "listener":
-    parts.listen(Settings(), socket.socket(fileno=int(sys.argv[2])))
+    processes.listen(Settings(), socket.socket(fileno=int(sys.argv[2])))
 else:
-    parts.work(Settings(), sys.argv[1:])
+    processes.work(Settings(), sys.argv[1:])

@@ -8,10 +8,10 @@ is questioned on both wheels, and is not named if either contradicts it.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from workers.bisect.bench import Bench, Result
-from workers.bisect.changes import Change, is_python
-from workers.bisect.experiments import Answer, End, Experiment, ask
-from workers.bisect.narrowing import Narrowing
+from workers.bisect.builds.binary_search import Narrowing
+from workers.bisect.builds.experiments import Answer, End, Experiment, ask
+from workers.bisect.builds.runner import Bench, Result
+from workers.bisect.history.changes import Change, is_python
 from workers.model.judgement import Outcome
 
 THOROUGH = 2
@@ -22,7 +22,7 @@ LONGLIST = 24
 
 
 @dataclass
-class Hearing:
+class CommitEvidence:
     """What each wheel last said of one commit, and in which experiment."""
 
     change: Change
@@ -47,7 +47,7 @@ class Hearing:
 
 class BuildFree:
     def __init__(self, bench: Bench, old: End, new: End, open_ended: bool) -> None:
-        self.hearings: dict[Change, Hearing] = {}
+        self.hearings: dict[Change, CommitEvidence] = {}
         self.unapplied: set[Change] = set()
         """Commits whose patch fits neither wheel."""
         self._bench = bench
@@ -55,7 +55,9 @@ class BuildFree:
         self._ends = (old, new) if old.fails else (new, old)
         self._open_ended = open_ended
 
-    def search(self, likeliest: Sequence[Change], in_order: Sequence[Change]) -> Hearing | None:
+    def search(
+        self, likeliest: Sequence[Change], in_order: Sequence[Change]
+    ) -> CommitEvidence | None:
         """Both hold the commits that change Python which the case runs. Raises OutOfTime."""
         for change in self._leads(likeliest, in_order):
             if (hearing := self._hear(change)).beyond_doubt:
@@ -79,7 +81,7 @@ class BuildFree:
         """Those whose patch changes the outcome on a wheel."""
         rest = [change for change in changes if any(self._patches(change))]
         for pair in (rest[n : n + 2] for n in range(0, len(rest), 2)):
-            hearings = [self.hearings.setdefault(change, Hearing(change)) for change in pair]
+            hearings = [self.hearings.setdefault(change, CommitEvidence(change)) for change in pair]
             for end in self._ends:
                 unanswered = [hearing for hearing in hearings if not hearing.answers]
                 self._put([(each, end, end.patch(each.change)) for each in unanswered])
@@ -91,15 +93,15 @@ class BuildFree:
             self.unapplied.add(change)
         return patches
 
-    def _put(self, questions: Sequence[tuple[Hearing, End, Experiment | None]]) -> None:
+    def _put(self, questions: Sequence[tuple[CommitEvidence, End, Experiment | None]]) -> None:
         answers = ask(self._bench, [how for _, _, how in questions], self._old.result.outcome)
         for (hearing, end, how), said in zip(questions, answers, strict=True):
             if how and said != Answer.SILENT:
                 hearing.answers[end] = (said, how)
 
-    def _hear(self, change: Change) -> Hearing:
+    def _hear(self, change: Change) -> CommitEvidence:
         """Patches first. Unless they settle it, the code as it really was overrules them."""
-        hearing = self.hearings.setdefault(change, Hearing(change))
+        hearing = self.hearings.setdefault(change, CommitEvidence(change))
         patches = zip(self._ends, self._patches(change), strict=True)
         self._put([(hearing, end, how) for end, how in patches if end not in hearing.answers])
         if hearing.beyond_doubt or (hearing.contradictions and not hearing.flips):
@@ -111,7 +113,7 @@ class BuildFree:
                 break
         return hearing
 
-    def _enough_alone(self, hearing: Hearing) -> bool:
+    def _enough_alone(self, hearing: CommitEvidence) -> bool:
         """Whether one wheel's word will do, when the other is silent and no rival stands."""
         [(end, experiment)] = hearing.flips.items()
         if self._open_ended and not end.older:
@@ -125,7 +127,7 @@ class BuildFree:
         # Half of a commit over the other half's native code is a TVM that never existed.
         return alike and not hearing.change.native
 
-    def _last_landing(self, hearing: Hearing, in_order: Sequence[Change]) -> Hearing:
+    def _last_landing(self, hearing: CommitEvidence, in_order: Sequence[Change]) -> CommitEvidence:
         """A change that was reverted and landed again took effect the last time."""
         lines = _changed_lines(hearing.change)
         for change in reversed(in_order[in_order.index(hearing.change) + 1 :]):
@@ -141,7 +143,9 @@ class BuildFree:
                    for outcome in search.known.values()):  # fmt: skip
                 low, high = search.close_in(patience=2)
                 if high - low == 1 and high < len(in_order):
-                    hearing = self.hearings.setdefault(in_order[high], Hearing(in_order[high]))
+                    hearing = self.hearings.setdefault(
+                        in_order[high], CommitEvidence(in_order[high])
+                    )
                     self._put([(hearing, end, end.trees(hearing.change))])
                     yield hearing.change
 

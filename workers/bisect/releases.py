@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from workers.bisect.bench import Bench, Result, Setup
-from workers.bisect.flakiness import FailureRate
-from workers.bisect.narrowing import Narrowing
+from workers.bisect.builds.binary_search import Narrowing
+from workers.bisect.builds.flakiness import FailureRate
+from workers.bisect.builds.runner import Bench, Result, Setup
 from workers.errors import BadInput
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome

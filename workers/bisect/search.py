@@ -1,14 +1,15 @@
 """From a release boundary to the commit, or else to suspects."""
 
 from workers.bisect import wording
-from workers.bisect.bench import COVERAGE_FILE, Bench, OutOfTime, Result
 from workers.bisect.build_free import BuildFree
-from workers.bisect.changes import Change
-from workers.bisect.clone import open_history
-from workers.bisect.clues import Evidence, executed_in, failure_in
-from workers.bisect.experiments import Answer, End, Experiment, answer
-from workers.bisect.overlays import Overlays
-from workers.bisect.ranking import Ranked, rank
+from workers.bisect.builds.experiments import Answer, End, Experiment, answer
+from workers.bisect.builds.runner import COVERAGE_FILE, Bench, OutOfTime, Result
+from workers.bisect.history.changes import Change
+from workers.bisect.history.clone import open_history
+from workers.bisect.history.overlays import Overlays
+from workers.bisect.history.repository import NoHistory, Repository
+from workers.bisect.history.scopes import changed_scopes
+from workers.bisect.history.span import Span, find_release, read_span
 from workers.bisect.releases import (
     Boundary,
     failure_rate,
@@ -17,11 +18,10 @@ from workers.bisect.releases import (
     narrow,
     run_ends,
 )
-from workers.bisect.repository import NoHistory, Repository
-from workers.bisect.scopes import changed_scopes
-from workers.bisect.span import Span, find_release, read_span
+from workers.bisect.suspects.clues import Evidence, executed_in, failure_in
+from workers.bisect.suspects.ranking import Ranked, rank
+from workers.bisect.suspects.terms import names_in
 from workers.bisect.wheels import CommitWheels, WheelSearch
-from workers.bisect.words import names_in
 from workers.errors import BadInput
 from workers.model.bisection import Bisection, Commit, Suspect
 from workers.model.findings import Findings

@@ -9,11 +9,11 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from workers.bisect.bench import Bench, OutOfTime, Setup
-from workers.bisect.changes import Change
-from workers.bisect.experiments import Experiment
-from workers.bisect.narrowing import Narrowing
-from workers.bisect.span import Span
+from workers.bisect.builds.binary_search import Narrowing
+from workers.bisect.builds.experiments import Experiment
+from workers.bisect.builds.runner import Bench, OutOfTime, Setup
+from workers.bisect.history.changes import Change
+from workers.bisect.history.span import Span
 from workers.model.judgement import Outcome
 from workers.model.trial import Build
 

@@ -1,13 +1,13 @@
 """The report's sentences: how sure we are, and why."""
 
-from workers.bisect.bench import Result
-from workers.bisect.build_free import BuildFree, Hearing
-from workers.bisect.changes import Change
-from workers.bisect.experiments import Experiment
-from workers.bisect.flakiness import THRESHOLD, FailureRate
-from workers.bisect.ranking import Ranked
+from workers.bisect.build_free import BuildFree, CommitEvidence
+from workers.bisect.builds.experiments import Experiment
+from workers.bisect.builds.flakiness import THRESHOLD, FailureRate
+from workers.bisect.builds.runner import Result
+from workers.bisect.history.changes import Change
+from workers.bisect.history.span import Span
 from workers.bisect.releases import Boundary
-from workers.bisect.span import Span
+from workers.bisect.suspects.ranking import Ranked
 from workers.model.bisection import Commit, Suspect
 from workers.model.judgement import Outcome
 from workers.sentences import count
@@ -39,7 +39,7 @@ def suspects(span: Span, ranked: list[Ranked], search: BuildFree) -> list[Suspec
     moved: list[Suspect] = []
     others: list[Suspect] = []
     for each in sorted(ranked, key=lambda each: -each.suspicion):
-        hearing = search.hearings.get(each.change, Hearing(each.change))
+        hearing = search.hearings.get(each.change, CommitEvidence(each.change))
         commit = span.name(each.change)
         if hearing.flips:
             suspect = Suspect(commit=commit, reason=_capital(f"{_doubt(hearing)}; {each.reason}."))
@@ -49,7 +49,7 @@ def suspects(span: Span, ranked: list[Ranked], search: BuildFree) -> list[Suspec
     return moved + others
 
 
-def _doubt(hearing: Hearing) -> str:
+def _doubt(hearing: CommitEvidence) -> str:
     method = next(iter(hearing.flips.values())).method
     if hearing.contradictions:
         other = hearing.contradictions[0].version

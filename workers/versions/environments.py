@@ -11,9 +11,9 @@ from workers.errors import BadInput
 from workers.sandbox.interface import BASE_ENV
 from workers.settings import WorkerSettings
 from workers.versions.catalog import PROJECT, Catalog, Release
+from workers.versions.folder_cache import FolderCache, folder_name
 from workers.versions.installer import Installer, Unsatisfiable
 from workers.versions.layers import Layers
-from workers.versions.shelf import Shelf, shelf_name
 
 COMPANIONS = ("onnx", "onnxruntime", "pytest", "scipy", "psutil", "cloudpickle")
 COMMUNITY_COMPANIONS = ("numpy<2", "onnx==1.16.1", "onnxruntime==1.18.1")
@@ -46,7 +46,7 @@ class Environments:
 
     def __init__(self, settings: WorkerSettings, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._shelf = Shelf(settings.cache)
+        self._shelf = FolderCache(settings.cache)
         self._installer = Installer(settings)
         self._layers = Layers(settings, self._shelf, self._installer)
 
@@ -101,7 +101,7 @@ def _name(release: Release, wheel: Path | None) -> str:
         if not wheel.is_file():
             raise BadInput(f"The wheel {wheel} does not exist.")
         recipe += [str(wheel), wheel.stat().st_size, wheel.stat().st_mtime_ns]
-    return shelf_name(f"tvm-{release.version}", *recipe)
+    return folder_name(f"tvm-{release.version}", *recipe)
 
 
 def _describe(version: str, folder: Path) -> Environment:

@@ -1,13 +1,13 @@
 """Keeping the installed environments and layers under their size cap."""
 
 from workers.settings import WorkerSettings
+from workers.versions.folder_cache import FolderCache
 from workers.versions.installer import Installer
-from workers.versions.shelf import Shelf
 
 
 def evict_environments(settings: WorkerSettings) -> None:
     """Remove the least recently used ones that no process is using."""
-    shelf = Shelf(settings.cache)
+    shelf = FolderCache(settings.cache)
     for name in shelf.unfinished():
         shelf.remove(name)
     sizes = shelf.sizes()

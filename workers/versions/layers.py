@@ -16,8 +16,8 @@ from packaging.utils import canonicalize_name
 
 from workers.errors import BadInput, Fault
 from workers.settings import WorkerSettings
+from workers.versions.folder_cache import FolderCache, folder_name
 from workers.versions.installer import WHEELS_ONLY, Installer, Unsatisfiable
-from workers.versions.shelf import Shelf, shelf_name
 
 TORCH = "torch"
 NEEDS_TORCH = ".needs-torch"
@@ -30,7 +30,7 @@ class _Torch(NamedTuple):
 
 
 class Layers:
-    def __init__(self, settings: WorkerSettings, shelf: Shelf, installer: Installer) -> None:
+    def __init__(self, settings: WorkerSettings, shelf: FolderCache, installer: Installer) -> None:
         self._settings = settings
         self._shelf = shelf
         self._installer = installer
@@ -71,7 +71,7 @@ class Layers:
                 target = ("--target", folder, "--no-deps")
                 self._installer.install(python, *target, *torch.options, *absent)
 
-        folder = self._shelf.get(shelf_name(project, str(python), requirement, torch), build)
+        folder = self._shelf.get(folder_name(project, str(python), requirement, torch), build)
         if (folder / NEEDS_TORCH).exists():
             return [self._torch_layer(python, torch), folder]
         return [folder]
@@ -80,7 +80,7 @@ class Layers:
         def build(folder: Path) -> None:
             self._installer.install(python, "--target", folder, *torch.options, torch.requirement)
 
-        return self._shelf.get(shelf_name(TORCH, str(python.resolve()), torch), build)
+        return self._shelf.get(folder_name(TORCH, str(python.resolve()), torch), build)
 
     def _choose_torch(self, python: Path) -> _Torch:
         """Chosen once and kept, since packages such as torchvision must match it exactly."""
@@ -91,7 +91,7 @@ class Layers:
         def build(folder: Path) -> None:
             (folder / "choice.json").write_text(json.dumps(self._find_torch(python, wanted, gpu)))
 
-        name = shelf_name("torch-choice", str(python.resolve()), wanted, self._links, gpu)
+        name = folder_name("torch-choice", str(python.resolve()), wanted, self._links, gpu)
         return _Torch(*json.loads((self._shelf.get(name, build) / "choice.json").read_text()))
 
     def _find_torch(self, python: Path, wanted: str, gpu: bool) -> _Torch:

@@ -7,8 +7,8 @@ from fastapi.testclient import TestClient
 from pydantic import SecretStr
 from sqlalchemy.exc import OperationalError
 
-from bot.service.listener import LARGEST_BODY, create_app
-from bot.service.webhook import Inbox, interpret
+from bot.service.web.listener import LARGEST_BODY, create_app
+from bot.service.web.webhook import Inbox, interpret
 from bot.store import jobs, marks
 from tests.fakes.github.hooks import Delivery, Hooks
 

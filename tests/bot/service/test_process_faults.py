@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bot.service.runs import OUR_FAULT
+from bot.service.issues.runs import OUR_FAULT
 from bot.store import JobState
 from tests.harness import reports
 from tests.harness.reports import nothing_to_run, script_report

@@ -11,14 +11,14 @@ from bot import duplicates
 from bot.downloads.limits import Unavailable
 from bot.github.errors import Denied, RateLimited
 from bot.github.values import Issue
-from bot.service import quotas, runs
-from bot.service.attempts import claim, cut_waits_short, end, pause_github, revive
 from bot.service.backup import back_up, restore
-from bot.service.outbox import comment_for
-from bot.service.payloads import Work
-from bot.service.reading import RememberingDownloader
-from bot.service.scheduler import tidy
-from bot.service.watching import retest
+from bot.service.issues import quotas, runs
+from bot.service.issues.intake_job import RememberingDownloader
+from bot.service.issues.new_releases import retest
+from bot.service.issues.outbox import comment_for
+from bot.service.jobs.attempts import claim, cut_waits_short, end, pause_github, revive
+from bot.service.jobs.payloads import Work
+from bot.service.jobs.scheduler import tidy
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, investigations, jobs, marks
 from workers.blobs import BlobStore

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.service import webhook
+from bot.service.web import webhook
 from tests.samples import json_values
 from workers.errors import BadInput
 

@@ -1,4 +1,4 @@
-from workers.bisect.clues import executed_in
+from workers.bisect.suspects.clues import executed_in
 from workers.model.case import Case, Program
 from workers.model.trial import Build, Trial
 from workers.trials.lab import Lab

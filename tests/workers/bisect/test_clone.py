@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from workers.bisect.clone import open_history
+from workers.bisect.history.clone import open_history
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
-from workers.bisect.changes import read_changes
-from workers.bisect.clues import Evidence
-from workers.bisect.ranking import rank
-from workers.bisect.repository import Repository
-from workers.bisect.scopes import changed_scopes
+from workers.bisect.history.changes import read_changes
+from workers.bisect.history.repository import Repository
+from workers.bisect.history.scopes import changed_scopes
+from workers.bisect.suspects.clues import Evidence
+from workers.bisect.suspects.ranking import rank
 from workers.model.observation import Frame
 
 CONVERTERS = "python/tvm/converters.py"

@@ -1,6 +1,6 @@
 import pytest
 
-from workers.bisect.scopes import scopes_at
+from workers.bisect.history.scopes import scopes_at
 
 SOURCE = """\
 class Pool:

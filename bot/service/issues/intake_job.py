@@ -1,0 +1,77 @@
+"""The intake job: download what the report links to, and start a run if the Case is new."""
+
+from bot.commands import Action
+from bot.downloads import Downloader
+from bot.downloads.limits import Unavailable
+from bot.intake import Report, read_report
+from bot.service.issues import quotas, runs
+from bot.service.jobs.payloads import Intake, Work
+from bot.settings import Settings
+from bot.store import Job, Store, investigations, jobs
+from workers.blobs import BlobStore
+from workers.model.case import Case, CaseFile
+from workers.model.order import Order, Stage
+
+SUPERSEDED = "A newer run has taken the place of that one."
+
+
+class RememberingDownloader(Downloader):
+    """A link that has died since it was last read must not turn a finding into `needs-info`."""
+
+    def __init__(self, settings: Settings, before: Case | None) -> None:
+        super().__init__(BlobStore(settings), links=settings.links, fetch=settings.fetch)
+        self._known = before.files if before else ()
+
+    def download(self, url: str) -> list[CaseFile]:
+        try:
+            return super().download(url)
+        except Unavailable:
+            kept = [file for file in self._known if file.link == url]
+            if kept and all(self.blobs.has(file.blob) for file in kept):
+                return kept
+            raise
+
+
+def read(job: Job, store: Store, settings: Settings) -> None:
+    text = Intake.model_validate_json(job.payload)
+    command, before = text.command, store.find(job)
+    assert before
+    if not command:
+        with store.read() as session:
+            quotas.check_automatic_run(session, settings, before.author)
+    downloader = RememberingDownloader(settings, before.case)
+
+    def case_with(replacement: str) -> Case:
+        return read_report(Report(text.title, text.body, text.comments, replacement), downloader)
+
+    case = case_with("")
+    fingerprint = case.fingerprint()
+    unchanged = fingerprint == before.fingerprint
+    if unchanged and not command:
+        return
+    # A replacement lasts until the reporter changes their own case.
+    replacement = (command and command.replacement) or (before.replacement if unchanged else "")
+    if replacement:
+        case = case_with(replacement)
+    if command:
+        case = case.but(
+            is_bug_report=True,
+            versions=command.versions or case.versions,
+            targets=command.targets or case.targets,
+        )
+    with store.write() as session:
+        row, held = investigations.find(session, job), jobs.held(session, job)
+        if not (row and held):
+            return
+        jobs.finish(held)
+        row.fingerprint, row.replacement = fingerprint, replacement
+        runs.cancel(session, row, jobs.STAGES, SUPERSEDED)
+        then = command if command and command.action != Action.RUN else None
+        runs.enqueue(
+            session,
+            row,
+            Work(order=Order(stage=Stage.MATRIX, case=case), then=then),
+            job.priority,
+            command_id=job.command_id,
+            charged_to=None if command else row.author,
+        )

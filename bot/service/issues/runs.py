@@ -1,0 +1,198 @@
+"""The life of a run: start, one stage after another, end. Each step is part of one transaction.
+
+A new run cancels the stages of the one before, and a cancelled job's result is never taken, so an
+older result cannot overwrite a newer one.
+"""
+
+from collections.abc import Iterable
+
+from sqlalchemy.orm import Session
+
+from bot import comment, duplicates
+from bot.commands import Action, Command
+from bot.comment.text import prose
+from bot.service.jobs.payloads import Intake, Reply, Work
+from bot.store import Investigation, Job, JobState, investigations, jobs, marks
+from bot.store.jobs import Priority
+from workers.engine import next_stage
+from workers.model.findings import Findings, Verdict
+from workers.model.judgement import Outcome
+from workers.model.order import Order, Stage
+
+RUN_KINDS = (jobs.INTAKE, *jobs.STAGES)
+STAGE_OF = {Action.BISECT: Stage.BISECT, Action.MINIMIZE: Stage.MINIMIZE, Action.TRY: Stage.TRY}
+OUR_FAULT = (
+    "The bot could not finish its work on this report. That is a fault of its own, and says "
+    "nothing about TVM or the report."
+)
+
+
+def read(session: Session, row: Investigation, text: Intake, command_id: int | None = None) -> None:
+    """Send the report to intake, in place of an older text that still waits for it."""
+    for job in jobs.unfinished(session, row, [jobs.INTAKE]):
+        if job.state == JobState.WAITING and not job.command_id:
+            jobs.finish(job, JobState.CANCELLED)
+    row.report_digest = text.digest()
+    priority = Priority.COMMAND if command_id else Priority.REPORT
+    jobs.add(session, row, jobs.INTAKE, text, priority, command_id=command_id)
+
+
+def enqueue(
+    session: Session, row: Investigation, work: Work, priority: int, **columns: object
+) -> None:
+    order = work.order
+    target = order.findings.target if order.findings else order.case.reported_target
+    kinds = [name.partition(" ")[0] for name in (target, *order.case.targets)]
+    device = next((kind for kind in kinds if kind not in ("llvm", "c")), "")
+    jobs.add(session, row, order.stage, work, priority, device=device, **columns)
+
+
+def enqueue_command(
+    session: Session, row: Investigation, command: Command, comment_id: int
+) -> None:
+    """One stage alone, on the Findings that stand."""
+    assert row.case and row.findings
+    if not row.findings.verdict.reproduced:
+        text = f"There is no failure to work on. {comment.headline(row.findings)}"
+        reply(session, row, comment_id, text)
+        return
+    order = Order(
+        stage=STAGE_OF[command.action],
+        case=row.case,
+        findings=row.findings,
+        good=command.good,
+        bad=command.bad,
+        change=command.change,
+    )
+    enqueue(session, row, Work(order=order, chain=False), Priority.COMMAND, command_id=comment_id)
+
+
+def reply(session: Session, issue: jobs.IssueKey, key: object, text: str) -> None:
+    jobs.add(session, issue, jobs.REPLY, Reply(key=str(key), text=text), Priority.COMMAND)
+
+
+def publish(session: Session, row: Investigation) -> None:
+    if row.public:
+        jobs.add_once(session, row, jobs.PUBLISH)
+
+
+def cancel(session: Session, row: Investigation, kinds: Iterable[str], why: str = "") -> bool:
+    """Whether there was anything to cancel. `why` is told to those who had asked for it."""
+    # Else an operator could revive one, and its result would overwrite a newer one.
+    jobs.drop_set_aside(session, row, RUN_KINDS)
+    found = jobs.unfinished(session, row, kinds)
+    for job in found:
+        jobs.finish(job, JobState.CANCELLED)
+        if job.command_id and why:
+            reply(session, row, job.command_id, why)
+    return bool(found)
+
+
+def suspend(session: Session, row: Investigation) -> bool:
+    """Stop, so that the next look that may start work begins it again."""
+    stopped = cancel(session, row, RUN_KINDS)
+    if stopped:
+        row.report_digest = row.fingerprint = ""
+    return stopped
+
+
+def settle(session: Session, job: Job, result: Findings, seconds: float) -> None:
+    row, work = _investigation(session, job), Work.model_validate_json(job.payload)
+    stage = work.order.stage
+    jobs.finish(job)
+    marks.increase(session, f"stage-seconds:{stage}", seconds)
+    marks.increase(session, f"stage-count:{stage}")
+    no_news = stage == Stage.MATRIX and result.verdict == work.verdict_before
+    if stage != Stage.MATRIX:
+        result = _merged(row.findings, work.order.findings, result)
+    elif no_news:
+        result = _extended(row.findings, result)
+    else:
+        marks.increase(session, f"verdict:{result.verdict}")
+    row.case = work.order.case
+    investigations.conclude(session, row, result, duplicates.keys(result))
+    if no_news:
+        return
+    if work.then and job.command_id:
+        enqueue_command(session, row, work.then, job.command_id)
+    _go_on(session, row, job, work, result)
+
+
+def give_up(session: Session, job: Job, sentence: str) -> None:
+    """Say that a run has ended without its result, or go on without this stage."""
+    if job.kind not in RUN_KINDS:
+        return
+    row = _investigation(session, job)
+    work = Work.model_validate_json(job.payload) if job.kind in jobs.STAGES else None
+    if work and work.chain and (findings := work.order.findings):
+        if work.new_releases or next_stage(work.order.stage, findings):
+            _go_on(session, row, job, work, findings)
+            return
+    elif work and work.new_releases:
+        return
+    publish(session, row)
+    if job.command_id:
+        reply(session, row, job.command_id, prose(sentence))
+    else:
+        row.problem = sentence
+
+
+def _go_on(session: Session, row: Investigation, job: Job, work: Work, findings: Findings) -> None:
+    """Post, and start the next stage. What a release changed is posted once, at the end."""
+    following = next_stage(work.order.stage, findings) if work.chain else None
+    if not following or not work.new_releases:
+        publish(session, row)
+    if following:
+        order = Order(stage=following, case=work.order.case, findings=findings)
+        owed = None if work.then else job.command_id
+        enqueue(session, row, work.but(order=order, then=None), job.priority, command_id=owed)
+    elif not work.then:
+        _announce(session, row, job, work, findings)
+
+
+def _announce(
+    session: Session, row: Investigation, job: Job, work: Work, findings: Findings
+) -> None:
+    """An edit notifies nobody, so whoever is waiting for one gets a reply."""
+    if job.command_id:
+        reply(session, job, job.command_id, _outcome(work.order.stage, findings))
+    elif work.new_releases and row.public:
+        passing = {run.version for run in findings.runs_with(Outcome.PASSED)}
+        cured = findings.verdict == Verdict.FIXED and passing >= set(work.new_releases)
+        news = "This no longer reproduces on {}." if cured else "With {} the verdict has changed."
+        text = f"{prose(news.format(', '.join(work.new_releases)))} {comment.headline(findings)}"
+        reply(session, job, f"release-{'-'.join(work.new_releases)}", text)
+
+
+def _outcome(stage: Stage, findings: Findings) -> str:
+    if stage == Stage.TRY and findings.tried:
+        return comment.tried(findings.tried[-1])
+    remark = ""
+    if stage == Stage.BISECT and findings.bisection and not findings.bisection.commit:
+        remark = findings.bisection.evidence
+    if stage == Stage.MINIMIZE and findings.minimized:
+        small = findings.minimized
+        remark = f"The minimal reproduction has {small.lines_after} lines." if small.script else ""
+        remark = f"{remark} {small.reason}"
+    return f"{comment.headline(findings)} {prose(remark)}".strip()
+
+
+def _merged(current: Findings | None, given: Findings | None, result: Findings) -> Findings:
+    """Stages in different lanes can overlap, so take from each only what it changed."""
+    assert current and given
+    return current.but(**{name: new for name, new in result if new != getattr(given, name)})
+
+
+def _extended(before: Findings | None, result: Findings) -> Findings:
+    """A new release that behaves like the last leaves the later stages' work standing."""
+    assert before
+    bisection = before.bisection if before.boundary == result.boundary else None
+    return result.but(
+        bisection=bisection, culprit=before.culprit, minimized=before.minimized, tried=before.tried
+    )
+
+
+def _investigation(session: Session, job: Job) -> Investigation:
+    row = investigations.find(session, job)
+    assert row
+    return row

@@ -1,0 +1,174 @@
+"""Slash commands: who may use each, and what it does."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from bot import commands
+from bot.commands import Action, Command, Malformed
+from bot.commands.grammar import USAGE
+from bot.github.client import GitHub
+from bot.github.errors import RateLimited
+from bot.github.values import Comment, Issue
+from bot.service.issues import quotas, runs
+from bot.service.issues.outbox import has_reply
+from bot.service.jobs.payloads import Intake, Reaction
+from bot.settings import Settings
+from bot.store import Investigation, Store, investigations, jobs, marks
+from bot.store.tables import HeardCommand
+from workers.errors import BadInput, Fault
+from workers.model.order import Stage
+from workers.versions.catalog import Catalog
+
+log = logging.getLogger(__name__)
+
+NOT_ALLOWED = "That takes the triage role or higher. An issue's author may use `/repro` on it."
+ROLE_UNKNOWN = "GitHub did not tell the bot your role, so nothing was started. Please try again."
+OVER_QUOTA = "You have used today's {} re-runs. A maintainer can still run it."
+HELD_BACK = "A maintainer has muted or retracted this, so only a maintainer can run it again."
+RETRACTED = "The finding here was retracted. `/repro` makes a new one."
+CANCELLED = "That was cancelled before it ended."
+
+
+@dataclass(frozen=True)
+class Request:
+    comment: Comment
+    command: Command | Malformed
+    by_maintainer: bool | None
+    """None if GitHub would not say."""
+
+
+def hear(
+    issue: Issue,
+    comments: list[Comment],
+    announced: int | None,
+    store: Store,
+    settings: Settings,
+    github: GitHub,
+) -> list[Request]:
+    """The thread's commands that are yet to be dealt with, in the order they were written."""
+    with store.read() as session:
+        began = marks.get(session, marks.BEGAN, 0)
+        fresh = [
+            (comment, command)
+            for comment in comments
+            if comment.author and not comment.by_bot
+            if comment.created_at >= began or comment.id == announced
+            if (command := commands.parse(comment.body))
+            if not session.get(HeardCommand, comment.id)
+        ]
+    # After a restore, the thread remembers commands that the database has forgotten.
+    fresh = [pair for pair in fresh if not has_reply(comments, github.login, pair[0].id)]
+    roles = {login: _is_maintainer(github, issue, login) for login in {c.author for c, _ in fresh}}
+    return [Request(c, _checked(command, settings), roles[c.author]) for c, command in fresh]
+
+
+def _is_maintainer(github: GitHub, issue: Issue, login: str) -> bool | None:
+    try:
+        return github.is_maintainer(issue.repository, login)
+    except RateLimited:
+        raise
+    except (BadInput, Fault) as error:
+        log.warning("The role of %s is unknown: %s", login, error)
+        return None
+
+
+def _checked(command: Command | Malformed, settings: Settings) -> Command | Malformed:
+    """A mistyped version must not cancel the run that is under way."""
+    if isinstance(command, Command):
+        try:
+            with suppress(Fault):  # The worker asks again.
+                for version in filter(None, (*command.versions, command.good, command.bad)):
+                    Catalog(settings).get(version)
+        except BadInput as error:
+            return Malformed(cause=str(error), form=USAGE[command.action].form)
+    return command
+
+
+@dataclass
+class CommandHandler:
+    session: Session
+    row: Investigation
+    settings: Settings
+    text: Intake
+    request: Request
+
+    def obey(self) -> None:
+        comment, command = self.request.comment, self.request.command
+        refusal = self._refusal()
+        acts = not refusal and isinstance(command, Command) and command.action != Action.HELP
+        answered = acts or self.request.by_maintainer or quotas.may_answer(self.session, comment)
+        self.session.add(
+            HeardCommand(comment_id=comment.id, login=comment.author, started_work=acts)
+        )
+        if not answered:
+            return
+        content = "-1" if refusal else "confused" if isinstance(command, Malformed) else "eyes"
+        reaction = Reaction(comment_id=comment.id, content=content)
+        jobs.add(self.session, self.row, jobs.REACT, reaction, jobs.Priority.COMMAND)
+        answer = refusal or (command.reply if isinstance(command, Malformed) else self._do(command))
+        if answer:
+            runs.reply(self.session, self.row, comment.id, answer)
+
+    def _refusal(self) -> str | None:
+        login, command = self.request.comment.author, self.request.command
+        if self.request.by_maintainer:
+            return None
+        if login == self.row.author:
+            if isinstance(command, Malformed) or command.action == Action.HELP:
+                return None
+            if command.action == Action.RUN:
+                if self.row.muted or self.row.retracted:
+                    return HELD_BACK
+                if quotas.reruns_today(self.session, login) >= self.settings.rerun_quota:
+                    return OVER_QUOTA.format(self.settings.rerun_quota)
+                return None
+        return ROLE_UNKNOWN if self.request.by_maintainer is None else NOT_ALLOWED
+
+    def _do(self, command: Command) -> str | None:
+        """The reply, unless work was started that will give one."""
+        match command.action:
+            case Action.HELP:
+                return commands.HELP
+            case Action.CANCEL:
+                return "Cancelled." if self._stop() else "Nothing was running."
+            case Action.MUTE:
+                self.row.muted = True
+                if runs.suspend(self.session, self.row):
+                    runs.publish(self.session, self.row)
+                return "Muted. The bot does nothing here by itself until `/repro unmute`."
+            case Action.UNMUTE:
+                self.row.muted = False
+                return "Unmuted."
+            case Action.WRONG:
+                return self._retract(command.reason)
+        if command.action != Action.RUN and self.row.retracted:
+            return RETRACTED
+        self._start(command)
+        return None
+
+    def _start(self, command: Command) -> None:
+        session, row, comment_id = self.session, self.row, self.request.comment.id
+        row.public = True
+        unsettled = not row.findings or jobs.unfinished(session, row, [jobs.INTAKE, Stage.MATRIX])
+        if command.action == Action.RUN or unsettled:
+            runs.read(session, row, self.text.but(command=command), comment_id)
+        else:
+            runs.enqueue_command(session, row, command, comment_id)
+
+    def _stop(self) -> bool:
+        stopped = runs.cancel(self.session, self.row, runs.RUN_KINDS, CANCELLED)
+        self.row.report_digest = self.text.digest()
+        if stopped:
+            runs.publish(self.session, self.row)
+        return stopped
+
+    def _retract(self, reason: str) -> str:
+        if not self.row.findings or self.row.retracted:
+            return "There is no finding to retract."
+        self._stop()
+        investigations.retract(self.session, self.row, self.request.comment.author, reason)
+        runs.publish(self.session, self.row)
+        return "Retracted, and listed for the bot's operator. Thank you."

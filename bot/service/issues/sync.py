@@ -1,0 +1,52 @@
+"""Read an issue afresh and do what its present state calls for.
+
+Deliveries come late, twice or never, so none is believed: each only brings the bot here.
+"""
+
+from sqlalchemy.orm import Session
+
+from bot.github.client import GitHub
+from bot.github.errors import Gone
+from bot.github.reports import report_of
+from bot.service.issues import runs
+from bot.service.issues.slash_commands import CommandHandler, hear
+from bot.service.jobs.payloads import Intake, Look
+from bot.settings import Settings
+from bot.store import Investigation, Job, Store, investigations
+
+
+def look(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
+    hint = Look.model_validate_json(job.payload)
+    try:
+        issue = github.issue(job.repository, job.number)
+        comments = github.comments(issue)
+    except Gone:
+        with store.write() as session:
+            if row := investigations.find(session, job):
+                row.open = False
+                runs.suspend(session, row)
+        raise
+    report = report_of(issue, comments)
+    text = Intake(title=report.title, body=report.body, comments=report.comments)
+    heard = [] if issue.locked else hear(issue, comments, hint.comment_id, store, settings, github)
+    with store.write() as session:
+        known = investigations.find(session, issue)
+        if not (known or heard or (hint.start and issue.open)):
+            return
+        back = known is not None and not known.open
+        row = investigations.track(session, issue)
+        if issue.locked:
+            runs.suspend(session, row)
+            return
+        for request in heard:
+            CommandHandler(session, row, settings, text, request).obey()
+        row.public |= hint.start and issue.open
+        if row.public and row.open and not row.muted and not row.retracted:
+            _follow_text(session, row, text, converge=hint.start or back)
+
+
+def _follow_text(session: Session, row: Investigation, text: Intake, converge: bool) -> None:
+    if converge and (row.findings or row.problem):
+        runs.publish(session, row)
+    if text.digest() != row.report_digest:
+        runs.read(session, row, text)

@@ -1,0 +1,1 @@
+"""How the service runs jobs: leases, attempts, dispatch to workers, periodic chores."""

@@ -1,0 +1,112 @@
+"""The consumer's dealings with workers: hand out stages, and take back what comes of them.
+
+The queue stays in the database. Redis gets only as many jobs as there are workers free, so
+priorities hold, and losing Redis loses only what was running.
+"""
+
+import logging
+import time
+from collections import Counter
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.exc import OperationalError
+
+from bot.service.issues import runs
+from bot.service.jobs.attempts import about, claim, end
+from bot.service.jobs.payloads import Work
+from bot.settings import Settings
+from bot.store import Job, JobState, Store, jobs
+from workers.errors import BadInput, Fault, Outage
+from workers.queue import broker
+from workers.queue.lanes import queue_name
+from workers.queue.messages import OFFERED, Assignment, Ticket
+from workers.queue.tickets import Tickets
+
+log = logging.getLogger(__name__)
+
+_FAILURES: dict[str, type[Exception]] = {"refused": BadInput, "blocked": Outage}
+
+
+class Dispatcher:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self.tickets = Tickets(settings.broker_url)
+        self._celery = broker.open_broker(settings.broker_url)
+
+    def collect(self, job: Job) -> None:
+        """Bring a running job's lease, or its end, into line with its ticket."""
+        ticket, expires_at = self.tickets.read(job.lease)
+        if ticket == OFFERED and job.due_at < time.time():
+            ticket = self.tickets.revoke(job.lease)
+            if ticket and not ticket.ended:
+                ticket = Ticket(state="returned", note="No worker took it.")
+        if ticket and ticket.ended:
+            self._take(job, ticket)
+            self.tickets.revoke(job.lease)
+        elif ticket and ticket.state == "running":
+            beat_is_old = expires_at - job.due_at > self._settings.lease_seconds / 4
+            if beat_is_old or ticket.note != job.note:
+                with self._store.write() as session:
+                    if held := jobs.held(session, job):
+                        held.due_at, held.note = expires_at, ticket.note
+
+    def revoke_cancelled(self) -> None:
+        query = select(Job).where(Job.state == JobState.CANCELLED, Job.lease != "")
+        with self._store.read() as session:
+            cancelled = list(session.scalars(query))
+        for job in cancelled:
+            self.tickets.revoke(job.lease)
+            with self._store.write() as session:
+                session.get_one(Job, job.id).lease = ""
+
+    def hand_out(self, lane: str) -> None:
+        workers = [worker for worker in self.tickets.workers() if worker.lane == lane]
+        capacity = Counter(device for worker in workers for device in worker.devices)
+        devices = list(capacity)
+        with self._store.read() as session:
+            busy = [job.device for job in jobs.running(session, [lane])]
+        for device in devices:
+            for _ in range(capacity[device] - busy.count(device)):
+                if self._offer(lane, device, Job.device == device):
+                    busy.append(device)
+        # Where no worker has the device, any worker can at least compile for it.
+        for _ in range(len(workers) - len(busy)):
+            self._offer(lane, "", Job.device.not_in(devices))
+
+    def _offer(self, lane: str, device: str, wanted: ColumnElement[bool]) -> bool:
+        seconds = self._settings.lease_seconds
+        job = claim(self._store, lane, seconds, wanted)
+        if job:
+            work = Work.model_validate_json(job.payload)
+            assignment = Assignment(
+                lease=job.lease,
+                lease_seconds=seconds,
+                order=work.order,
+                new_releases=work.new_releases,
+            )
+            self.tickets.offer(job.lease)
+            broker.send(self._celery, queue_name(lane, device), assignment)
+            log.info("Sent to the %s queue.", queue_name(lane, device), extra=about(job))
+        return job is not None
+
+    def _take(self, job: Job, ticket: Ticket) -> None:
+        failure = _FAILURES.get(ticket.state, Fault)(ticket.note)
+        if ticket.findings:
+            try:
+                with self._store.write() as session:
+                    if held := jobs.held(session, job):
+                        runs.settle(session, held, ticket.findings, ticket.seconds)
+                seconds = {"seconds": round(ticket.seconds, 1)}
+                log.info("Found: %s.", ticket.findings.verdict, extra=about(job) | seconds)
+                return
+            except OperationalError:
+                raise
+            except Exception as error:  # One unusable result must not hold up the others.
+                log.exception("The Findings could not be kept.", extra=about(job))
+                failure = Fault(f"The Findings could not be kept: {error}")
+        with self._store.write() as session:
+            held = jobs.held(session, job)
+            if held and ticket.state == "returned":
+                jobs.postpone(held, 0, ticket.note)
+            elif held:
+                end(session, held, self._settings, failure)

@@ -1,0 +1,1 @@
+"""How the service answers HTTP: the webhook, health, metrics and the pages."""

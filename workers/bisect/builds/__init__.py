@@ -1,0 +1,1 @@
+"""Runs the case on builds, and says what the outcomes prove."""

@@ -1,0 +1,98 @@
+"""Pairs of builds that differ by one commit, and what their outcomes say of it."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from workers.bisect.builds.runner import Bench, Result, Setup
+from workers.bisect.history.changes import Change
+from workers.bisect.history.overlays import DoesNotApply, Overlay, Overlays
+from workers.model.judgement import Outcome
+from workers.model.trial import Build
+
+
+class Answer(Enum):
+    FLIPS = auto()
+    """Without the commit the outcome is the older release's, and with it the newer's."""
+    CONTRADICTS = auto()
+    """The outcome is the newer's already without it, or still the older's with it."""
+    SILENT = auto()
+
+
+@dataclass(frozen=True)
+class Experiment:
+    before: Setup
+    after: Setup
+    method: str
+    """Such as `reverting it on 0.26.0`."""
+    historical: bool = False
+    """Both sides are code as it really was, and not a patch moved to another time."""
+
+
+def answer(sides: list[Result], old: Outcome) -> Answer:
+    before, after = sides
+    new = Outcome.PASSED if old == Outcome.REPRODUCED else Outcome.REPRODUCED
+    if before.outcome == new or after.outcome == old:
+        return Answer.CONTRADICTS
+    # Where only one side needed a ported script, they differ by more than the commit.
+    same_script = before.program and after.program and before.program.source == after.program.source
+    flips = (before.outcome, after.outcome) == (old, new) and same_script
+    return Answer.FLIPS if flips else Answer.SILENT
+
+
+def ask(bench: Bench, experiments: list[Experiment | None], old: Outcome) -> list[Answer]:
+    bench.run(*(side for each in experiments if each for side in (each.before, each.after)))
+    return [
+        answer(bench.run(each.before, each.after), old) if each else Answer.SILENT
+        for each in experiments
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class End:
+    """One of the two releases around the search, on whose wheel experiments are made."""
+
+    version: str
+    older: bool
+    result: Result
+    overlays: Overlays
+
+    @property
+    def fails(self) -> bool:
+        return self.result.outcome == Outcome.REPRODUCED
+
+    def patch(self, change: Change) -> Experiment | None:
+        """None if the patch does not apply."""
+        bare = self._with(self.version, {})
+        try:
+            if self.older:
+                overlay = self.overlays.patch(change.parent, change.sha)
+                applied = self._with(f"{change.short} applied on {self.version}", overlay)
+                return Experiment(bare, applied, f"applying it on {self.version}")
+            overlay = self.overlays.patch(change.sha, change.parent)
+            reverted = self._with(f"{change.short} reverted on {self.version}", overlay)
+            return Experiment(reverted, bare, f"reverting it on {self.version}")
+        except DoesNotApply:
+            return None
+
+    def files(self, change: Change) -> Experiment:
+        paths = self.overlays.changed(change.parent, change.sha)
+        before, after = (
+            self._with(
+                f"files of {change.short}, {when} it, on {self.version}",
+                self.overlays.snapshot(commit, paths),
+            )
+            for when, commit in (("before", change.parent), ("after", change.sha))
+        )
+        method = f"laying its files over {self.version} as they were before and after it"
+        return Experiment(before, after, method, historical=True)
+
+    def trees(self, change: Change) -> Experiment:
+        method = f"laying its Python and its parent's over {self.version}"
+        return Experiment(self.tree(change.parent), self.tree(change.sha), method, historical=True)
+
+    def tree(self, commit: str) -> Setup:
+        label = f"Python of {commit[:7]} on {self.version}"
+        return self._with(label, self.overlays.snapshot(commit))
+
+    def _with(self, label: str, overlay: Overlay) -> Setup:
+        return Setup(label, Build(version=self.version, overlay=overlay))

@@ -1,0 +1,1 @@
+"""TVM's git history: commits, their diffs, and Python overlays made from them."""

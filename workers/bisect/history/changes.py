@@ -1,0 +1,105 @@
+"""Commits as the search sees them: a message, and the lines changed in each file."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from workers.bisect.history.repository import Repository
+from workers.model.bisection import Commit
+
+PACKAGE = "python/tvm/"
+_BUILT_FROM = ("src/", "include/", "ffi/", "3rdparty/", "cmake/", "CMakeLists.txt", PACKAGE)
+_NOT_BUILT = re.compile(r"\.(md|rst|pyi)$|(^|/)(tests?|docs?)/")
+_FILE = re.compile(r"^diff --git ", re.MULTILINE)
+_PATH = re.compile(r"^(?:\+\+\+ b/|rename to )(.*?)\t?$|^a/(.*) b/\2$", re.MULTILINE)
+_BLOB = re.compile(r"^index \w+\.\.(\w+)", re.MULTILINE)
+_HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@ ?(.*)$", re.MULTILINE)
+
+
+def is_python(path: str) -> bool:
+    """A file that can be laid over a wheel."""
+    return path.startswith(PACKAGE) and path.endswith(".py")
+
+
+def is_native(path: str) -> bool:
+    """A file that reaches a wheel only through a build."""
+    return path.startswith(_BUILT_FROM) and not is_python(path) and not _NOT_BUILT.search(path)
+
+
+def pull_request_of(subject: str) -> int | None:
+    number = re.search(r"\(#(\d{1,9})\)\s*$", subject)
+    return int(number[1]) if number else None
+
+
+@dataclass(frozen=True)
+class Hunk:
+    lines: range
+    """In the file as the commit left it. A pure deletion has the line before it."""
+    heading: str
+    """The nearest unindented line above, which in C++ opens the function or class."""
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    blob: str | None
+    """The file as the commit left it. None if it was deleted or only renamed."""
+    diff: str
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        return [
+            Hunk(range(int(start), int(start) + max(int(count or 1), 1)), heading)
+            for start, count, heading in _HUNK.findall(self.diff)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    sha: str
+    parent: str
+    subject: str
+    body: str
+    files: tuple[FileChange, ...]
+
+    @cached_property
+    def python(self) -> bool:
+        return any(is_python(file.path) for file in self.files)
+
+    @cached_property
+    def native(self) -> bool:
+        return any(is_native(file.path) for file in self.files)
+
+    @property
+    def short(self) -> str:
+        return self.sha[:7]
+
+    @property
+    def commit(self) -> Commit:
+        subject = self.subject[:300]
+        return Commit(sha=self.sha, subject=subject, pull_request=pull_request_of(self.subject))
+
+
+def read_changes(repository: Repository, base: str, tip: str) -> list[Change]:
+    """The commits after `base` that can change a wheel, oldest first. A merge counts as one."""
+    log = repository.read(
+        "log", "--reverse", "--first-parent", "--diff-merges=first-parent", "--patch", "-U0", "-M",
+        "--full-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature",
+        "--src-prefix=a/", "--dst-prefix=b/", "--format=%x00%x00%H %P%x00%s%x00%b%x00.",
+        f"{base}..{tip}",
+    )  # fmt: skip
+    entries = re.split(r"\0\0(?=[0-9a-f]{40} )", log)[1:]
+    return [change for change in map(_parse, entries) if change.python or change.native]
+
+
+def _parse(entry: str) -> Change:
+    hashes, subject, body, patch = entry.split("\0", 3)
+    sha, parent, *_ = [*hashes.split(), ""]
+    files = []
+    for section in _FILE.split(patch)[1:]:
+        header, marker, diff = section.partition("\n@@ ")
+        if path := _PATH.search(header):
+            blob = _BLOB.search(header)
+            kept = blob[1] if blob and blob[1].strip("0") else None
+            files.append(FileChange(path[1] or path[2], kept, marker + diff))
+    return Change(sha, parent, subject, body, tuple(files))

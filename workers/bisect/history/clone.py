@@ -1,0 +1,111 @@
+"""Where TVM's history comes from: a folder read in place, or a clone kept in the cache."""
+
+import hashlib
+import logging
+import shutil
+import time
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from workers.bisect.history.repository import NoHistory, Repository, git
+from workers.settings import WorkerSettings
+
+CLONE_SECONDS = 600
+FETCH_SECONDS = 120
+FRESH_SECONDS = 600
+
+log = logging.getLogger(__name__)
+
+
+class Clone(Repository):
+    """A bare clone that several workers share."""
+
+    def __init__(self, source: str, cache: Path) -> None:
+        super().__init__(cache / "git" / hashlib.sha256(source.encode()).hexdigest()[:16])
+        self._source = source
+        self._fetched = self.folder.with_suffix(".fetched")
+        self._lock = FileLock(self.folder.with_suffix(".lock"), timeout=CLONE_SECONDS)
+
+    def update(self, max_age: float) -> None:
+        """Clone, or fetch if the last fetch is older than that. A stale clone is still used."""
+        try:
+            self.folder.parent.mkdir(parents=True, exist_ok=True)
+            with self._lock:
+                if not self.folder.exists():
+                    self._clone()
+                elif not self._fetched.exists() or _age(self._fetched) >= max_age:
+                    self._refresh()
+        except Timeout:
+            raise NoHistory("Another worker is still cloning TVM's repository.") from None
+        except OSError as error:
+            raise NoHistory(f"The cache cannot hold TVM's repository: {error.strerror}.") from None
+
+    def pull_request(self, number: int) -> str | None:
+        ref = f"refs/pull/{number}/head"
+        with self._lock:
+            # An earlier copy may lack the latest push, so it never stands in for a failed fetch.
+            return self.resolve(ref) if self._fetch(f"+{ref}:{ref}") else None
+
+    def _clone(self) -> None:
+        partial = self.folder.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        try:
+            git(
+                "clone",
+                "--quiet",
+                "--bare",
+                "--",
+                self._source,
+                str(partial),
+                seconds=CLONE_SECONDS,
+            )
+        except NoHistory as error:
+            shutil.rmtree(partial, ignore_errors=True)
+            raise NoHistory(
+                f"TVM's repository could not be cloned. {self._masked(error)}"
+            ) from None
+        partial.rename(self.folder)
+        self._fetched.touch()
+
+    def _refresh(self) -> None:
+        if self._fetch("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"):
+            self._fetched.touch()
+
+    def _fetch(self, *refspecs: str) -> bool:
+        fetch = ("fetch", "--quiet", "--no-tags", "--", self._source, *refspecs)
+        try:
+            git(f"--git-dir={self.folder}", *fetch, seconds=FETCH_SECONDS)
+        except NoHistory as error:
+            log.warning("Could not fetch %s. %s", " ".join(refspecs), self._masked(error))
+            return False
+        return True
+
+    def _masked(self, error: NoHistory) -> str:
+        """The reason is published, and the address can hold a token."""
+        return str(error).replace(self._source, "TVM_GIT").replace(str(self.folder.parent), "CACHE")
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime
+
+
+def open_history(settings: WorkerSettings, max_age: float = FRESH_SECONDS) -> Repository:
+    """Raises NoHistory with the reason."""
+    source = settings.tvm_git.strip()
+    if not source:
+        raise NoHistory("Commit search is turned off: TVM_REPRO_TVM_GIT is empty.")
+    path = Path(source).expanduser()
+    if not path.is_dir():
+        clone = Clone(str(path.absolute()) if path.is_file() else source, settings.cache)
+        clone.update(max_age)
+        return clone
+    repository = Repository(path / ".git" if (path / ".git").exists() else path)
+    try:
+        repository.read("rev-parse", "--git-dir")
+    except NoHistory as error:
+        reason = str(error).replace(str(repository.folder), "TVM_GIT")
+        raise NoHistory(
+            f"The folder that TVM_REPRO_TVM_GIT names cannot be read. {reason}"
+        ) from None
+    return repository

@@ -1,0 +1,95 @@
+"""Python to lay over a wheel, computed as text. None of it is run or parsed here."""
+
+import hashlib
+from functools import cache, cached_property
+from pathlib import Path
+
+from workers.bisect.history.changes import PACKAGE, is_python
+from workers.bisect.history.merging import merge
+from workers.bisect.history.repository import NoHistory, Repository
+
+MAX_BYTES = 32_000_000
+Overlay = dict[str, str | None]
+
+_GENERATED = {f"{PACKAGE}_version.py"}
+
+
+class DoesNotApply(Exception):
+    """The message is the file at fault."""
+
+
+class Overlays:
+    """The overlays for one installed wheel. Each holds only what differs from the wheel."""
+
+    def __init__(self, repository: Repository, site_packages: Path, release: str) -> None:
+        """`release` is the wheel's commit, or the nearest one in the clone."""
+        self._repository = repository
+        self._site_packages = site_packages
+        self._release = release
+        self._python = cache(self._list_python)
+
+    def changed(self, before: str, after: str) -> list[str]:
+        old, new = self._python(before), self._python(after)
+        return sorted(path for path in old | new if old.get(path) != new.get(path))
+
+    def patch(self, before: str, after: str) -> Overlay:
+        """The Python part of the change between two commits, made to the wheel's own files."""
+        old, new = self._python(before), self._python(after)
+        paths = self.changed(before, after)
+        for path in paths:
+            if path in old and path in new and path not in self._installed:
+                raise DoesNotApply(path)
+        texts = self._texts([tree[path] for tree in (old, new) for path in paths if path in tree])
+        overlay: Overlay = {}
+        for path in paths:
+            ours = self._read(path)
+            base, theirs = (texts[tree[path]] if path in tree else None for tree in (old, new))
+            merged = theirs
+            if ours not in (base, theirs):
+                merged = merge(ours, base, theirs) if ours and base and theirs else None
+                if merged is None:
+                    raise DoesNotApply(path)
+            if merged != ours:
+                overlay[_in_wheel(path)] = merged
+        return overlay
+
+    def snapshot(self, commit: str, paths: list[str] | None = None) -> Overlay:
+        """These files as they were at a commit; by default, its whole Python package."""
+        tree = self._python(commit)
+        # A wheel also holds generated and vendored files, which no commit has.
+        wanted = (tree | self._python(self._release)) if paths is None else paths
+        differing = [path for path in wanted if tree.get(path) != self._installed.get(path)]
+        texts = self._texts([tree[path] for path in differing if path in tree])
+        return {_in_wheel(path): texts[tree[path]] if path in tree else None for path in differing}
+
+    @cached_property
+    def _installed(self) -> dict[str, str]:
+        """The hash that git would give each Python file of the wheel."""
+        installed = {}
+        for file in (self._site_packages / "tvm").rglob("*.py"):
+            content = file.read_bytes()
+            blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False)
+            installed[f"python/{file.relative_to(self._site_packages)}"] = blob.hexdigest()
+        return {path: blob for path, blob in installed.items() if path not in _GENERATED}
+
+    def _read(self, path: str) -> str | None:
+        if path not in self._installed:
+            return None
+        return (self._site_packages / _in_wheel(path)).read_bytes().decode(errors="replace")
+
+    def _list_python(self, commit: str) -> dict[str, str]:
+        # A pull request's tree is a stranger's, and git lets a tree hold an entry named "..".
+        return {
+            path: blob
+            for path, blob in self._repository.files(commit, PACKAGE).items()
+            if is_python(path) and path not in _GENERATED and not {"..", "."} & {*path.split("/")}
+        }
+
+    def _texts(self, blobs: list[str]) -> dict[str, str]:
+        if sum(self._repository.sizes(blobs)) > MAX_BYTES:
+            raise NoHistory(f"The change holds more than {MAX_BYTES // 10**6} MB of Python.")
+        return self._repository.texts(blobs)
+
+
+def _in_wheel(path: str) -> str:
+    return path.removeprefix("python/")

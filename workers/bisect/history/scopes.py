@@ -1,0 +1,54 @@
+"""Which Python functions a commit changes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from workers.bisect.history.changes import Change, is_python
+from workers.bisect.history.repository import Repository
+
+_OPENING = re.compile(r"^(?:( *)(?:async )?(?:def|class) (\w+)|[A-Za-z_])", re.MULTILINE)
+
+
+def changed_scopes(
+    repository: Repository, changes: Iterable[Change], paths: Collection[str]
+) -> dict[str, set[str]]:
+    """By commit, `path:Class.method` for all that it changes in these files."""
+    edits = [
+        (change.sha, file.path, file.blob, file.hunks)
+        for change in changes
+        for file in change.files
+        if file.blob and file.path in paths and is_python(file.path)
+    ]
+    texts = repository.texts(blob for _, _, blob, _ in edits)
+    scopes: dict[str, set[str]] = defaultdict(set)
+    for sha, path, blob, hunks in edits:
+        lines = (line for hunk in hunks for line in hunk.lines)
+        scopes[sha] |= {f"{path}:{scope}" for scope in scopes_at(texts[blob], lines)}
+    return scopes
+
+
+def scopes_at(source: str, numbers: Iterable[int]) -> set[str]:
+    """The qualified names around these lines.
+
+    Indentation tells well enough, and parsing every version of every file would take minutes.
+    """
+    lines = source.split("\n")
+    openings, number, position = {}, 1, 0
+    for match in _OPENING.finditer(source):
+        number += source.count("\n", position, match.start())
+        position = match.start()
+        openings[number] = (len(match[1] or ""), match[2])
+    wanted = {n for n in numbers if 0 < n <= len(lines) and lines[n - 1].strip()}
+    found = set()
+    stack: list[tuple[int, str]] = []
+    for number in sorted(wanted | openings.keys()):
+        if number in openings:
+            indent, name = openings[number]
+            stack = [entry for entry in stack if entry[0] < indent]
+            stack += [(indent, name)] if name else []
+        if number in wanted:
+            line = lines[number - 1]
+            depth = len(line) - len(line.lstrip()) + (number in openings)
+            found.add(".".join(name for indent, name in stack if indent < depth))
+    return found - {""}

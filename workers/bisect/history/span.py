@@ -1,0 +1,84 @@
+"""The stretch of history between two releases."""
+
+import re
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from workers.bisect.history.changes import Change, pull_request_of, read_changes
+from workers.bisect.history.repository import NoHistory, Repository
+from workers.model.bisection import Commit
+
+
+@dataclass(frozen=True)
+class Span:
+    base: str
+    """Where the older release's branch left the line that leads to the newer."""
+    tip: str
+    open_ended: bool
+    """The clone lacks the newer release, so `tip` is main's and the answer may lie beyond it."""
+    line: list[str]
+    """Every commit after `base`, oldest first."""
+    changes: list[Change]
+    """Those that can change a wheel."""
+    in_both: frozenset[str]
+    """Changes that the older release has as cherry-picks, which cannot explain a difference."""
+    originals: dict[str, Commit]
+    """For a cherry-pick on the newer release's branch, the commit on main that it copies."""
+
+    @property
+    def candidates(self) -> list[Change]:
+        return [change for change in self.changes if change.sha not in self.in_both]
+
+    def name(self, change: Change) -> Commit:
+        return self.originals.get(change.sha, change.commit)
+
+
+def find_release(repository: Repository, version: str, built_from: str | None) -> str | None:
+    """The commit of a release: the one that its wheel names, or else its tag."""
+    named = re.fullmatch(r"g?([0-9a-f]{7,40})", built_from or "")
+    if named and (commit := repository.resolve(named[1])):
+        return commit
+    public = Version(version).public
+    for tag in dict.fromkeys([re.sub(r"(?<=\d)(?=rc)", ".", public), public]):
+        if commit := repository.resolve(f"refs/tags/v{tag}"):
+            return commit
+    return None
+
+
+def read_span(repository: Repository, older: str, newer: str | None) -> Span:
+    main = repository.main()
+    tip = newer or main
+    base = repository.merge_base(older, tip)
+    if base is None:
+        raise NoHistory("The two releases share no history in the clone, which may be shallow.")
+    changes = read_changes(repository, base, tip)
+    picked = {_identity(subject) for subject in repository.subjects(f"{base}..{older}").values()}
+    off_main = repository.subjects(f"{main}..{tip}")
+    on_main = {
+        _identity(subject): Commit(sha=sha, subject=subject, pull_request=pull_request_of(subject))
+        for sha, subject in repository.subjects(f"{tip}..{main}").items()
+    }
+    on_main.pop(None, None)
+    return Span(
+        base=base,
+        tip=tip,
+        open_ended=newer is None,
+        line=list(repository.subjects("--first-parent", f"{base}..{tip}")),
+        changes=changes,
+        in_both=frozenset(c.sha for c in changes if _identity(c.subject) in picked - {None}),
+        originals={
+            sha: on_main[_identity(subject)]
+            for sha, subject in off_main.items()
+            if _identity(subject) in on_main
+        },
+    )
+
+
+def _identity(subject: str) -> str | None:
+    """What a commit shares with its cherry-picks: the first of the numbers that end its subject.
+
+    A backport adds its own after it. `Revert "... (#1)" (#2)` is another change, and is #2.
+    """
+    number = re.search(r"\(#(\d+)\)(?:\s*\(#\d+\))*\s*$", subject)
+    return number[1] if number else None

@@ -1,0 +1,1 @@
+"""Ranks the commits that runs could not decide."""

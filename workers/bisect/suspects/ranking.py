@@ -1,0 +1,149 @@
+"""Orders commits by how well they match the evidence, with the reason for each.
+
+It is BM25 over the parts of a commit: a clue counts for more the fewer commits have it, and
+for less the more else the commit holds.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from workers.bisect.history.changes import Change, is_native, is_python
+from workers.bisect.suspects.clues import THE_RUN, Clue, Evidence, clues_from, file_key, scope_keys
+from workers.bisect.suspects.terms import phrases_in, words_in
+
+MAX_DIFF = 30_000
+"""Characters read of each file's diff. What is longer is a move or a rewrite."""
+ERROR_TEXT = "text:error"
+PARTS = {
+    "subject": 2.0,
+    "message": 0.6,
+    "file names": 1.2,
+    "functions": 1.2,
+    "diff": 0.7,
+    "tests": 0.6,
+    "places": 3.0,
+}
+_FIX = re.compile(r"fix|bug|correct|avoid|prevent|handle|support|preserve|guard|skip", re.I)
+
+
+@dataclass(frozen=True)
+class Ranked:
+    change: Change
+    score: float
+    """How soon its Python should be tried."""
+    suspicion: float
+    """How likely it is to be the one, when trying confirmed nothing."""
+    reason: str
+
+
+def rank(
+    changes: Sequence[Change], evidence: Evidence, scopes: Mapping[str, set[str]], fixed: bool
+) -> list[Ranked]:
+    """Likeliest first; of equals, the newest. `scopes` holds each commit's Python functions."""
+    if not changes:
+        return []
+    clues = defaultdict(list)
+    for clue in [*clues_from(evidence), Clue(ERROR_TEXT, 1.5, "the error", "its text")]:
+        clues[clue.key].append(clue)
+    quotes = _quotes(evidence.error)
+    sizes, matches = [], []
+    for change in changes:
+        parts = _parts(change, scopes.get(change.sha, set()), quotes)
+        sizes.append({part: len(keys) for part, keys in parts.items()})
+        matches.append({part: keys & clues.keys() for part, keys in parts.items()})
+    usual = {part: fmean([size[part] for size in sizes if size[part]] or [1]) for part in PARTS}
+    holders = Counter(key for match in matches for key in set().union(*match.values()))
+    # A fix is small and says so. Any commit can break something, and a large one more easily.
+    dilution = 0.75 if fixed else 0.5
+
+    ranked = []
+    for change, size, match in zip(changes, sizes, matches, strict=True):
+        strengths: dict[str, dict[str, float]] = defaultdict(dict)
+        for part, keys in match.items():
+            for key in keys:
+                length = 1 - dilution + dilution * size[part] / usual[part]
+                strengths[key][part] = PARTS[part] / length
+        findings = []
+        for key, by_part in strengths.items():
+            strength = sum(by_part.values())
+            rarity = math.log(1 + (len(changes) - holders[key] + 0.5) / (holders[key] + 0.5))
+            part = max(by_part, key=by_part.__getitem__)
+            findings += [
+                (clue.weight * rarity * strength / (strength + 2), clue, part)
+                for clue in clues[key]
+            ]
+        prior = _prior(change, fixed)
+        score = prior * _total(findings)
+        # Most of what ran runs in every case, and guilty Python would likely have been confirmed.
+        findings = [(p * (0.3 if c.source == THE_RUN else 1), c, part) for p, c, part in findings]
+        suspicion = prior * _total(findings) * (1 if change.native else 0.6)
+        ranked.append(Ranked(change, score, suspicion, _reason(findings)))
+    return sorted(ranked, key=lambda each: each.score)[::-1]
+
+
+def _total(findings: list[tuple[float, Clue, str]]) -> float:
+    """Clues from one source repeat each other, so each counts for less than the one before."""
+    by_source = defaultdict(list)
+    for points, clue, _ in findings:
+        by_source[clue.source].append(points)
+    return math.fsum(
+        points * (0.3 if source == THE_RUN else 0.7) ** n
+        for source, found in by_source.items()
+        for n, points in enumerate(sorted(found, reverse=True))
+    )
+
+
+def _prior(change: Change, fixed: bool) -> float:
+    if not fixed:
+        return 1
+    files = sum(is_python(file.path) or is_native(file.path) for file in change.files)
+    return (1.3 if _FIX.search(change.subject) else 1) / (1 + math.log1p(files / 5))
+
+
+def _parts(change: Change, scopes: set[str], quotes: list[str]) -> dict[str, set[str]]:
+    code = [file for file in change.files if is_python(file.path) or is_native(file.path)]
+    tests = [file for file in change.files if file.path.startswith("tests/")]
+    diff = "".join(file.diff[:MAX_DIFF] for file in code)
+    test_diff = "".join(file.path + file.diff[:MAX_DIFF] for file in tests)
+    headings = re.findall(r"^@@ .*? @@ ([^(\n]*)", diff, re.MULTILINE)
+    places = {file_key(file.path) for file in code}
+    places |= {key for scope in scopes for key in scope_keys(scope)}
+    if any(quote in text for quote in quotes for text in (diff, change.body)):
+        places.add(ERROR_TEXT)
+    return {
+        "subject": words_in(change.subject) | phrases_in(change.subject).keys(),
+        "message": words_in(change.body),
+        "file names": words_in(" ".join(file.path for file in code)),
+        "functions": words_in(" ".join(headings)),
+        "diff": words_in(diff),
+        "tests": words_in(test_diff),
+        "places": places,
+    }
+
+
+def _quotes(error: str) -> list[str]:
+    """Runs of plain words, which the source holds as they are; values are filled in between."""
+    runs = [run.split() for run in re.findall(r"[A-Za-z_]+(?: [A-Za-z_]+){2,}", error[:500])]
+    return [" ".join(run[n : n + 4]) for run in runs for n in range(max(len(run) - 3, 1))]
+
+
+def _reason(findings: list[tuple[float, Clue, str]]) -> str:
+    best = sorted(findings, key=lambda finding: (-finding[0], finding[1].key))
+    phrases: dict[str, str] = {}
+    for points, clue, part in best:
+        if len(phrases) < 3 and points >= best[0][0] / 4:
+            phrases.setdefault(clue.shown.lower(), _phrase(clue, part))
+    return "; ".join(phrases.values()) or "it is in the range, and no evidence points to it"
+
+
+def _phrase(clue: Clue, part: str) -> str:
+    if clue.key == ERROR_TEXT:
+        return "it holds the error's text"
+    if part == "places":
+        where = {THE_RUN: "which the case runs", "the trace": "which is in the trace"}
+        return f"it changes `{clue.shown}`, {where.get(clue.source, 'home of the guilty pass')}"
+    return f"`{clue.shown}`, from {clue.source}, matches its {part}"
