@@ -13,8 +13,8 @@ from bot.downloads import Downloader
 from bot.intake import read_file
 from workers.blobs import BlobStore
 from workers.minimize.publish.writing import formatted
-from workers.minimize.script.tree import count_lines
 from workers.settings import WorkerSettings
+from workers.source.parsing import count_lines
 
 SCRIPTS = {
     "empty-tensor-divide-by-zero-in-lowering": "0.25.0",

@@ -13,11 +13,11 @@ from workers.minimize import likeness
 from workers.minimize.bug import Bug
 from workers.minimize.candidate import Candidate, Pass
 from workers.minimize.graph.model import Model
-from workers.minimize.script.tree import count_lines
 from workers.model.case import Kind, Program
 from workers.model.judgement import Outcome, Signature
 from workers.model.observation import Observation
 from workers.model.trial import Trial
+from workers.source.parsing import count_lines
 from workers.trials.attempt import attempt
 from workers.trials.lab import Lab
 from workers.trials.server import Server

@@ -3,31 +3,11 @@
 import ast
 from collections.abc import Iterator, Mapping
 
-from workers.porting.edits import Edits
+from workers.source.edits import Edits
+from workers.source.names import full_name, imported
 
 # `import tvm` does not load these.
 _NEEDS_IMPORT = ("tvm_ffi", "tvm.s_tir.dlight", "tvm.s_tir.meta_schedule")
-
-
-def imported(tree: ast.AST) -> dict[str, str]:
-    """The full name behind each name that an import binds."""
-    bound = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                root = alias.name.partition(".")[0]
-                bound[alias.asname or root] = alias.name if alias.asname else root
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            bound |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
-    return bound
-
-
-def full_name(node: ast.expr, bound: Mapping[str, str]) -> str | None:
-    if isinstance(node, ast.Name):
-        return bound.get(node.id)
-    if isinstance(node, ast.Attribute) and (owner := full_name(node.value, bound)):
-        return f"{owner}.{node.attr}"
-    return None
 
 
 def _moved(name: str, table: Mapping[str, str]) -> str:

@@ -10,10 +10,12 @@ from collections.abc import Sequence
 from packaging.version import Version
 
 from workers.model.case import Program
-from workers.porting import rules
-from workers.porting.edits import Edits
-from workers.porting.names import full_name, imported, rename
-from workers.porting.targets import parse_target
+from workers.porting.names import rename
+from workers.source.edits import Edits
+from workers.source.names import full_name, imported
+from workers.tvm_api import renames as rules
+from workers.tvm_api.renames import has
+from workers.tvm_api.targets import parse_target
 
 _PRIM_FUNC = ("tvm.script.tir.prim_func", "tvm.script.tirx.prim_func")
 _TARGET_WITH_OPTIONS = re.compile(r"(llvm|c|cuda|rocm|opencl|metal|vulkan|webgpu)( +--?\S+)+ *")
@@ -24,7 +26,7 @@ def port(program: Program, version: str) -> Program:
     if program.origin == "template":  # written for every release
         return program
     try:
-        return program.but(source=_port(program.source, Version(version).minor))
+        return program.but(source=_port(program.source, version))
     except (SyntaxError, ValueError, RecursionError):
         return program
 
@@ -35,24 +37,24 @@ def diff(before: Program, after: Program) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def _port(source: str, minor: int) -> str:
+def _port(source: str, version: str) -> str:
     if "tvm" not in source:
         return source
-    source = _calls(source, minor)
-    releases = sorted({rule.since for rule in (*rules.NAMES, *rules.MEMBERS)})
-    steps = [(since, True) for since in releases if since <= minor]
-    steps += [(since, False) for since in reversed(releases) if since > minor]
+    source = _calls(source, version)
+    releases = sorted({rule.since for rule in (*rules.NAMES, *rules.MEMBERS)}, key=Version)
+    steps = [(since, True) for since in releases if has(version, since)]
+    steps += [(since, False) for since in reversed(releases) if not has(version, since)]
     for since, forward in steps:
         source = rename(source, _table(rules.NAMES, since, forward))
         source = _members(source, _table(rules.MEMBERS, since, forward))
-    if minor < rules.COMPILE_SINCE:
+    if not has(version, rules.COMPILE_SINCE):
         relax = re.search(r"\brelax\b", source)
         source = rename(source, {"tvm.compile": "tvm.relax.build" if relax else "tvm.build"})
         source = _members(source, {"relax_pipeline": "pipeline"})
     return source
 
 
-def _table(renames: Sequence[rules.Rename], since: int, forward: bool) -> dict[str, str]:
+def _table(renames: Sequence[rules.Rename], since: str, forward: bool) -> dict[str, str]:
     direction = "forward" if forward else "backward"
     chosen = [rule for rule in renames if rule.since == since and rule.only in (None, direction)]
     return {r.old: r.new for r in chosen} if forward else {r.new: r.old for r in chosen}
@@ -72,10 +74,10 @@ def _members(source: str, table: dict[str, str]) -> str:
     return edits.result()
 
 
-def _calls(source: str, minor: int) -> str:
+def _calls(source: str, version: str) -> str:
     """The two changes that are more than a name: `s_tir=True`, and targets as dicts."""
     tree, edits = ast.parse(source), Edits(source)
-    bound, modern = imported(tree), minor >= rules.S_TIR_SINCE
+    bound, modern = imported(tree), has(version, rules.S_TIR_SINCE)
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
             for decorator in node.decorator_list:

@@ -18,9 +18,9 @@ from workers.minimize.publish.location import locate
 from workers.minimize.script import inlining, python, relay, tvmscript
 from workers.minimize.script.passes import SHORTENING, Rules, inside_checks, script_pass
 from workers.minimize.script.standalone import standalone
-from workers.minimize.script.tree import unparse
 from workers.model.case import Program
 from workers.model.observation import Comparison, Observation, Raised
+from workers.source.tree import unparse
 
 MODULE = """
 from tvm.script import ir as I, relax as R

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from workers.errors import BadInput
 from workers.model.case import Case, Program
 from workers.model.trial import Build, Trial
-from workers.porting import diff, port, rules
-from workers.porting.targets import target_options
+from workers.porting import diff, port
 from workers.trials.lab import Lab
+from workers.tvm_api import renames as rules
+from workers.tvm_api.targets import target_options
 
 OLD = """import tvm
 from tvm import tir
@@ -59,6 +60,8 @@ def test_backward():
     ("source", "version", "wanted"),
     [
         ("from tvm.arith import Analyzer", "0.27.0", "from tvm.sym import Analyzer"),
+        ("from tvm.arith import Analyzer", "1.0.0", "from tvm.sym import Analyzer"),
+        ("from tvm.arith import Analyzer", "0.27.0rc0", "from tvm.sym import Analyzer"),
         ("import tvm\ntvm.compile(f)", "0.19.0", "import tvm\ntvm.build(f)"),
         ("import tvm.relax\ntvm.compile(m)", "0.19.0", "import tvm.relax\ntvm.relax.build(m)"),
         (
@@ -98,10 +101,10 @@ def test_text_without_a_renamed_name_is_left_alone(text, version):
 
 
 @pytest.mark.parametrize(
-    ("minor", "version"), [(25, "0.25.0"), (26, "0.26.0"), (27, "0.27.0.post1")]
+    ("since", "version"), [("0.25", "0.25.0"), ("0.26", "0.26.0"), ("0.27", "0.27.0.post1")]
 )
-def test_every_new_name_exists_in_its_release(settings, minor, version):
-    names = [rule.new for rule in rules.NAMES if rule.since == minor]
+def test_every_new_name_exists_in_its_release(settings, since, version):
+    names = [rule.new for rule in rules.NAMES if rule.since == since]
     names = [name for name in names if "tensor_intrin" not in name]  # takes minutes to import
     source = f"""
 import pkgutil, tvm.relax, tvm.script.tirx
@@ -118,6 +121,7 @@ for name in {names!r}:
 
 def test_targets():
     assert target_options("cuda") == {"kind": "cuda", "arch": "sm_80"}
+    assert target_options("cuda", ["cuda"]) == {"kind": "cuda"}
     assert target_options("aarch64") == {"kind": "llvm", "mtriple": "aarch64-linux-gnu"}
     with pytest.raises(BadInput, match="`tpu` is not a target"):
         target_options("tpu")

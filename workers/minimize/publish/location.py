@@ -3,7 +3,7 @@
 import ast
 import re
 
-from workers.minimize.script.tree import callee, walk
+from workers.source.nodes import callee, walk
 
 _PASS = re.compile(r"\b(relax|relay|s_tir|tirx|tir)\.transform\.([A-Z]\w+)$")
 _ONNX_OPERATOR = re.compile(r"(?m)^ +[\w, ]+ = ([A-Z]\w+) [<(]")

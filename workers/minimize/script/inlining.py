@@ -3,18 +3,10 @@
 import ast
 from collections.abc import Iterator
 
+from workers.minimize.script.size import LINE_LENGTH
 from workers.minimize.script.sweep import is_dataflow, is_output, reads
-from workers.minimize.script.tree import (
-    LINE_LENGTH,
-    Changes,
-    binding,
-    blocks,
-    is_decorated,
-    loads,
-    rewrite,
-    stores,
-    walk,
-)
+from workers.source.nodes import binding, blocks, is_decorated, loads, stores, walk
+from workers.source.tree import Changes, rewrite
 
 WIDEST_INLINED = LINE_LENGTH
 _STATELESS = {"tvm", "relax", "relay", "te"}

@@ -5,18 +5,12 @@ import re
 from collections.abc import Iterator
 
 from workers.minimize.script.sweep import unused_imports
-from workers.minimize.script.tree import (
-    binding,
-    callee,
-    expression,
-    is_decorated,
-    rewrite,
-    undefined_names,
-    unparse,
-    walk,
-)
 from workers.minimize.script.tvmscript import relax_functions
 from workers.minimize.story import Story
+from workers.source.names import undefined_names
+from workers.source.nodes import binding, callee, is_decorated, walk
+from workers.source.parsing import expression
+from workers.source.tree import rewrite, unparse
 
 
 def written_in(source: str, story: Story) -> str | None:

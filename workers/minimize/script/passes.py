@@ -10,16 +10,10 @@ from workers.minimize.candidate import Candidate, Idea, Pass
 from workers.minimize.problem import Problem
 from workers.minimize.script import inlining, python, relay, tvmscript
 from workers.minimize.script.sweep import mend, sweep, unread, unused_imports
-from workers.minimize.script.tree import (
-    Changes,
-    is_check,
-    is_decorated,
-    rewrite,
-    undefined_names,
-    unparse,
-    walk,
-)
 from workers.model.case import Kind
+from workers.source.names import undefined_names
+from workers.source.nodes import is_check, is_decorated, walk
+from workers.source.tree import Changes, rewrite, unparse
 
 Edits = Callable[[ast.Module], Iterable[Changes]]
 MOST_AT_ONCE = 40

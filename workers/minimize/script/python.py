@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 from workers.minimize.orders import chunks
 from workers.minimize.script.sweep import is_dataflow, is_output, unread, unused_imports
-from workers.minimize.script.tree import (
-    Changes,
+from workers.source.nodes import (
     binding,
     blocks,
     callee,
@@ -17,6 +16,7 @@ from workers.minimize.script.tree import (
     stores,
     walk,
 )
+from workers.source.tree import Changes
 
 _CHATTER = re.compile(r"print|pprint(\.pprint)?|log(ging|ger)?\.\w+|warnings\.\w+|.*\.show")
 _SHAPED = re.compile(r"(Tensor|Buffer|_buffer|placeholder|compute|range|grid|serial|reshape)$")

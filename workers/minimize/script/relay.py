@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from workers.minimize.orders import by_bisection
-from workers.minimize.script.tree import Changes, long_strings
+from workers.source.nodes import long_strings
+from workers.source.tree import Changes
 
 _BINDING = re.compile(r"^ *(?:let )?(%\w+)(?::[^=\n]*)? = (.*);.*\n", re.MULTILINE)
 _FUNCTION = re.compile(r"^def @\w+\((.*?)\) *(?:->.*)?\{\n(?:.*\n)*?\}\n?", re.MULTILINE)

@@ -5,20 +5,11 @@ import re
 from collections.abc import Iterator
 
 from workers.minimize.script.sweep import mend
-from workers.minimize.script.tree import (
-    Changes,
-    binding,
-    callee,
-    expression,
-    is_decorated,
-    loads,
-    rewrite,
-    statements,
-    unparse,
-    walk,
-)
 from workers.model.case import Program
 from workers.model.observation import Comparison, Observation
+from workers.source.nodes import binding, callee, is_decorated, loads, walk
+from workers.source.parsing import expression, statements
+from workers.source.tree import Changes, rewrite, unparse
 
 _EXPECTED = re.compile(r"(^|_)(expect(ed)?|want(ed)?|ref(erence)?|gold(en)?|desired|truth)(_|$)")
 OUTPUT_CHECK = "prints what was reported"

@@ -3,15 +3,8 @@
 import ast
 from collections import Counter
 
-from workers.minimize.script.tree import (
-    Changes,
-    binding,
-    blocks,
-    callee,
-    is_decorated,
-    rewrite,
-    walk,
-)
+from workers.source.nodes import binding, blocks, callee, is_decorated, walk
+from workers.source.tree import Changes, rewrite
 
 Definition = tuple[str, str]
 """The function that it is in, or nothing; and its name."""

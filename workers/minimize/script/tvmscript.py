@@ -6,16 +6,9 @@ from collections.abc import Iterator, Mapping
 
 from workers.minimize.orders import by_bisection, chunks
 from workers.minimize.script.sweep import reads, unread
-from workers.minimize.script.tree import (
-    Changes,
-    binding,
-    callee,
-    expression,
-    is_decorated,
-    loads,
-    statements,
-    walk,
-)
+from workers.source.nodes import binding, callee, is_decorated, loads, walk
+from workers.source.parsing import expression, statements
+from workers.source.tree import Changes
 
 
 def relax_functions(tree: ast.AST) -> list[ast.FunctionDef]:

@@ -1,6 +1,7 @@
-"""Replaces pieces of a script in place, so that the diff shows the renames and nothing else."""
+"""Replaces pieces of a script in place, so that all else stays as it was written."""
 
 import ast
+from collections.abc import Mapping
 from itertools import accumulate
 
 
@@ -28,3 +29,11 @@ class Edits:
                 pieces += [self._text[done:start], text.encode()]
                 done = end
         return b"".join([*pieces, self._text[done:]]).decode()
+
+
+def replaced(source: str, texts: Mapping[ast.expr, str] | Mapping[ast.stmt, str]) -> str:
+    """The nodes are those of the source's own tree."""
+    edits = Edits(source)
+    for node, text in texts.items():
+        edits.replace(node, text)
+    return edits.result()
