@@ -34,6 +34,8 @@ class Settings(WorkerSettings):
     """The token's own login, for a token that may not ask GitHub for it."""
     webhook_secret: SecretStr | None = None
     repositories: Annotated[CommaList, AfterValidator(_repository_names)] = ()
+    maintainers: CommaList = ()
+    """Logins that may give every command, whatever their role. Compare them in lower case."""
     polling: bool = False
     database_url: SecretStr | None = None
     links: dict[str, Path] = Field(default_factory=dict)

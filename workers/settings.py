@@ -18,14 +18,31 @@ from workers.errors import BadInput
 PREFIX = "TVM_REPRO_"
 
 ALLOWED_PACKAGES = {
-    "torch": "torch onnxscript",  # torch.onnx.export imports onnxscript.
+    "torch": "torch",
     "torchvision": "torchvision",
     "onnxscript": "onnxscript",
     "onnx_graphsurgeon": "onnx-graphsurgeon",
     "ml_dtypes": "ml-dtypes",
     "xgboost": "xgboost-cpu",
     "transformers": "transformers",
+    "timm": "timm",
+    "safetensors": "safetensors",
     "tflite": "tflite",
+    "ai_edge_litert": "ai-edge-litert",
+    "flatbuffers": "flatbuffers",
+    "h5py": "h5py",
+    "onnxsim": "onnxsim",
+    "onnxslim": "onnxslim",
+    "onnxoptimizer": "onnxoptimizer",
+    "onnx_ir": "onnx-ir",
+    "onnxconverter_common": "onnxconverter-common",
+    "cv2": "opencv-python-headless",
+    "attr": "attrs",
+    "attrs": "attrs",
+    "decorator": "decorator",
+    "hypothesis": "hypothesis",
+    "requests": "requests",
+    "rich": "rich",
     "einops": "einops",
     "pandas": "pandas",
     "sklearn": "scikit-learn",
@@ -37,7 +54,11 @@ ALLOWED_PACKAGES = {
     "tornado": "tornado",
     "tabulate": "tabulate",
     "tqdm": "tqdm",
+    # No module has this name: it stands for CUDA's compiler, which needs no GPU, with its headers.
+    "nvrtc": "nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12"
+    " nvidia-cuda-nvcc-cu12 cuda-bindings<13 cuda-pathfinder",
 }
+"""What is installed when a report imports a module. Nothing else ever is."""
 
 
 def _split(value: object) -> object:

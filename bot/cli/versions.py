@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from workers.versions.catalog import Catalog, Release
-    from workers.versions.environments import Environment, Environments
+    from workers.versions.catalog import Catalog
+    from workers.versions.environments import Environments
 
 versions = typer.Typer()
 
@@ -38,10 +38,16 @@ def list_versions(context: typer.Context) -> None:
 
 
 @versions.command()
-def python(version: str) -> None:
+def python(
+    version: str,
+    packages: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="PACKAGE", help="One more package to import. Repeatable."),
+    ] = None,
+) -> None:
     """Print the path of a release's interpreter, installing it if need be."""
-    catalog, environments = _open()
-    print(_ensure(environments, catalog.get(version)).python)
+    _, environments = _open()
+    print(environments.python_with(environments.ensure(version), packages or ()))
 
 
 @versions.command()
@@ -53,7 +59,7 @@ def install(
     """Install releases now, so that the first report need not wait for them."""
     catalog, environments = _open()
     for release in list(map(catalog.get, version or ())) or catalog.default_matrix():
-        print(release.version, _ensure(environments, release).python)
+        print(release.version, environments.ensure(release.version).python)
 
 
 def _open() -> "tuple[Catalog, Environments]":
@@ -63,10 +69,4 @@ def _open() -> "tuple[Catalog, Environments]":
 
     settings = WorkerSettings()
     catalog = Catalog(settings)
-    return catalog, Environments(settings, catalog)
-
-
-def _ensure(environments: "Environments", release: "Release") -> "Environment":
-    if not environments.installed(release):
-        typer.echo(f"Installing TVM {release.version}...", err=True)
-    return environments.ensure(release.version)
+    return catalog, Environments(settings, catalog, lambda text: typer.echo(text, err=True))

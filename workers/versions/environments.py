@@ -2,18 +2,19 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
 from workers.errors import BadInput
+from workers.reasons.versions import Installs
 from workers.sandbox.interface import BASE_ENV
 from workers.settings import WorkerSettings
 from workers.versions.catalog import PROJECT, Catalog, Release
 from workers.versions.folder_cache import FolderCache, folder_name
 from workers.versions.installer import Installer, Unsatisfiable
-from workers.versions.layers import Layers
+from workers.versions.layers import Layers, Package
 
 COMPANIONS = ("onnx", "onnxruntime", "pytest", "scipy", "psutil", "cloudpickle")
 COMMUNITY_COMPANIONS = ("numpy<2", "onnx==1.16.1", "onnxruntime==1.18.1")
@@ -44,28 +45,58 @@ class Environment:
 class Environments:
     """No environment that this object returned is evicted while the object lives."""
 
-    def __init__(self, settings: WorkerSettings, catalog: Catalog) -> None:
+    def __init__(
+        self,
+        settings: WorkerSettings,
+        catalog: Catalog,
+        progress: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        """`progress` is told of each install as it starts."""
+        self._progress = progress
         self._catalog = catalog
-        self._shelf = FolderCache(settings.cache)
+        self._folders = FolderCache(settings.cache)
         self._installer = Installer(settings)
-        self._layers = Layers(settings, self._shelf, self._installer)
+        self._layers = Layers(settings, self._folders, self._installer, progress)
 
     def ensure(self, version: str, wheel: Path | None = None) -> Environment:
         """With `wheel`, that build of TVM among the dependencies of the release `version`."""
         release = self._catalog.get(version)
         wheel = wheel.absolute() if wheel else release.wheel
         name = _name(release, wheel)
-        folder = self._shelf.get(name, lambda partial: self._install(partial, release, wheel))
+        folder = self._folders.get(name, lambda partial: self._install(partial, release, wheel))
         return _describe(release.version, folder)
 
     def installed(self, release: Release) -> bool:
-        return (self._shelf.root / _name(release, release.wheel)).exists()
+        return (self._folders.root / _name(release, release.wheel)).exists()
 
     def layers(self, environment: Environment, imports: Iterable[str]) -> list[Path]:
         """Folders to append to `sys.path`, for the allow-listed ones among these modules."""
         return self._layers.ensure(environment.python, environment.site_packages, imports)
 
+    def packages(self, environment: Environment, imports: Iterable[str]) -> list[Package]:
+        """What `layers` adds for these modules: each one's version, or why it cannot be had."""
+        return self._layers.packages(environment.python, environment.site_packages, imports)
+
+    def python_with(self, environment: Environment, names: Iterable[str]) -> Path:
+        """An interpreter that also imports these packages, named as for `import` or for pip."""
+        modules = [self._layers.module(name, environment.site_packages) for name in names]
+        for package in self.packages(environment, modules):
+            if package.problem and package.module in modules:
+                raise BadInput(package.problem)
+        if not (layers := self.layers(environment, modules)):
+            return environment.python
+
+        def build(folder: Path) -> None:
+            self._installer.run("venv", "--relocatable", "-p", environment.python, folder)
+            paths = (environment.site_packages, *layers)
+            lines = (f"import site; site.addsitedir({str(path)!r})\n" for path in paths)
+            (_site_packages(folder) / "layers.pth").write_text("".join(lines))
+
+        name = folder_name(f"with-{environment.version}", environment.python, layers)
+        return self._folders.get(name, build) / "bin/python"
+
     def _install(self, folder: Path, release: Release, wheel: Path | None) -> None:
+        self._progress(Installs.TVM(version=release.version))
         self._installer.run("venv", "--relocatable", "-p", _interpreter(release), folder)
         python = folder / "bin/python"
         if wheel:
@@ -106,7 +137,7 @@ def _name(release: Release, wheel: Path | None) -> str:
 
 def _describe(version: str, folder: Path) -> Environment:
     python = folder / "bin/python"
-    site_packages = next(folder.glob("lib/python*/site-packages"))
+    site_packages = _site_packages(folder)
     return Environment(
         version=version,
         python=python,
@@ -115,6 +146,10 @@ def _describe(version: str, folder: Path) -> Environment:
         mounts={str(path): path for path in (folder, *_base_interpreter(python))},
         env={**VARIABLES, "PATH": f"{python.parent}:{BASE_ENV['PATH']}"},
     )
+
+
+def _site_packages(folder: Path) -> Path:
+    return next(folder.glob("lib/python*/site-packages"))
 
 
 def _base_interpreter(python: Path) -> list[Path]:

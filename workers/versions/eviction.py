@@ -7,13 +7,13 @@ from workers.versions.installer import Installer
 
 def evict_environments(settings: WorkerSettings) -> None:
     """Remove the least recently used ones that no process is using."""
-    shelf = FolderCache(settings.cache)
-    for name in shelf.unfinished():
-        shelf.remove(name)
-    sizes = shelf.sizes()
+    folders = FolderCache(settings.cache)
+    for name in folders.unfinished():
+        folders.remove(name)
+    sizes = folders.sizes()
     total = before = sum(sizes.values())
     for name, size in sizes.items():
-        if total > settings.cache_mb << 20 and shelf.remove(name):
+        if total > settings.cache_mb << 20 and folders.remove(name):
             total -= size
     if total < before:
         # uv's cache holds hard links to the same files, which would keep the space taken.

@@ -3,9 +3,14 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
-from workers.errors import Fault, Outage
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from workers.errors import BadInput, Fault, Outage
 from workers.settings import WorkerSettings
 
 INSTALL_SECONDS = 1800
@@ -26,6 +31,22 @@ class Installer:
 
     def install(self, python: Path, *arguments: str | Path) -> None:
         self.run("pip", "install", "-p", python, *WHEELS_ONLY, "--compile-bytecode", *arguments)
+
+    def resolve(
+        self,
+        python: Path,
+        requirements: Iterable[str],
+        options: Iterable[str],
+        constraints: Iterable[str] = (),
+    ) -> dict[str, str]:
+        """What installing would take: `name==version` by name."""
+        with NamedTemporaryFile("w", suffix=".txt") as file:
+            print(*constraints, sep="\n", file=file, flush=True)
+            command = ["pip", "compile", "-", "--no-header", "--no-annotate", "-c", file.name]
+            lines = self.run(
+                *command, "-p", python, *WHEELS_ONLY, *options, stdin="\n".join(requirements)
+            )
+        return {project(line): line for line in lines.splitlines() if line}
 
     def run(self, *arguments: str | Path, stdin: str = "") -> str:
         from uv import find_uv_bin
@@ -55,6 +76,15 @@ class Installer:
         if done.returncode:
             raise _failure(done.stderr.strip())
         return done.stdout
+
+
+def project(requirement: str) -> str:
+    try:
+        return canonicalize_name(Requirement(requirement).name)
+    except InvalidRequirement:
+        raise BadInput(
+            f"TVM_REPRO_PACKAGES holds {requirement!r}, which is no requirement."
+        ) from None
 
 
 def _failure(said: str) -> Fault:

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from workers.errors import Fault
+from workers.errors import BadInput, Fault
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
 from workers.versions.eviction import evict_environments
@@ -150,3 +150,35 @@ def test_versions_share_one_torch_and_it_is_the_operators_cpu_build(
     assert version_of("torch", new, layers) == "2.0+cpu"
     assert version_of("torchvision", new, layers) == "2.0"
     assert not (layers[1] / "torch").exists()
+
+
+def test_with_prints_an_interpreter_that_needs_no_variables(settings, index):
+    for name in "tflite", "ai-edge-litert", "h5py":
+        index.add(name, "1.0")
+    asked = command(settings, "python", "0.25.0", "--with", "ai-edge-litert", "--with", "h5py")
+    source = "import tvm, onnx, tflite, ai_edge_litert, h5py"
+    subprocess.run([asked.communicate()[0].strip(), "-c", source], env={}, check=True)
+
+
+def test_with_says_why_a_package_cannot_be_had(settings):
+    maker = environments(settings)
+    environment = maker.ensure("0.25.0")
+    assert maker.python_with(environment, ["onnx"]) == environment.python
+    with pytest.raises(BadInput, match=r"left-pad is not among .* TVM_REPRO_PACKAGES"):
+        maker.python_with(environment, ["left-pad"])
+    with pytest.raises(BadInput, match="`PIL` cannot be installed"):
+        maker.python_with(environment, ["Pillow"])
+
+
+def test_each_install_is_announced_once_and_its_version_is_known(settings, index):
+    index.add("tflite", "2.18")
+    index.add("ai-edge-litert", "2.4")
+    said = []
+    for _ in range(2):
+        maker = Environments(settings, Catalog(settings), said.append)
+        packages = maker.packages(maker.ensure("0.25.0"), ["tflite"])
+    assert said == ["Installing TVM 0.25.0", "Installing ai-edge-litert", "Installing tflite"]
+    assert {each.project: each.version for each in packages} == {
+        "ai-edge-litert": "2.4",
+        "tflite": "2.18",
+    }
