@@ -5,7 +5,7 @@ FROM ${BASE_IMAGE}
 # g++ links the libraries that reporters' scripts export.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        bubblewrap ca-certificates g++ git python3 python3-venv \
+        bubblewrap ca-certificates g++ git libseccomp2 python3 python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home tvm-repro \
     && install -d -o tvm-repro -g tvm-repro /files /cache

@@ -12,6 +12,7 @@ missing=
 for pair in bwrap:bubblewrap redis-server:redis-server git:git; do
     command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
+"$python" -c 'import ctypes; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null || missing="$missing libseccomp2"
 "$python" -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
 [ -n "$missing" ] || exit 0
 

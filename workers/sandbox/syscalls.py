@@ -1,86 +1,80 @@
-"""The system calls that bubblewrap's sandboxes are refused, as a seccomp program.
+"""The system calls that bubblewrap's sandboxes are refused, compiled by libseccomp.
 
 A new user namespace could mount a disk with no cap, and memory files and System V objects hold
 memory that no process owns. The rest is kernel surface that no TVM script needs.
+
+The library is called through ctypes: its own Python binding is not on PyPI, and the one that is
+has had no release since 2021.
 """
 
+import ctypes
 import errno
 import os
-import platform
 import socket
-import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from workers.errors import Fault
 
-MACHINES = ("x86_64", "aarch64")
-"""Each pair of numbers below is in this order."""
-ARCHITECTURE = (0xC000003E, 0xC00000B7)
-CLONE = (56, 220)
-SOCKET = (41, 198)
-ABSENT = {
-    "unshare": (272, 97),
-    "setns": (308, 268),
-    "clone3": (435, 435),  # Its flags cannot be inspected; libc falls back on clone.
-    "memfd_create": (319, 279),
-    "memfd_secret": (447, 447),
-    "shmget": (29, 194),
-    "semget": (64, 190),
-    "msgget": (68, 186),
-    "add_key": (248, 217),
-    "request_key": (249, 218),
-    "keyctl": (250, 219),
-    "bpf": (321, 280),
-    "perf_event_open": (298, 241),
-    "userfaultfd": (323, 282),
-    "io_uring_setup": (425, 425),
-}
+ABSENT = (
+    *("unshare", "setns"),
+    "clone3",  # Its flags cannot be inspected; libc falls back on clone.
+    *("memfd_create", "memfd_secret", "shmget", "semget", "msgget"),
+    *("add_key", "request_key", "keyctl"),
+    *("bpf", "perf_event_open", "userfaultfd", "io_uring_setup"),
+)
+NEEDED_BY_CUDA = ("memfd_create",)
 CLONE_NEWUSER = 0x10000000
-X32_CALL = 0x40000000
+FORBIDDEN_ARGUMENTS = {
+    "clone": (CLONE_NEWUSER, CLONE_NEWUSER),
+    # A virtual machine's socket to its host belongs to no network namespace.
+    "socket": (0xFFFFFFFF, socket.AF_VSOCK),
+}
+"""A mask for the first argument, and the value under it that is refused."""
 
-LOAD, IF_EQUAL, IF_ANY_BIT, RETURN = 0x20, 0x15, 0x45, 0x06
-NUMBER_AT, ARCHITECTURE_AT, FIRST_ARGUMENT_AT = 0, 4, 16
+# From seccomp.h.
 ALLOW, FAIL_WITH = 0x7FFF0000, 0x00050000
+ON_OTHER_ARCHITECTURE, MASKED_EQUAL = 2, 7
+
+
+class _Comparison(ctypes.Structure):
+    _fields_ = [
+        ("argument", ctypes.c_uint),
+        ("operator", ctypes.c_int),
+        ("mask", ctypes.c_uint64),
+        ("value", ctypes.c_uint64),
+    ]
 
 
 @contextmanager
-def syscall_filter() -> Iterator[int]:
+def syscall_filter(allowed: Collection[str] = ()) -> Iterator[int]:
     """A file descriptor from which the program can be read."""
-    if platform.machine() not in MACHINES:
-        raise Fault(f"only {' and '.join(MACHINES)} are supported")
-    reader, writer = os.pipe()
+    with open(os.memfd_create("seccomp"), "rb") as program:  # noqa: PTH123 (a descriptor)
+        _export([call for call in ABSENT if call not in allowed], program.fileno())
+        program.seek(0)
+        yield program.fileno()
+
+
+def _export(absent: list[str], descriptor: int) -> None:
+    library = ctypes.CDLL("libseccomp.so.2")
+    library.seccomp_init.restype = ctypes.c_void_p
+    rules = ctypes.c_void_p(library.seccomp_init(ALLOW))
+
+    def call(function: str, *arguments: object) -> None:
+        if failure := getattr(library, function)(rules, *arguments):
+            raise Fault(f"libseccomp's {function} failed: {os.strerror(-failure)}")
+
+    def refuse(name: str, error: int, *tests: _Comparison) -> None:
+        number = library.seccomp_syscall_resolve_name(name.encode())
+        array = (_Comparison * len(tests))(*tests)
+        call("seccomp_rule_add_array", FAIL_WITH | error, number, len(tests), array)
+
     try:
-        with os.fdopen(writer, "wb") as pipe:
-            pipe.write(_program(MACHINES.index(platform.machine())))
-        yield reader
+        call("seccomp_attr_set", ON_OTHER_ARCHITECTURE, FAIL_WITH | errno.ENOSYS)
+        for name in absent:
+            refuse(name, errno.ENOSYS)
+        for name, (mask, value) in FORBIDDEN_ARGUMENTS.items():
+            refuse(name, errno.EPERM, _Comparison(0, MASKED_EQUAL, mask, value))
+        call("seccomp_export_bpf", descriptor)
     finally:
-        os.close(reader)
-
-
-def _program(machine: int) -> bytes:
-    absent = _step(RETURN, FAIL_WITH | errno.ENOSYS)
-    steps = [
-        *(_step(LOAD, ARCHITECTURE_AT), _step(IF_EQUAL, ARCHITECTURE[machine], then=1), absent),
-        *(_step(LOAD, NUMBER_AT), _step(IF_ANY_BIT, X32_CALL, otherwise=1), absent),
-    ]
-    for numbers in ABSENT.values():
-        steps += [_step(IF_EQUAL, numbers[machine], otherwise=1), absent]
-    # A virtual machine's socket to its host belongs to no network namespace.
-    for call, test, value in (
-        (CLONE, IF_ANY_BIT, CLONE_NEWUSER),
-        (SOCKET, IF_EQUAL, socket.AF_VSOCK),
-    ):
-        steps += [
-            _step(IF_EQUAL, call[machine], otherwise=4),
-            _step(LOAD, FIRST_ARGUMENT_AT),
-            _step(test, value, otherwise=1),
-            _step(RETURN, FAIL_WITH | errno.EPERM),
-            _step(RETURN, ALLOW),
-        ]
-    return b"".join([*steps, _step(RETURN, ALLOW)])
-
-
-def _step(operation: int, value: int, *, then: int = 0, otherwise: int = 0) -> bytes:
-    """One instruction. `then` and `otherwise` say how many of the next ones a test skips."""
-    return struct.pack("HBBI", operation, then, otherwise, value)
+        library.seccomp_release(rules)
