@@ -12,6 +12,7 @@ from concurrent.futures import Future
 from pathlib import Path, PurePosixPath
 
 from workers.errors import Fault
+from workers.sandbox import gpu
 from workers.sandbox.interface import (
     BASE_ENV,
     OPEN_FILES,
@@ -24,7 +25,7 @@ from workers.sandbox.interface import (
 )
 from workers.sandbox.memory import MemoryWatch
 from workers.sandbox.pipes import CHUNK, Pipes
-from workers.sandbox.syscalls import syscall_filter
+from workers.sandbox.syscalls import NEEDED_BY_CUDA, syscall_filter
 from workers.settings import WorkerSettings
 
 NOT_INSTALLED = (
@@ -33,9 +34,14 @@ NOT_INSTALLED = (
 )
 CANNOT_START = (
     "Reporters' code runs only in a sandbox, and bubblewrap could not start one: {cause}\n"
-    "It needs version 0.7 or newer, and user namespaces. On Ubuntu 24.04 and later allow them with "
-    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, "
-    "or set TVM_REPRO_SANDBOX=container."
+    "It needs version 0.7 or newer, and user namespaces. Or set TVM_REPRO_SANDBOX=container."
+)
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+APPARMOR_REMEDY = (
+    "\nAppArmor restricts user namespaces here, as on Ubuntu 24.04. This allows them to bubblewrap "
+    "alone, and lasts over a restart:\n"
+    "echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}' "
+    "| sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap"
 )
 
 PROCESSORS = Path("/sys/devices/system/cpu")
@@ -56,7 +62,8 @@ class Bubblewrap:
             raise Fault(NOT_INSTALLED)
         launch.check_mounts()
         arguments = [*_isolation(), *self._files(launch), "--", *self._command(launch)]
-        return _Process(program, arguments, self._settings.memory_mb)
+        allowed = NEEDED_BY_CUDA if "cuda" in self._settings.devices else ()
+        return _Process(program, arguments, self._settings.memory_mb, allowed)
 
     def _files(self, launch: Launch) -> list[str]:
         arguments = ["--proc", "/proc", "--dev", "/dev"]
@@ -64,7 +71,7 @@ class Bubblewrap:
             size = str(self._settings.disk_mb << 20)
             arguments += ["--perms", "1777", "--size", size, "--tmpfs", path]
         if "cuda" in self._settings.devices:
-            for device in map(str, Path("/dev").glob("nvidia*")):
+            for device in gpu.device_files():
                 arguments += ["--dev-bind", device, device]
         mounts = {**system_mounts(), str(PROCESSORS): PROCESSORS, **launch.mounts}
         made = set(map(PurePosixPath, ("/", *WRITABLE)))
@@ -110,10 +117,20 @@ def _leave_root() -> list[str]:
     return ["setpriv", *identity, "--inh-caps=-all", "--bounding-set=-all", "--"]
 
 
+def _cannot_start(program: str, cause: str) -> Fault:
+    message = CANNOT_START.format(cause=cause)
+    if APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1":
+        message += APPARMOR_REMEDY.format(program=Path(program).resolve())
+    return Fault(message)
+
+
 class _Process(Pipes):
     """`--die-with-parent` follows the thread that spawned, so each sandbox keeps a thread."""
 
-    def __init__(self, program: str, arguments: list[str], memory_mb: int) -> None:
+    def __init__(
+        self, program: str, arguments: list[str], memory_mb: int, allowed_calls: tuple[str, ...]
+    ) -> None:
+        self._rules = syscall_filter(allowed_calls)
         stdin, their_stdin = socket.socketpair()
         stdout, their_stdout = socket.socketpair()
         super().__init__(stdin, stdout)
@@ -128,7 +145,7 @@ class _Process(Pipes):
         self._keeper.start()
         if error := self._started.exception():
             self.hang_up()
-            raise Fault(CANNOT_START.format(cause=self.errors().strip() or error))
+            raise _cannot_start(program, self.errors().strip() or str(error))
 
     def receive(self, seconds: float) -> bytes:
         data = super().receive(seconds)
@@ -157,7 +174,7 @@ class _Process(Pipes):
             stderr, their_stderr = socket.socketpair()
             info, their_info = socket.socketpair()
             with stderr, info:
-                with stdin, stdout, their_stderr, their_info, syscall_filter() as rules:
+                with stdin, stdout, their_stderr, their_info, self._rules as rules:
                     handles = ["--info-fd", str(their_info.fileno()), "--seccomp", str(rules)]
                     process = subprocess.Popen(
                         [program, *handles, *arguments],

@@ -11,6 +11,7 @@ from docker.errors import DockerException
 from docker.types import DeviceRequest, LogConfig, Mount, Ulimit
 
 from workers.errors import Fault
+from workers.sandbox import gpu
 from workers.sandbox.attached import Attached
 from workers.sandbox.engine import Engine, Lease
 from workers.sandbox.interface import (
@@ -37,12 +38,19 @@ COUNTER = f'while read _; do echo ".$({COUNT_KILLS})"; done'
 COUNTER_SECONDS = 10
 # A container has no parent to die with, but its standard input ends when its owner does. The end
 # of either side of the pipe kills all else. The empty line says that the sandbox stands.
+# The folder is entered here: Docker makes a container's own working folder unwritable.
 INIT = f"""
+cd {SCRATCH} || exit
+test -e "$DEVICE" || {{ echo "the engine did not give it $DEVICE" >&2; exit; }}
 exec 3>&2 2>/dev/null
 echo
 {{ cat; kill -9 -1; }} | {{ (exec "$@" 2>&3 3>&-); kill -9 -1; }}
 {COUNT_KILLS} >&3
 """
+NO_GPU = (
+    "\nTVM_REPRO_DEVICES=cuda needs NVIDIA's driver. With TVM_REPRO_CONTAINER_IMAGE it also needs "
+    "NVIDIA's container toolkit, and Docker or Podman 5.4 or newer."
+)
 PODMAN_WRITABLE = ("/run", "/var/tmp")
 """Podman opens these to everyone, with no cap, unless they are mounted already."""
 
@@ -50,6 +58,7 @@ PODMAN_WRITABLE = ("/run", "/var/tmp")
 class Containers:
     def __init__(self, settings: WorkerSettings) -> None:
         self._settings = settings
+        self._cuda = "cuda" in settings.devices
         self._engine = Engine(settings)
         self._engine.reap()
         with self._engine.asking():
@@ -65,10 +74,13 @@ class Containers:
                 self._image,
                 entrypoint=["sh", "-c", INIT, "sh"],
                 command=launch.clean_command(),
-                environment={"PATH": BASE_ENV["PATH"]},
+                environment={
+                    "PATH": BASE_ENV["PATH"],
+                    "DEVICE": gpu.CONTROL if self._cuda else "/dev/null",
+                },
                 user=NOBODY,
                 hostname="sandbox",
-                working_dir=SCRATCH,
+                working_dir="/",
                 stdin_open=True,
                 use_config_proxy=False,
                 labels=self._engine.labels(lease),
@@ -76,7 +88,9 @@ class Containers:
             )
             name = created["Id"]
             undo.callback(self._engine.remove, name)
-            _require_limits(api.inspect_container(name)["HostConfig"])
+            granted = api.inspect_container(name)["HostConfig"]
+            _require_limits(granted)
+            _require_runtime(granted, self._settings.container_runtime)
             attached = api.attach_socket(name, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
             container = _Container(self._engine, name, attached, undo.pop_all())
             undo.callback(container.close)
@@ -88,7 +102,6 @@ class Containers:
     def _confinement(self, mounts: list[Mount]) -> Any:
         settings = self._settings
         disk = f"rw,exec,nosuid,nodev,mode=1777,size={settings.disk_mb}m"
-        gpus = [DeviceRequest(count=-1, capabilities=[["gpu"]])]
         return self._engine.api.create_host_config(
             network_mode="none",
             ipc_mode="private",
@@ -111,8 +124,18 @@ class Containers:
             ],
             log_config=LogConfig(type="none"),
             runtime=settings.container_runtime or None,
-            device_requests=gpus if "cuda" in settings.devices else None,
+            **(self._gpus() if self._cuda else {}),
         )
+
+    def _gpus(self) -> dict[str, Any]:
+        """The host's system has the driver's libraries; an image needs NVIDIA's toolkit."""
+        if not self._settings.container_image:
+            return {"devices": gpu.device_files()}
+        if self._engine.is_podman():  # It heeds only CDI names, and those only since 5.4.
+            request = DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"])
+        else:
+            request = DeviceRequest(count=-1, capabilities=[["gpu"]])
+        return {"device_requests": [request]}
 
     def _mounts(self, launch: Launch, lease: Lease) -> list[Mount]:
         sources: dict[str, Path | None] = {}
@@ -153,6 +176,14 @@ def _require_limits(granted: dict[str, Any]) -> None:
         )
 
 
+def _require_runtime(granted: dict[str, Any], wanted: str | None) -> None:
+    if wanted and granted.get("Runtime") != wanted:
+        raise Fault(
+            f"The container engine ignored TVM_REPRO_CONTAINER_RUNTIME={wanted}, as Podman does. "
+            f"Unset it, and start the engine with that runtime: `podman --runtime {wanted} ...`."
+        )
+
+
 class _Container(Attached):
     def __init__(self, engine: Engine, name: str, stream: Any, cleanup: ExitStack) -> None:
         super().__init__(stream)
@@ -164,7 +195,11 @@ class _Container(Attached):
     def await_start(self) -> None:
         self._stdout.settimeout(START_SECONDS)
         if not self._stdout.recv(1):
-            raise Fault(f"The sandbox's container ended at once: {self.errors().strip()}")
+            said = self.errors().strip()
+            raise Fault(
+                f"The sandbox's container ended at once: {said}"
+                + (NO_GPU if gpu.CONTROL in said else "")
+            )
 
     def exceeded(self) -> str | None:
         # A container that has ended leaves the count on standard error.

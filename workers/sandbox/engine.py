@@ -58,7 +58,8 @@ class Engine:
             raise Fault(
                 "Reporters' code runs only in a sandbox, and the container engine at "
                 f"{self._settings.container_url} gave none: {error}\n"
-                "Check that it is running (`podman system service`) and that this user may use it."
+                "Check that it is running (dockerd, or `podman system service`) and that this user "
+                "may use it."
             ) from error
 
     def image(self) -> str:
@@ -74,6 +75,9 @@ class Engine:
                 ) from None
             self.api.import_image_from_data(_empty_root(), repository=image)
         return image
+
+    def is_podman(self) -> bool:
+        return any("Podman" in part["Name"] for part in self.api.version().get("Components", ()))
 
     def labels(self, lease: Lease) -> dict[str, str]:
         return {CACHE_LABEL: self._cache, LEASE_LABEL: lease.folder.name}

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from benchmarks.dockerd import docker_can_start, docker_engine
 from benchmarks.podman import podman_engine, podman_is_installed
 from workers.errors import Fault
 from workers.sandbox import open_sandbox, probe_sandbox
@@ -12,8 +13,15 @@ from workers.versions.environments import Environments
 
 
 @pytest.fixture(scope="session")
-def engine():
-    """The settings that choose a container engine which the tests started."""
+def docker():
+    if not docker_can_start():
+        pytest.skip("starting Docker's engine needs docker.io and root")
+    with docker_engine() as url:
+        yield {"sandbox": "container", "container_url": url}
+
+
+@pytest.fixture(scope="session")
+def podman():
     if not podman_is_installed():
         pytest.skip("podman and runc are not installed")
     with podman_engine() as url:
@@ -26,9 +34,15 @@ def engine():
         yield choice
 
 
-@pytest.fixture(params=["bubblewrap", "container"])
+@pytest.fixture(params=["docker", "podman"])
+def engine(request):
+    """The settings that choose a container engine which the tests started."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["bubblewrap", "docker", "podman"])
 def back_end(request):
-    return request.getfixturevalue("engine") if request.param == "container" else {}
+    return {} if request.param == "bubblewrap" else request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

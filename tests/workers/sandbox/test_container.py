@@ -2,7 +2,7 @@ import docker
 import pytest
 
 from workers.errors import Fault
-from workers.sandbox import open_sandbox, probe_sandbox
+from workers.sandbox import gpu, open_sandbox, probe_sandbox
 from workers.sandbox.engine import LEASE_LABEL, Engine, Lease
 from workers.sandbox.interface import Launch
 from workers.settings import WorkerSettings
@@ -59,6 +59,7 @@ def test_a_worker_in_a_container_hands_over_files_through_its_cache(settings, tm
     [
         ({"container_url": None}, "needs TVM_REPRO_CONTAINER_URL"),
         ({"container_image": "localhost/absent"}, "no image localhost/absent"),
+        ({"container_runtime": "absent"}, "Unknown runtime|ignored TVM_REPRO_CONTAINER_RUNTIME"),
     ],
 )
 def test_a_wrong_setting_is_named(settings, change, named):
@@ -85,3 +86,12 @@ def test_an_engine_that_is_not_running_is_named(tmp_path):
     settings = WorkerSettings(sandbox="container", container_url=f"unix://{tmp_path}/none")
     with pytest.raises(Fault, match="Check that it is running"):
         probe_sandbox(settings)
+
+
+def test_a_gpu_is_either_there_or_missed_aloud(settings, monkeypatch):
+    settings = settings.model_copy(update={"devices": ("cuda",)})
+    monkeypatch.setattr(gpu, "device_files", list)
+    with pytest.raises(Fault, match=r"(?s)did not give it /dev/nvidiactl.*TVM_REPRO_DEVICES"):
+        probe_sandbox(settings)
+    monkeypatch.setattr(gpu, "device_files", lambda: [f"/dev/null:{gpu.CONTROL}"])
+    probe_sandbox(settings)
