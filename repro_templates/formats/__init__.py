@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, cast
 
-FORMATS = ("onnx",)
+FORMATS = ("onnx", "torch", "tflite")
 
 Arrays = list[Any]
 
@@ -19,6 +19,10 @@ class Reference(NamedTuple):
 
 class InvalidInput(Exception):
     """Raised by `Reference.run` for values that the format forbids, such as a stray index."""
+
+
+class Unspecified(Exception):
+    """Raised by `Reference.run` where no one result is right, so that no comparison can fail."""
 
 
 class Oracle(Protocol):
