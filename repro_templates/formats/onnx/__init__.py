@@ -1,1 +1,33 @@
 """ONNX."""
+
+import re
+from dataclasses import replace
+
+from repro_templates.formats.protocol import Format, Replay
+
+MODEL_FILE = "reduced.onnx"
+
+_RELAX = Replay(
+    imports="import onnx\nimport onnxruntime\nfrom onnx.reference import ReferenceEvaluator\n"
+    "from tvm.relax.frontend.onnx import from_onnx",
+    load=f"model = onnx.load({MODEL_FILE!r})",
+    convert="mod = from_onnx(model{flags})",
+    expected={
+        "onnxruntime": "onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)",
+        "onnx.reference": "ReferenceEvaluator(model).run(None, inputs)",
+    },
+)
+
+FORMAT = Format(
+    title="ONNX",
+    suffix=".onnx",
+    signature=re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]"),
+    template="onnx_model.py",
+    packages=(),
+    replays={
+        "relax": _RELAX,
+        "relay": replace(_RELAX, convert="mod, params = relay.frontend.from_onnx(model{flags})"),
+    },
+    files=(MODEL_FILE,),
+    frontends=("relax", "relay"),
+)

@@ -2,14 +2,14 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from importlib import metadata
 from typing import Any
 
-from repro_templates.formats import Arrays, InvalidInput, Reference
+from repro_templates.formats.protocol import Arrays, InvalidInput, Reference
 
-IMPORTERS = {"tvm.relax.frontend.tflite:from_tflite": "relax"}
+IMPORTERS: Mapping[str, str] = {"tvm.relax.frontend.tflite:from_tflite": "relax"}
 _KERNELS = {
     "LiteRT": "BUILTIN_WITHOUT_DEFAULT_DELEGATES",
     "LiteRT's reference kernels": "BUILTIN_REF",

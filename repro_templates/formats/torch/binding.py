@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from repro_templates.formats import Arrays
+from repro_templates.formats.protocol import Arrays
 
 
 def to_tensor(array: Any) -> Any:
@@ -35,6 +35,18 @@ def graph_module(model: Any) -> Any:
 def example(node: Any) -> Any:
     """The fake value that torch.export or Dynamo traced the node with. Plain FX has none."""
     return node.meta.get("val", node.meta.get("example_value"))
+
+
+def example_shape(fake: Any) -> list[int]:
+    """A symbol has the size that it was traced with, or 2 where that is not known."""
+    return [d if isinstance(d, int) else int(d.node.hint or 2) for d in fake.shape]
+
+
+def numpy_dtype(dtype: Any) -> Any:
+    """Of a torch dtype, or of its name."""
+    import torch
+
+    return to_array(torch.empty(0, dtype=getattr(torch, str(dtype).removeprefix("torch.")))).dtype
 
 
 def weights(model: Any) -> dict[str, Any]:

@@ -4,17 +4,17 @@ import copy
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from types import ModuleType
 from typing import Any
 
-from repro_templates.formats import Arrays, InvalidInput, Reference, Unspecified
+from repro_templates.formats.protocol import Arrays, InvalidInput, Reference, Unspecified
 from repro_templates.formats.torch import binding
 from repro_templates.probes.patching import when_imported, wrap
 
 _FRONTEND = "tvm.relax.frontend.torch"
-IMPORTERS = {
+IMPORTERS: Mapping[str, str] = {
     f"{_FRONTEND}:from_exported_program": "relax",
     f"{_FRONTEND}:from_fx": "relax",
     f"{_FRONTEND}.dynamo:from_fx": "relax",
