@@ -103,6 +103,9 @@ def app_manifest(
     public_url: Annotated[str, typer.Argument(help="Where GitHub can reach the listener.")],
     name: Annotated[str, typer.Option(help="It must be unique on GitHub.")] = "tvm-repro",
     organization: Annotated[str | None, typer.Option(help="Its owner, if not you.")] = None,
+    private: Annotated[
+        bool, typer.Option("--private", help="Only its owner's repositories will use it.")
+    ] = False,
 ) -> None:
     """Print a GitHub App's manifest, and a link that creates the App."""
     from bot.github.manifest import manifest, registration_url
@@ -110,8 +113,9 @@ def app_manifest(
     if not public_url.startswith(("https://", "http://")):
         raise BadInput("The address must start with https:// or http://.")
     address = public_url.rstrip("/").removesuffix("/webhook")
-    print(json.dumps(manifest(name, address), indent=2))
-    typer.echo(f"\nCreate it at {registration_url(name, address, organization)}", err=True)
+    print(json.dumps(manifest(name, address, not private), indent=2))
+    link = registration_url(name, address, organization, not private)
+    typer.echo(f"\nCreate it at {link}", err=True)
 
 
 @contextmanager

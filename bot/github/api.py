@@ -14,7 +14,7 @@ from typing import Any
 import requests
 from github import Auth, Github
 
-from bot.github.errors import Denied, Gone, RateLimited, Unavailable
+from bot.github.errors import Denied, Forbidden, Gone, RateLimited, Unavailable
 from bot.settings import Settings
 from workers.errors import Fault
 
@@ -91,8 +91,7 @@ class Api:
             if status < 300:
                 raise Unavailable(f"{self._base} did not answer with JSON.") from None
         if status >= 300:
-            message = str(data.get("message", "")) if isinstance(data, dict) else ""
-            raise _failure(f"{verb} {url}", status, headers, message)
+            raise _failure(f"{verb} {url}", status, headers, _message(data))
         return headers, data
 
     def _send(
@@ -108,12 +107,25 @@ class Api:
             ) from error
 
 
+def _message(data: Any) -> str:
+    """A 422 says only "Validation Failed", and has its cause among `errors`."""
+    match data:
+        case {"message": message, "errors": list(errors)}:
+            causes = (each.get("message") if isinstance(each, dict) else each for each in errors)
+            return ": ".join(map(str, filter(None, (message, *causes))))
+        case {"message": message}:
+            return str(message)
+    return ""
+
+
 def _failure(request: str, status: int, headers: dict[str, Any], message: str) -> Exception:
     said = f"GitHub answered {request} with {status} {message}".strip()
     lowered = message.lower()
     spent = headers.get("x-ratelimit-remaining") == "0"
-    if status == 429 or (
-        status == 403 and (spent or "retry-after" in headers or "rate limit" in lowered)
+    if (
+        status == 429
+        or (status == 403 and (spent or "retry-after" in headers or "rate limit" in lowered))
+        or (status == 422 and "too quickly" in lowered)
     ):
         if headers.get("retry-after", "").isdigit():
             return RateLimited(float(headers["retry-after"]))
@@ -127,7 +139,7 @@ def _failure(request: str, status: int, headers: dict[str, Any], message: str) -
     if status in (404, 410) or (status == 403 and re.search("locked|archived", lowered)):
         return Gone(said)
     if status in (401, 403):
-        return Denied(
+        return (Forbidden if status == 403 else Denied)(
             f"{said}. Check TVM_REPRO_GITHUB_TOKEN, or TVM_REPRO_GITHUB_APP_ID and "
             "TVM_REPRO_GITHUB_APP_KEY; the bot needs Issues: write and Metadata: read."
         )

@@ -112,7 +112,12 @@ class GitHub:
             self._call(issue.repository, "DELETE", path)
 
     def is_maintainer(self, repository: str, login: str) -> bool:
-        """Triage or higher. A custom role counts if it is built on write access."""
+        """Listed by the operator, or triage or higher. Raises Forbidden if roles are hidden."""
+        listed = {name.lower().removeprefix("@") for name in self._settings.maintainers}
+        return login.lower() in listed or self.has_role(repository, login)
+
+    def has_role(self, repository: str, login: str) -> bool:
+        """A custom role counts if it is built on write access. Asking takes push access."""
         data = self._call(repository, "GET", f"/collaborators/{quote(login, safe='')}/permission")
         return data.get("role_name") in MAINTAINER_ROLES or data["permission"] in MAINTAINER_ROLES
 

@@ -25,5 +25,9 @@ class Denied(BadInput):
     """The credential is wrong or lacks a permission. Only the operator can mend that."""
 
 
+class Forbidden(Denied):
+    """The credential is good, and may not do this."""
+
+
 class Gone(BadInput):
     """Deleted, transferred, locked or hidden: asking again will not help."""

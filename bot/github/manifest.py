@@ -6,25 +6,28 @@ PERMISSIONS = {"issues": "write", "metadata": "read"}
 EVENTS = ["issues", "issue_comment"]
 
 
-def manifest(name: str, public_url: str) -> dict[str, object]:
+def manifest(name: str, public_url: str, public: bool = True) -> dict[str, object]:
+    """A private App can be installed only on its owner's account."""
     return {
         "name": name,
         "url": public_url,
         "description": "Reproduces, bisects and minimizes Apache TVM bug reports.",
-        "public": False,
+        "public": public,
         "hook_attributes": {"url": f"{public_url}/webhook", "active": True},
         "default_permissions": PERMISSIONS,
         "default_events": EVENTS,
     }
 
 
-def registration_url(name: str, public_url: str, organization: str | None) -> str:
+def registration_url(
+    name: str, public_url: str, organization: str | None, public: bool = True
+) -> str:
     """GitHub's form for a new App, filled in as the manifest says."""
     owner = f"/organizations/{quote(organization, safe='')}" if organization else ""
     fields = {
         "name": name,
         "url": public_url,
-        "public": "false",
+        "public": str(public).lower(),
         "webhook_active": "true",
         "webhook_url": f"{public_url}/webhook",
         "events[]": EVENTS,

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from bot import comment, duplicates
 from bot.duplicates import Duplicate
 from bot.github.client import GitHub
-from bot.github.errors import Gone
+from bot.github.errors import Forbidden, Gone
 from bot.github.values import OWN_PREFIX, Comment, Issue
 from bot.service.jobs.attempts import attempt, claim
 from bot.service.jobs.payloads import Reaction, Reply
@@ -22,7 +22,7 @@ from workers.model.order import Stage
 log = logging.getLogger(__name__)
 
 MOST_DUPLICATES = 5
-NOT_A_BUG = "This no longer reads as a bug report, so nothing was run."
+NOT_A_BUG = "This no longer reads as a bug report, so the earlier finding is withdrawn."
 
 
 def send(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
@@ -94,7 +94,12 @@ def _converge(job: Job, store: Store, settings: Settings, github: GitHub, issue:
         except Gone:  # It was deleted a moment ago.
             github.create_comment(issue, body)
     if settings.labels:
-        _label(row, settings.label_prefix, github, issue)
+        try:
+            _label(row, settings.label_prefix, github, issue)
+        except Forbidden:  # Waiting for the right would hold up every later reply on this issue.
+            log.warning(
+                "The bot may not label. Give it the triage role, or unset TVM_REPRO_LABELS."
+            )
 
 
 def _label(row: Investigation, prefix: str, github: GitHub, issue: Issue) -> None:

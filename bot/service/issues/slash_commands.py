@@ -10,7 +10,7 @@ from bot import commands
 from bot.commands import Action, Command, Malformed
 from bot.commands.grammar import USAGE
 from bot.github.client import GitHub
-from bot.github.errors import RateLimited
+from bot.github.errors import Forbidden, RateLimited
 from bot.github.values import Comment, Issue
 from bot.service.issues import quotas, runs
 from bot.service.issues.outbox import has_reply
@@ -26,6 +26,10 @@ log = logging.getLogger(__name__)
 
 NOT_ALLOWED = "That takes the triage role or higher. An issue's author may use `/repro` on it."
 ROLE_UNKNOWN = "GitHub did not tell the bot your role, so nothing was started. Please try again."
+ROLES_HIDDEN = (
+    "The bot's account cannot see roles here, so it takes that only from the people whom its "
+    "operator lists in `TVM_REPRO_MAINTAINERS`. An issue's author may use `/repro` on it."
+)
 OVER_QUOTA = "You have used today's {} re-runs. A maintainer can still run it."
 HELD_BACK = "A maintainer has muted or retracted this, so only a maintainer can run it again."
 RETRACTED = "The finding here was retracted. `/repro` makes a new one."
@@ -38,6 +42,7 @@ class Request:
     command: Command | Malformed
     by_maintainer: bool | None
     """None if GitHub would not say."""
+    denial: str = NOT_ALLOWED
 
 
 def hear(
@@ -61,18 +66,22 @@ def hear(
         ]
     # After a restore, the thread remembers commands that the database has forgotten.
     fresh = [pair for pair in fresh if not has_reply(comments, github.login, pair[0].id)]
-    roles = {login: _is_maintainer(github, issue, login) for login in {c.author for c, _ in fresh}}
-    return [Request(c, _checked(command, settings), roles[c.author]) for c, command in fresh]
+    roles = {login: _standing(github, issue, login) for login in {c.author for c, _ in fresh}}
+    return [Request(c, _checked(command, settings), *roles[c.author]) for c, command in fresh]
 
 
-def _is_maintainer(github: GitHub, issue: Issue, login: str) -> bool | None:
+def _standing(github: GitHub, issue: Issue, login: str) -> tuple[bool | None, str]:
+    """Whether they are a maintainer, and what to tell them if they are not taken for one."""
     try:
-        return github.is_maintainer(issue.repository, login)
+        return github.is_maintainer(issue.repository, login), NOT_ALLOWED
     except RateLimited:
         raise
+    except Forbidden:
+        log.warning("GitHub hides roles from the bot, and TVM_REPRO_MAINTAINERS lacks %s.", login)
+        return None, ROLES_HIDDEN
     except (BadInput, Fault) as error:
         log.warning("The role of %s is unknown: %s", login, error)
-        return None
+        return None, ROLE_UNKNOWN
 
 
 def _checked(command: Command | Malformed, settings: Settings) -> Command | Malformed:
@@ -80,8 +89,10 @@ def _checked(command: Command | Malformed, settings: Settings) -> Command | Malf
     if isinstance(command, Command):
         try:
             with suppress(Fault):  # The worker asks again.
-                for version in filter(None, (*command.versions, command.good, command.bad)):
-                    Catalog(settings).get(version)
+                named = filter(None, (*command.versions, command.good, command.bad))
+                releases = [Catalog(settings).get(version).version for version in named]
+                if command.good and command.bad and releases[-1] == releases[-2]:
+                    raise BadInput(f"`good` and `bad` are the same release, {releases[-1]}.")
         except BadInput as error:
             return Malformed(cause=str(error), form=USAGE[command.action].form)
     return command
@@ -125,7 +136,7 @@ class CommandHandler:
                 if quotas.reruns_today(self.session, login) >= self.settings.rerun_quota:
                     return OVER_QUOTA.format(self.settings.rerun_quota)
                 return None
-        return ROLE_UNKNOWN if self.request.by_maintainer is None else NOT_ALLOWED
+        return self.request.denial
 
     def _do(self, command: Command) -> str | None:
         """The reply, unless work was started that will give one."""

@@ -78,6 +78,11 @@ def _authenticate(site, request, template):
         raise Refusal(401, "Requires authentication")
     if request.login and request.method != "GET" and site.permissions.get("issues") != "write":
         raise Refusal(403, "Resource not accessible by integration")
+    if request.login == site.login and request.method != "GET" and site.own_role == "read":
+        if token.startswith("github_pat_"):
+            raise Refusal(403, "Resource not accessible by personal access token")
+        if "/labels" in template:
+            raise Refusal(403, "Must have admin rights to Repository.")
 
 
 def _resolve(site, request, match):
@@ -177,6 +182,8 @@ def get_repository(site, request, repo):
 
 @route("GET", REPO + "/collaborators/{username}/permission")
 def get_permission(site, request, repo, username):
+    if request.login == site.login and site.own_role not in ("write", "maintain", "admin"):
+        raise Refusal(403, "Must have push access to view collaborator permission.")
     return Answer(200, shapes.permission(site.url, username, site.roles.get(username, "read")))
 
 
@@ -210,6 +217,16 @@ def list_comments(site, request, issue):
 def create_comment(site, request, issue):
     if issue.locked:
         raise Refusal(403, "Unable to create comment because issue is locked.")
+    if site.too_quick:
+        site.too_quick -= 1
+        refusal = Refusal(422, "Validation Failed")
+        cause = {
+            "resource": "IssueComment",
+            "code": "abuse",
+            "message": "was submitted too quickly",
+        }
+        refusal.answer.body["errors"] = [cause]
+        raise refusal
     comment = site.add_comment(issue, request.login, _comment_body(request))
     threading.Thread(target=site.announce, args=["created", issue, request.login, comment]).start()
     return Answer(201, shapes.comment(site.url, issue, comment))

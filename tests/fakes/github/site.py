@@ -31,6 +31,10 @@ class FakeGitHub:
         self.repositories = [Repository(1001, repository), Repository(1002, "example/elsewhere")]
         self.issues = {}
         self.roles = {"maintainer": "maintain", "triager": "triage"}
+        self.own_role = "write"
+        """Of the account that owns the token. With `read` it is a stranger to the repository."""
+        self.too_quick = 0
+        """So many of the next comments are refused for coming too quickly."""
         self.permissions = {"issues": "write", "metadata": "read"}
         self.events = ["issues", "issue_comment"]
         self.scopes = None
