@@ -1,6 +1,7 @@
 """An investigation as plain functions. The command line calls them; Celery tasks wrap them."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from workers.errors import BadInput
 from workers.matrix import run_matrix
@@ -13,35 +14,46 @@ from workers.trials.lab import Lab
 
 
 def run_stage(order: Order, lab: Lab) -> Findings:
-    if order.stage == Stage.MATRIX:
-        return run_matrix(lab)
-    findings = order.findings
-    if findings is None or not findings.verdict.reproduced:
-        raise BadInput(f"Nothing has reproduced yet, so there is nothing to {order.stage}.")
-    if findings.expectation.kind == Kind.SLOW:
-        raise BadInput(
-            f"A slowdown is judged only between releases, so we cannot {order.stage} it."
-        )
+    if order.stage != Stage.MATRIX:
+        if order.findings is None or not order.findings.verdict.reproduced:
+            raise BadInput(f"Nothing has reproduced yet, so there is nothing to {order.stage}.")
+        if order.findings.expectation.kind == Kind.SLOW:
+            raise BadInput(
+                f"A slowdown is judged only between releases, so we cannot {order.stage} it."
+            )
+    findings: Findings = order.stage.function(order, lab)
+    return findings
 
-    # Imported here, so that the first verdict does not wait for them.
-    from workers.bisect import bisect, try_change
-    from workers.culprit import find_culprit
-    from workers.minimize import minimize
 
-    if order.stage == Stage.BISECT:
-        findings = findings.but(culprit=findings.culprit or find_culprit(lab, findings))
-        return findings.but(bisection=bisect(lab, findings, good=order.good, bad=order.bad))
-    if order.stage == Stage.MINIMIZE:
-        return findings.but(minimized=minimize(lab, findings))
-    tried = try_change(lab, findings, order.change or "main")
-    earlier = (other for other in findings.tried if other.change != tried.change)
-    return findings.but(tried=(*earlier, tried))
+def run_to_end(order: Order, lab: Lab, on_findings: Callable[[Findings], None]) -> Findings:
+    """One stage, resumed for as long as it asks to be."""
+    while True:
+        on_findings(findings := run_stage(order, lab))
+        if not resumes(order.stage, findings):
+            return findings
+        order = order.but(findings=findings)
+
+
+def resumes(stage: Stage, findings: Findings) -> bool:
+    """Whether the stage that gave these Findings ran out of time, and is to go on from them."""
+    return stage == Stage.BISECT and bool(findings.bisection and findings.bisection.resumes)
 
 
 def next_stage(stage: Stage, findings: Findings) -> Stage | None:
     if not findings.verdict.reproduced or findings.expectation.kind == Kind.SLOW:
         return None
-    return {Stage.MATRIX: Stage.BISECT, Stage.BISECT: Stage.MINIMIZE}.get(stage)
+    return dict(pairwise(each for each in Stage if each.automatic)).get(stage)
+
+
+def survey(order: Order, lab: Lab) -> Findings:
+    return run_matrix(lab)
+
+
+def shrink(order: Order, lab: Lab) -> Findings:
+    from workers.minimize import minimize
+
+    assert order.findings
+    return order.findings.but(minimized=minimize(lab, order.findings))
 
 
 def investigate(
@@ -53,15 +65,15 @@ def investigate(
     progress: Callable[[str], None] = lambda text: None,
     on_findings: Callable[[Findings], None] = lambda findings: None,
 ) -> Findings:
-    """Every stage in turn, in this process."""
+    """Every stage in turn, in this process. They share one Lab, and so its warm servers."""
     wanted = {Stage.BISECT: bisect, Stage.MINIMIZE: minimize}
     with Lab(case, settings, progress) as lab:
         if minimize and case.programs and len(case.versions) == 1:  # a core would stand idle
             lab.prepare(Build(version=lab.catalog.get(case.versions[0]).version), lab.parallelism)
         stage = Stage.MATRIX
-        on_findings(findings := run_stage(Order(stage=stage, case=case), lab))
+        findings = run_to_end(Order(stage=stage, case=case), lab, on_findings)
         while following := next_stage(stage, findings):
-            if wanted[stage := following]:
+            if wanted.get(stage := following, True):
                 order = Order(stage=stage, case=case, findings=findings)
-                on_findings(findings := run_stage(order, lab))
+                findings = run_to_end(order, lab, on_findings)
         return findings

@@ -72,7 +72,9 @@ class Triage:
         if known and known.case and known.findings and self._is_enough(known.findings):
             earlier = known.case, known.findings
             untouched = known.updated_at > issue.updated_at + 1  # GitHub's times are whole seconds
-            if untouched and known.case.versions == self._versions:
+            # The first release ran nothing for a request or a question, so those are read again.
+            was_run = known.findings.runs or known.case.is_bug_report
+            if untouched and was_run and known.case.versions == self._versions:
                 return earlier
         report = self._patiently(lambda: fetch_report(self._github, issue))
         report = replace(report, replacement=known.replacement if known else "")

@@ -10,6 +10,7 @@ from bot.downloads import Downloader
 from bot.wording import headline
 from workers import engine
 from workers.blobs import BlobStore
+from workers.errors import BadInput
 from workers.model.findings import Findings
 from workers.model.order import Order, Stage
 from workers.settings import WorkerSettings
@@ -57,6 +58,8 @@ class Session:
     ) -> Findings:
         """The matrix, then one stage as a maintainer's command would order it."""
         good, bad = good and self._release(good), bad and self._release(bad)
+        if good and good == bad:
+            raise BadInput(f"--good and --bad are the same release, {good}. Give two that differ.")
         order = Order(stage=stage, case=self._case, good=good, bad=bad, change=change)
         with Lab(self._case, self._settings, self.progress) as lab:
             findings = engine.run_stage(Order(stage=Stage.MATRIX, case=self._case), lab)
@@ -64,7 +67,7 @@ class Session:
             if not findings.verdict.reproduced:
                 self.progress(f"Nothing to {stage}, since no version reproduces it")
                 return findings
-            return engine.run_stage(order.but(findings=findings), lab)
+            return engine.run_to_end(order.but(findings=findings), lab, self._keep)
 
     def show(self, findings: Findings, as_json: bool, *, steps: bool = False) -> None:
         self._keep(findings)

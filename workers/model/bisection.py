@@ -4,6 +4,9 @@ from typing import Literal
 
 from workers.model.judgement import Outcome
 from workers.model.value import Value
+from workers.reasons import Sentence
+
+MOST_RESUMPTIONS = 3
 
 
 class Commit(Value):
@@ -14,17 +17,20 @@ class Commit(Value):
 
 class Suspect(Value):
     commit: Commit
-    reason: str
+    reason: Sentence
 
 
 class Step(Value):
     """One build that the search ran."""
 
-    label: str
+    label: Sentence
     """Such as `0.26.0rc0` or `a50ab73 reverted on 0.26.0`."""
     outcome: Outcome
-    summary: str = ""
+    summary: Sentence = ""
     seconds: float = 0
+    key: str = ""
+    """Identifies the build and the script, so that a resumed search need not run them again."""
+    ported: bool = False
 
 
 class Bisection(Value):
@@ -35,11 +41,17 @@ class Bisection(Value):
     commit: Commit | None = None
     """Only when two cold runs that differ by this change alone confirmed it."""
     suspects: tuple[Suspect, ...] = ()
-    evidence: str = ""
+    evidence: Sentence = ""
     """How sure we are and why; or why the search ended at the releases."""
     confidence: float | None = None
     """Stated for a flaky case."""
     seconds: float = 0
+    timeouts: int = 0
+    """How many times in a row the search has run out of time. 0 once it has reached its end."""
+
+    @property
+    def resumes(self) -> bool:
+        return 0 < self.timeouts <= MOST_RESUMPTIONS
 
 
 class TriedChange(Value):
@@ -49,5 +61,5 @@ class TriedChange(Value):
     """`#123` or `main`."""
     sha: str | None = None
     outcome: Outcome
-    summary: str
+    summary: Sentence
     steps: tuple[Step, ...] = ()

@@ -1,17 +1,9 @@
 """An Order: one stage of one investigation, as it is handed to a worker."""
 
-from enum import StrEnum
-
 from workers.model.case import Case
 from workers.model.findings import Findings
 from workers.model.value import Value
-
-
-class Stage(StrEnum):
-    MATRIX = "matrix"
-    BISECT = "bisect"
-    MINIMIZE = "minimize"
-    TRY = "try"
+from workers.stages import Stage as Stage
 
 
 class Order(Value):

@@ -1,13 +1,8 @@
 """Each lane has workers of its own, so a short stage never waits behind a long one."""
 
-from workers.model.order import Stage
+from workers.stages import Stage
 
-LANE_OF = {
-    Stage.MATRIX: "verdict",
-    Stage.BISECT: "bisect",
-    Stage.TRY: "bisect",
-    Stage.MINIMIZE: "minimize",
-}
+LANE_OF = {stage: stage.queue for stage in Stage}
 WORKER_LANES = tuple(dict.fromkeys(LANE_OF.values()))
 
 

@@ -9,18 +9,17 @@ from collections.abc import Iterable
 from sqlalchemy.orm import Session
 
 from bot import comment, duplicates
-from bot.commands import Action, Command
+from bot.commands import Command
 from bot.comment.text import prose
 from bot.service.jobs.payloads import Intake, Reply, Work
 from bot.store import Investigation, Job, JobState, investigations, jobs, marks
 from bot.store.jobs import Priority
-from workers.engine import next_stage
+from workers.engine import next_stage, resumes
 from workers.model.findings import Findings, Verdict
 from workers.model.judgement import Outcome
 from workers.model.order import Order, Stage
 
 RUN_KINDS = (jobs.INTAKE, *jobs.STAGES)
-STAGE_OF = {Action.BISECT: Stage.BISECT, Action.MINIMIZE: Stage.MINIMIZE, Action.TRY: Stage.TRY}
 OUR_FAULT = (
     "The bot could not finish its work on this report. That is a fault of its own, and says "
     "nothing about TVM or the report."
@@ -57,7 +56,7 @@ def enqueue_command(
         reply(session, row, comment_id, text)
         return
     order = Order(
-        stage=STAGE_OF[command.action],
+        stage=Stage(command.action.value),
         case=row.case,
         findings=row.findings,
         good=command.good,
@@ -113,6 +112,13 @@ def settle(session: Session, job: Job, result: Findings, seconds: float) -> None
     investigations.conclude(session, row, result, duplicates.keys(result))
     if no_news:
         return
+    if resumes(stage, result):
+        # As a new job, behind those that have been waiting.
+        again = work.but(order=work.order.but(findings=result))
+        enqueue(session, row, again, job.priority, command_id=job.command_id)
+        if not work.new_releases:
+            publish(session, row)
+        return
     if work.then and job.command_id:
         enqueue_command(session, row, work.then, job.command_id)
     _go_on(session, row, job, work, result)
@@ -128,8 +134,8 @@ def give_up(session: Session, job: Job, sentence: str) -> None:
         if work.new_releases or next_stage(work.order.stage, findings):
             _go_on(session, row, job, work, findings)
             return
-    elif work and work.new_releases:
-        return
+    elif work and (work.new_releases or not work.order.case.is_bug_report):
+        return  # Nobody is waiting for this run, and it has brought no news.
     publish(session, row)
     if job.command_id:
         reply(session, row, job.command_id, prose(sentence))

@@ -172,7 +172,11 @@ def test_a_role_that_cannot_be_read_is_denied(github, command, topk):
 
 def test_help_mistakes_and_text_that_is_no_command(command, topk):
     assert command(topk, "/repro help") == (["eyes"], [HELP])
-    for text, cause in (("/repro bisct", "/repro bisect"), ("/repro versions=9.9", "0.26.0")):
+    for text, cause in (
+        ("/repro bisct", "/repro bisect"),
+        ("/repro versions=9.9", "0.26.0"),
+        ("/bisect good=0.26 bad=0.26.0", "the same release"),
+    ):
         reactions, (reply,) = command(topk, text)
         assert (reactions, cause in reply) == (["confused"], True)
     assert command(topk, "> /repro mute") == ([], [])

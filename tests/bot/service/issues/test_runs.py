@@ -21,9 +21,10 @@ from bot.service.jobs.payloads import Work
 from bot.service.jobs.scheduler import tidy
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, investigations, jobs, marks
+from tests.samples import bisection
 from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault, Outage
-from workers.model.bisection import TriedChange
+from workers.model.bisection import MOST_RESUMPTIONS, TriedChange
 from workers.model.case import Case, CaseFile
 from workers.model.findings import Findings, Run
 from workers.model.judgement import Signature
@@ -138,14 +139,14 @@ def test_a_restart_cuts_a_long_wait_short(store, bot_settings):
     assert store.queue()[0].due_at <= time.time() + bot_settings.retry_seconds
 
 
-def test_a_bisection_that_is_set_aside_does_not_cost_the_minimization(store, bot_settings):
+def test_a_minimization_that_is_set_aside_does_not_cost_the_commit_search(store, bot_settings):
     row = store.record(ISSUE, Case(), PRESENT)
     once = bot_settings.model_copy(update={"job_attempts": 1})
     with store.write() as session:
         runs.enqueue(
-            session, row, Work(order=Order(stage="bisect", case=Case(), findings=PRESENT)), 1
+            session, row, Work(order=Order(stage="minimize", case=Case(), findings=PRESENT)), 1
         )
-    for lane in ("bisect", "minimize"):
+    for lane in ("minimize", "bisect"):
         job = claim(store, lane, 30)
         with store.write() as session:
             end(session, jobs.held(session, job), once, Fault("broken"))
@@ -155,6 +156,29 @@ def test_a_bisection_that_is_set_aside_does_not_cost_the_minimization(store, bot
         True,
         False,
     )
+
+
+def test_a_search_that_ran_out_of_time_is_queued_again_with_what_it_found(store):
+    store.record(ISSUE, Case(), PRESENT)
+    enqueue(store, "bisect", command_id=7)
+    for timeouts in range(1, MOST_RESUMPTIONS + 2):
+        assert [job.kind for job in store.queue()] == ["bisect"]
+        job = claim(store, "bisect", 30)
+        assert Work.model_validate_json(job.payload).order.findings == store.find(ISSUE).findings
+        settle(store, job, PRESENT.but(bisection=bisection(timeouts=timeouts)))
+    assert [job.kind for job in store.queue()] == ["reply"]
+
+
+def test_a_fault_on_a_request_or_a_question_is_not_posted(store, bot_settings):
+    with store.write() as session:
+        row = investigations.track(session, ISSUE)
+        row.public = True
+        order = Order(stage="matrix", case=Case(is_bug_report=False))
+        runs.enqueue(session, row, Work(order=order), 1)
+    job, once = claim(store, "verdict", 30), bot_settings.model_copy(update={"job_attempts": 1})
+    with store.write() as session:
+        end(session, jobs.held(session, job), once, Fault("broken"))
+    assert comment_for(store.find(ISSUE), store, bot_settings) is None
 
 
 def test_a_link_that_has_died_gives_the_files_that_it_gave_before(bot_settings):

@@ -1,0 +1,57 @@
+"""The table of stages. To add one, write its package and give it a row."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from pkgutil import resolve_name
+from typing import Any, Self
+
+
+class Stage(StrEnum):
+    """An investigation runs the automatic stages in this order.
+
+    A row holds the name, the queue, the function, the setting with the time budget, the text
+    that the comment shows meanwhile, and whether the stage runs without being asked for.
+    """
+
+    MATRIX = ("matrix", "verdict", "workers.engine:survey", "run_seconds", "Running it again")
+    MINIMIZE = ("minimize", "minimize", "workers.engine:shrink", "minimize_seconds", "Minimizing")
+    BISECT = (
+        "bisect", "bisect", "workers.bisect.stages:find_cause", "bisect_seconds",
+        "Looking for the cause",
+    )  # fmt: skip
+    TRY = (
+        "try", "bisect", "workers.bisect.stages:try_patch", "bisect_seconds", "Trying a change",
+        False,
+    )  # fmt: skip
+
+    queue: str
+    budget: str
+    pending: str
+    automatic: bool
+    _function: str
+
+    def __new__(cls, name: str, *row: object) -> Self:
+        stage = str.__new__(cls, name)
+        stage._value_ = name
+        return stage
+
+    def __init__(
+        self,
+        name: str,
+        queue: str,
+        function: str,
+        budget: str,
+        pending: str,
+        automatic: bool = True,
+    ) -> None:
+        self.queue, self._function, self.budget = queue, function, budget
+        self.pending, self.automatic = pending, automatic
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        """From an Order and a Lab to Findings. Imported late, to keep the first verdict quick."""
+        function: Callable[..., Any] = resolve_name(self._function)
+        return function
+
+    def seconds(self, settings: object) -> float:
+        return float(getattr(settings, self.budget))
