@@ -1,10 +1,11 @@
 """The settings of the side that faces people: a worker's, plus GitHub and the database."""
 
 import re
+import ssl
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, FilePath, SecretStr
 
 from workers.settings import CommaList, WorkerSettings
 
@@ -20,6 +21,19 @@ def _web_address(url: str) -> str:
     if url and not re.match(r"https?://[^/\s]", url):
         raise ValueError("it must start with http:// or https://")
     return url.rstrip("/")
+
+
+def _proxy(url: SecretStr) -> SecretStr:
+    _web_address(url.get_secret_value())
+    return url
+
+
+def _certificates(file: Path) -> Path:
+    try:
+        ssl.create_default_context(cafile=file)
+    except OSError:
+        raise ValueError(f"{file} holds no certificate in PEM form that can be read") from None
+    return file.absolute()
 
 
 WebAddress = Annotated[str, AfterValidator(_web_address)]
@@ -40,6 +54,8 @@ class Settings(WorkerSettings):
     database_url: SecretStr | None = None
     links: dict[str, Path] = Field(default_factory=dict)
     fetch: bool = True
+    download_proxy: Annotated[SecretStr, AfterValidator(_proxy)] | None = None
+    download_ca_bundle: Annotated[FilePath, AfterValidator(_certificates)] | None = None
 
     public_url: WebAddress = ""
     pages_token: SecretStr | None = None

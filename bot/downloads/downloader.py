@@ -15,6 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 from bot.downloads import hosts
 from bot.downloads.archives import safe_name, unpack
 from bot.downloads.limits import SEND_SMALLER, Limits, Unavailable
+from bot.downloads.network import Network
+from bot.settings import Settings
 from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault
 from workers.model.case import CaseFile
@@ -34,9 +36,11 @@ class Downloader:
         fetch: bool = True,
         limits: Limits | None = None,
         stand_in: str | None = None,
+        network: Network | None = None,
     ) -> None:
         """`links` serves URLs from local files; without `fetch` every other link is dead.
 
+        `network` is that of the settings, unless it is given.
         `stand_in` is a test's loopback server, asked for `/HOST/PATH` in place of any https URL.
         """
         self.blobs = blobs
@@ -44,6 +48,7 @@ class Downloader:
         self._links = dict(links or {})
         self._fetch = fetch
         self._stand_in = stand_in
+        self._network = network or _network(Settings())
 
     def wants(self, url: str) -> bool:
         return url in self._links or hosts.holds_files(url)
@@ -85,6 +90,7 @@ class Downloader:
             "folder": str(folder.absolute()),
             "limits": dataclasses.asdict(self.limits),
             "stand_in": self._stand_in,
+            "network": dataclasses.asdict(self._network),
         }
         try:
             done = subprocess.run(
@@ -103,6 +109,11 @@ class Downloader:
         if "files" not in answer:
             raise Unavailable(answer["cause"], answer["remedy"])
         return {name: Path(path) for name, path in answer["files"].items()}
+
+
+def _network(settings: Settings) -> Network:
+    proxy, bundle = settings.download_proxy, settings.download_ca_bundle
+    return Network(proxy.get_secret_value() if proxy else None, str(bundle) if bundle else None)
 
 
 def _head(path: Path) -> bytes:

@@ -18,18 +18,18 @@ _CITED = re.compile(
     r"|(apache|pytorch|tensorflow|numpy|llvm|microsoft|onnx|mlc-ai|tlc-pack)/.*\.(py|ipynb)$)"
     r"|[\w.-]*(tvm\.apache\.org|readthedocs\.io|llvm\.org|python\.org|nvidia\.com)/"
 )
+_ATTACHMENT = r"github\.com/(user-attachments|[^/]+/[^/]+)/files/\d+/"
 # On these a link is a shared file, whatever its name.
 _SHARED = re.compile(
-    r"github\.com/(user-attachments|[^/]+/[^/]+)/files/\d+/"
-    r"|gist\.github(usercontent)?\.com/."
+    _ATTACHMENT + r"|gist\.github(usercontent)?\.com/."
     r"|(drive|drive\.usercontent|colab\.research)\.google\.com/."
     r"|(www\.)?dropbox\.com/(s|sh|scl)/"
     r"|(1drv\.ms|onedrive\.live\.com|[\w-]+\.sharepoint\.com|pan\.baidu\.com|mega\.nz|we\.tl)/"
     r"|pastebin\.com/."
 )
 _FIXED = re.compile(
-    r"github\.com/(user-attachments|[^/]+/[^/]+)/files/\d+/"
-    r"|(raw\.githubusercontent\.com/[^/]+/[^/]+|huggingface\.co/.+/resolve)/[0-9a-f]{40}/"
+    _ATTACHMENT
+    + r"|(raw\.githubusercontent\.com/[^/]+/[^/]+|huggingface\.co/.+/resolve)/[0-9a-f]{40}/"
 )
 _PICTURE = re.compile(r"\.(png|jpe?g|gif|svg|webp|mp4|mov|pdf|docx?|xlsx?|pptx?)$", re.IGNORECASE)
 
@@ -74,6 +74,14 @@ def holds_files(url: str) -> bool:
 def never_changes(url: str) -> bool:
     """An attachment, or a file at a commit."""
     return bool(_FIXED.match(_place(direct_url(url))))
+
+
+def is_attachment(url: str) -> bool:
+    return bool(re.match(_ATTACHMENT, _place(url)))
+
+
+def is_drive(url: str) -> bool:
+    return _place(url).startswith(("drive.google.com/", "drive.usercontent.google.com/"))
 
 
 def direct_url(url: str) -> str:

@@ -1,5 +1,6 @@
 """What a link may cost, and how one is refused."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 MEGABYTE = 1 << 20
@@ -13,6 +14,8 @@ class Limits:
     redirects: int = 8
     members: int = 500
     links: int = 12
+    pauses: Sequence[float] = (1, 3, 9)
+    """Seconds before each further try, when a host is unavailable."""
 
     @property
     def too_large(self) -> str:
@@ -29,3 +32,4 @@ class Unavailable(Exception):
 
 
 SEND_SMALLER = "send a smaller model that still fails, or a script that builds it"
+TRY_LATER = "try again later, which on an issue takes the comment `/repro`"

@@ -12,7 +12,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = f"https:/{self.path}"
         self.server.asked.append((url, self.headers))
-        status, headers, body = self.server.pages.get(url, (404, {}, b"Not Found"))
+        page = self.server.pages.get(url, (404, {}, b"Not Found"))
+        status, headers, body = self.server.hiccups.pop(0) if self.server.hiccups else page
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
@@ -32,6 +33,8 @@ class Hosts(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.pages, self.asked = {}, []
+        self.hiccups = []
+        """Answers to give first, whatever is asked."""
 
     def serve(self, url, body=b"", status=200, headers=None):
         self.pages[url] = (status, headers or {}, body)
@@ -54,7 +57,7 @@ def download(hosts, settings):
     blobs = BlobStore(settings)
 
     def download(url, **limits):
-        downloader = Downloader(blobs, limits=Limits(**limits), stand_in=hosts.url)
+        downloader = Downloader(blobs, limits=Limits(pauses=(0, 0), **limits), stand_in=hosts.url)
         assert downloader.wants(url)
         return {file.name: blobs.path(file.blob).read_bytes() for file in downloader.download(url)}
 

@@ -17,7 +17,7 @@ LINK = "https://files.example/net.onnx"
 
 @pytest.fixture
 def fetch(hosts, tmp_path):
-    fetcher = Fetcher(tmp_path, Limits(size=MEGABYTE), hosts.url)
+    fetcher = Fetcher(tmp_path, Limits(size=MEGABYTE, pauses=()), hosts.url)
     return fetcher.fetch
 
 

@@ -1,10 +1,12 @@
+import base64
 import gzip
 import hashlib
 import json
 
 import pytest
 
-from bot.downloads import Unavailable
+from bot.downloads import Limits, Unavailable
+from bot.downloads.fetch import Fetcher
 from bot.downloads.hosts import direct_url
 
 MODEL = b"\x08\x08\x12\x04test"
@@ -112,3 +114,56 @@ def test_a_link_that_gives_no_file_names_the_cause(hosts, download, status, body
     hosts.serve(DRIVE, body, status)
     with pytest.raises(Unavailable, match=cause):
         download(DRIVE)
+
+
+def test_a_gist_in_base64(hosts, download):
+    files = {"net.onnx": {"content": base64.encodebytes(MODEL).decode(), "encoding": "base64"}}
+    hosts.serve("https://api.github.com/gists/0a1b", json.dumps({"files": files}).encode())
+    assert download("https://gist.github.com/ann/0a1b") == {"net.onnx": MODEL}
+
+
+def test_drives_confirmation_page_on_its_second_host(hosts, download):
+    link = "https://drive.usercontent.google.com/download?id=a-1"
+    page = b"""<html><form id="download-form" action="/download">
+        <input type="hidden" name="id" value="a-1"><input type="hidden" name="confirm" value="t">"""
+    hosts.serve(link, page)
+    hosts.serve(f"{link}&confirm=t", MODEL)
+    assert download(link) == {"download.onnx": MODEL}
+    hosts.serve(f"{link}&confirm=t", b"<html><title>Google Drive - Quota exceeded</title>")
+    with pytest.raises(Unavailable, match="no fault of the link"):
+        download(link)
+
+
+def test_an_attachment_of_a_private_repository_is_said_to_be_out_of_reach(download):
+    with pytest.raises(Unavailable, match="private repository") as refused:
+        download(ATTACHMENT)
+    assert "attach" not in refused.value.remedy
+
+
+@pytest.mark.parametrize(
+    "hiccup",
+    [
+        (503, {}, b""),
+        (429, {"Retry-After": "0"}, b""),
+        (403, {"X-RateLimit-Remaining": "0"}, b""),
+        (403, {}, b'{"message": "You have exceeded a secondary rate limit."}'),
+        (200, {"Content-Length": "9"}, b"cut"),
+    ],
+)
+def test_a_host_that_is_away_is_asked_again_and_the_link_is_not_blamed(hosts, tmp_path, hiccup):
+    fetch = Fetcher(tmp_path, Limits(pauses=(0, 0)), hosts.url).fetch
+    hosts.serve(RAW, MODEL)
+    hosts.hiccups = [hiccup] * 2
+    assert fetch(RAW)["net.onnx"].read_bytes() == MODEL
+    hosts.hiccups = [hiccup] * 3
+    with pytest.raises(Unavailable, match="host was unavailable") as away:
+        fetch(RAW)
+    assert "try again later" in away.value.remedy
+
+
+def test_neither_a_dead_link_nor_a_host_that_asks_for_an_hour_is_asked_again(hosts, download):
+    hosts.hiccups = [(429, {"Retry-After": "3600"}, b"")]
+    for cause in "host was unavailable", "dead":
+        with pytest.raises(Unavailable, match=cause):
+            download(RAW)
+    assert len(hosts.asked) == 2
