@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -16,6 +16,7 @@ from pydantic_settings import (
 from workers.errors import BadInput
 
 PREFIX = "TVM_REPRO_"
+DAY = 24 * 3600
 
 ALLOWED_PACKAGES = {
     "torch": "torch",
@@ -73,7 +74,9 @@ CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 class WorkerSettings(BaseSettings):
     """Each is read from `TVM_REPRO_<NAME>`, or from the file that `TVM_REPRO_<NAME>_FILE` names."""
 
-    model_config = SettingsConfigDict(env_prefix=PREFIX, frozen=True, hide_input_in_errors=True)
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, frozen=True, hide_input_in_errors=True, allow_inf_nan=False
+    )
 
     home: Path = Field(default_factory=lambda: Path.home() / ".local/state/tvm-repro")
     cache: Path = Field(default_factory=lambda: Path.home() / ".cache/tvm-repro")
@@ -108,10 +111,18 @@ class WorkerSettings(BaseSettings):
     disk_mb: int = Field(1024, ge=1)
     processes: int = Field(512, ge=8)
 
-    run_seconds: float = Field(60, gt=0)
-    hang_seconds: float = Field(15, gt=0)
-    bisect_seconds: float = Field(300, gt=0)
-    minimize_seconds: float = Field(240, gt=0)
+    run_seconds: float = Field(60, gt=0, le=DAY)
+    hang_seconds: float = Field(15, gt=0, le=DAY)
+    bisect_seconds: float = Field(300, gt=0, le=7 * DAY)
+    minimize_seconds: float = Field(240, gt=0, le=7 * DAY)
+
+    @field_validator("home", "cache")
+    @classmethod
+    def _can_be_a_folder(cls, folder: Path) -> Path:
+        for path in (folder, *folder.parents):
+            if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 (it never raises)
+                raise ValueError(f"it must be a folder, and {path} is a file")
+        return folder
 
     @classmethod
     def settings_customise_sources(

@@ -44,7 +44,8 @@ def _bad_settings(error: ValueError) -> str:
     if not isinstance(error, ValidationError) or not error.title.endswith("Settings"):
         raise error
     return "\n".join(
-        "".join(f"TVM_REPRO_{str(name).upper()}: " for name in problem["loc"][:1]) + problem["msg"]
+        "".join(f"TVM_REPRO_{str(name).upper()}: " for name in problem["loc"][:1])
+        + problem["msg"].removeprefix("Value error, ")
         for problem in error.errors()
     )
 

@@ -1,7 +1,8 @@
 """The result for programs: `--json` and `--out`."""
 
-import os
 import shutil
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
@@ -49,20 +50,25 @@ def prepare_folder(out: Path, inputs: list[Path]) -> None:
             raise BadInput(f"--out would overwrite the input {out / name}. Name another folder.")
     try:
         out.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=out, buffering=0) as trial:
+            trial.write(b"room?")
     except OSError as error:
         raise BadInput(f"--out cannot be {out}: {error.strerror}.") from error
-    if not os.access(out, os.W_OK):
-        raise BadInput(f"--out cannot be {out}: it is not writable.")
 
 
 def save(case: Case, findings: Findings, blobs: BlobStore, out: Path) -> None:
     for name, content in {**artifacts(findings), COMMENT: _comment(case, findings)}.items():
         path = out / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, str):
-            path.write_text(content, encoding="utf-8", errors="replace")
-        else:
-            shutil.copyfile(blobs.path(content), path)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, str):
+                path.write_text(content, encoding="utf-8", errors="replace")
+            else:
+                shutil.copyfile(blobs.path(content), path)
+        except OSError as error:
+            with suppress(OSError):
+                path.unlink()  # Half a script would pass for a whole one.
+            raise BadInput(f"--out cannot hold {path}: {error.strerror}.") from error
 
 
 def _comment(case: Case, findings: Findings) -> str:

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from bot.settings import Settings
 from workers.errors import BadInput, Fault
 from workers.queue.logs import start_logging
-from workers.queue.supervisor import Child, module, supervise, worker_children
+from workers.queue.supervisor import Child, module, refuse_secrets, supervise, worker_children
 from workers.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def serve(settings: Settings, host: str, port: int, lanes: Iterable[str]) -> Non
 
 def run_workers(settings: WorkerSettings, lanes: Iterable[str]) -> None:
     start_logging("worker")
+    refuse_secrets(os.environ)
     workers = worker_children(lanes, os.environ)
     _apart(_require_for_workers, settings)
     supervise(workers)

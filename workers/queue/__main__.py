@@ -16,6 +16,7 @@ from workers.queue.broker import open_broker, task_name
 from workers.queue.lanes import queue_name
 from workers.queue.logs import start_logging
 from workers.queue.messages import Advert, Assignment
+from workers.queue.supervisor import refuse_secrets
 from workers.queue.tasks import carry_out
 from workers.queue.tickets import ADVERT_SECONDS, Tickets
 from workers.settings import WorkerSettings
@@ -51,6 +52,7 @@ def tidy(settings: WorkerSettings) -> None:
 
 def main(lane: str) -> None:
     start_logging("worker")
+    refuse_secrets(os.environ)
     settings = WorkerSettings()
     tickets, app = Tickets(settings.broker_url), open_broker(settings.broker_url)
     name = f"{socket.gethostname()}/{os.getpid()}"

@@ -1,5 +1,7 @@
 """Celery's configuration. Tasks return nothing and never retry: tickets and leases do that."""
 
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
 from celery import Celery
 
 from workers.model.order import Stage
@@ -8,7 +10,7 @@ from workers.queue.tickets import SOCKET_SECONDS
 
 
 def open_broker(url: str | None) -> Celery:
-    app = Celery("tvm-repro", broker=url, set_as_current=False)
+    app = Celery("tvm-repro", broker=_verified(url), set_as_current=False)
     app.conf.update(
         accept_content=["json"],
         task_ignore_result=True,
@@ -35,3 +37,12 @@ def task_name(stage: Stage) -> str:
 def send(app: Celery, queue: str, assignment: Assignment) -> None:
     name, arguments = task_name(assignment.order.stage), [assignment.model_dump_json()]
     app.send_task(name, arguments, queue=queue, argsrepr="...")
+
+
+def _verified(url: str | None) -> str | None:
+    """Unlike Redis's own client, kombu checks a server's certificate only when asked to."""
+    parts = urlsplit(url or "")
+    if parts.scheme != "rediss":
+        return url
+    options = {"ssl_cert_reqs": "required"} | dict(parse_qsl(parts.query))
+    return parts._replace(query=urlencode(options)).geturl()

@@ -20,6 +20,10 @@ STOP_SECONDS = 10
 RESTART_SECONDS = 1
 _STOP = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 _CREDENTIALS = ("GITHUB_", "GH_", "PG", "POSTGRES_", "DATABASE_URL")
+_SECRETS = {
+    *("GITHUB_TOKEN", "GH_TOKEN", f"{PREFIX}GITHUB_TOKEN", f"{PREFIX}GITHUB_APP_KEY"),
+    *(f"{PREFIX}WEBHOOK_SECRET", f"{PREFIX}PAGES_TOKEN", f"{PREFIX}DATABASE_URL"),
+}
 
 
 @dataclass
@@ -71,6 +75,16 @@ def worker_children(lanes: Iterable[str], env: Mapping[str, str]) -> list[Child]
             raise BadInput(f"{lane!r} is not a queue. They are: {', '.join(WORKER_LANES)}.")
         children.append(Child(f"{lane} worker", module("workers.queue", lane), kept))
     return children
+
+
+def refuse_secrets(env: Mapping[str, str]) -> None:
+    """A script that broke out of its sandbox could read all that its worker can."""
+    given = (name for name, value in env.items() if value)
+    if seen := sorted(name for name in given if name.upper().removesuffix("_FILE") in _SECRETS):
+        raise BadInput(
+            f"A worker runs reporters' code, so it must not see {', '.join(seen)}. Start it with "
+            "only a worker's settings, or use `tvm-repro serve`, which keeps them apart."
+        )
 
 
 def supervise(*groups: Sequence[Child]) -> None:
