@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from bot.downloads.limits import MEGABYTE, SEND_SMALLER, Limits, Unavailable
+from repro_templates.formats import by_content
 
 _COMPRESSED: dict[bytes, Callable[[Path], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -61,7 +62,9 @@ class _Unpacker:
         with path.open("rb") as file:
             head = file.read(512)
         opener = next((o for magic, o in _COMPRESSED.items() if head.startswith(magic)), None)
-        if opener and not inflated:
+        if head.startswith(b"PK") and by_content(head):
+            yield name, path  # A model that is a zip inside, whatever it was named.
+        elif opener and not inflated:
             with opener(path) as stream:
                 plain = self._copy(stream)
             self._room = self._limits.size

@@ -17,14 +17,16 @@ from bot.downloads.archives import safe_name, unpack
 from bot.downloads.limits import SEND_SMALLER, Limits, Unavailable
 from bot.downloads.network import Network
 from bot.settings import Settings
+from repro_templates.formats import FORMATS, by_content
 from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault
 from workers.model.case import CaseFile
 
 _FILES = TypeAdapter(list[CaseFile])
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|!--|\?xml)", re.IGNORECASE)
-# A ModelProto opens with its IR version, then one of its next few fields.
-_ONNX = re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
+_ATTACHED_AS = ("", ".txt", ".log", ".zip")
+"""GitHub refuses most suffixes on an attachment, so people put one of these on it."""
+_SUFFIXES = (*(each.suffix for each in FORMATS.values()), ".py", ".ipynb", ".npz", ".npy")
 
 
 class Downloader:
@@ -132,9 +134,9 @@ def _refuse_stand_ins(path: Path) -> None:
 
 
 def _true_name(name: str, path: Path) -> str:
-    """GitHub refuses `.onnx` attachments, so people rename them."""
-    if name.endswith((".onnx.txt", ".py.txt", ".ipynb.txt", ".npz.txt", ".npy.txt")):
-        return name.removesuffix(".txt")
-    if PurePosixPath(name).suffix in ("", ".txt", ".log") and _ONNX.match(_head(path)):
-        return str(PurePosixPath(name).with_suffix(".onnx"))
+    stem, suffix = PurePosixPath(name).with_suffix(""), PurePosixPath(name).suffix
+    if suffix == ".txt" and stem.suffix in _SUFFIXES:
+        return str(stem)
+    if suffix in _ATTACHED_AS and (found := by_content(_head(path))):
+        return str(stem).removesuffix(found.suffix) + found.suffix
     return name

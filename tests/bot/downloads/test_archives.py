@@ -101,3 +101,18 @@ def test_a_member_with_no_name_is_passed_over(tmp_path):
             archive.writestr(name, "model")
     (tmp_path / "a.zip").write_bytes((tmp_path / "a.zip").read_bytes().replace(b"Xname", bytes(5)))
     assert list(unpack("a.zip", tmp_path / "a.zip", tmp_path, Limits())) == ["net.onnx"]
+
+
+def test_models_of_other_formats_get_their_names_back_and_stay_whole(hosts, download):
+    program = io.BytesIO()
+    with zipfile.ZipFile(program, "w") as archive:
+        first = zipfile.ZipInfo("net/archive_format")
+        first.extra = b"FB\x02\x00ZZ"  # torch pads its members so.
+        archive.writestr(first, "pt2")
+    for sent, name, content in (
+        ("net.pt2.zip", "net.pt2", program.getvalue()),
+        ("net.txt", "net.tflite", b"\x1c\0\0\0TFL3"),
+    ):
+        link = f"https://github.com/user-attachments/files/7/{sent}"
+        hosts.serve(link, content)
+        assert download(link) == {name: content}
