@@ -35,6 +35,9 @@ def list_versions(context: typer.Context) -> None:
             "yes" if environments.installed(release) else "",
         )
     Console().print(table)
+    for release in catalog.releases():
+        if release.label:
+            print(release.label)
 
 
 @versions.command()

@@ -1,4 +1,4 @@
-"""What is being installed, and why something cannot be."""
+"""What is being installed, why something cannot be, and what an operator's wheel is."""
 
 from workers.reasons.catalog import Catalog
 
@@ -6,4 +6,22 @@ from workers.reasons.catalog import Catalog
 class Installs(Catalog):
     TVM = "Installing TVM {version}"
     PACKAGES = "Installing {packages}"
+    DAMAGED = "Files of {name} in the cache were changed or removed, so it is installed again"
     NO_WHEEL = "`{module}` cannot be installed: no wheel of it fits this TVM's Python and packages."
+    OTHER_TORCH = (
+        "`{module}` cannot be used: the only torchvision on offer, {torchvision}, needs the "
+        "libraries of a torch built the same way, and this torch is {torch}. An operator can put "
+        "a matching torchvision wheel in `TVM_REPRO_FIND_LINKS`."
+    )
+
+
+class Placed(Catalog):
+    BY_COMMIT = "{version} is the operator's `{file}`, numbered by its commit, `{commit}`."
+    BY_DATE = (
+        "{version} is the operator's `{file}`. Its commit was not found in TVM's history, so it is "
+        "numbered by its date, {date}."
+    )
+    BY_NAME = (
+        "{version} is the operator's `{file}`. Its commit is not known, so its place among the "
+        "releases rests on its file name."
+    )

@@ -11,7 +11,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from workers.errors import BadInput, Fault, Outage
 from workers.model.value import Value
+from workers.reasons import Sentence
+from workers.reasons.versions import Placed
 from workers.settings import WorkerSettings
+from workers.versions.folder_cache import folder_name
+from workers.versions.wheels import place, stated_version
 
 PROJECT = "apache-tvm"
 OLDEST = Version("0.19")
@@ -26,6 +30,8 @@ class Release(Value):
     uploaded: datetime | None = None
     wheel: Path | None = None
     """The file, where an operator added it."""
+    label: Sentence = ""
+    """What that file is, and how it came by its number."""
 
     @property
     def prerelease(self) -> bool:
@@ -47,7 +53,8 @@ class Catalog:
     def releases(self) -> list[Release]:
         """Oldest first."""
         community = COMMUNITY if self._settings.community_builds else ()
-        known = (*community, *self._official(FRESH_SECONDS), *self._operators())
+        official = self._official(FRESH_SECONDS)
+        known = (*community, *official, *self._operators(official))
         by_version = {Version(release.version): release for release in known}
         return [by_version[version] for version in sorted(by_version)]
 
@@ -78,15 +85,14 @@ class Catalog:
             wanted = Version((stated or "")[:100])
         except InvalidVersion:
             return None
-        return next((each for each in self.releases() if Version(each.version) == wanted), None)
+        releases = self.releases()
+        # An operator's wheel also answers to the number in its file name.
+        known = {stated_version(each.wheel): each for each in releases if each.wheel}
+        return (known | {Version(each.version): each for each in releases}).get(wanted)
 
     def refresh(self) -> None:
         """Read the package index now. Raises Fault if it does not answer."""
-        releases = _read_index(self._settings.index_url)
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        partial = self._file.with_suffix(f".{uuid.uuid4().hex}.part")
-        partial.write_bytes(_STORED.dump_json(releases))
-        partial.replace(self._file)
+        _store(self._file, _read_index(self._settings.index_url))
 
     def _official(self, max_age: float) -> list[Release]:
         try:
@@ -102,26 +108,43 @@ class Catalog:
             self.refresh()
         return _STORED.validate_json(self._file.read_bytes())
 
-    def _operators(self) -> list[Release]:
+    def _operators(self, official: list[Release]) -> list[Release]:
         files: list[Path] = []
         for path in (Path(name).expanduser().absolute() for name in self._settings.wheels):
             if not path.exists():
                 raise BadInput(f"TVM_REPRO_WHEELS names {path}, which does not exist.")
             files += sorted(path.glob("*.whl")) if path.is_dir() else [path]
-        return [Release(version=_version_of(file), wheel=file) for file in files]
+        return [self._placed(file, official) for file in files]
+
+    def _placed(self, wheel: Path, official: list[Release]) -> Release:
+        """Kept, so that its number stays the same. A guess is kept only for a while."""
+        recipe = (
+            str(wheel),
+            wheel.stat().st_size,
+            wheel.stat().st_mtime_ns,
+            self._settings.tvm_git,
+        )
+        record = self._file.with_name("wheels") / folder_name("placed", *recipe)
+        with contextlib.suppress(FileNotFoundError, ValidationError):
+            [known] = _STORED.validate_json(record.read_bytes())
+            if Placed.BY_COMMIT.matches(known.label) or _age(record) < FRESH_SECONDS:
+                return known
+        uploads = {Version(each.version): each.uploaded for each in official if each.uploaded}
+        version, label, date = place(wheel, self._settings, uploads)
+        release = Release(version=version, uploaded=date, wheel=wheel, label=label)
+        _store(record, [release])
+        return release
+
+
+def _store(file: Path, releases: list[Release]) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial = file.with_suffix(f".{uuid.uuid4().hex}.part")
+    partial.write_bytes(_STORED.dump_json(releases))
+    partial.replace(file)
 
 
 def _age(file: Path) -> float:
     return time.time() - file.stat().st_mtime if file.exists() else float("inf")
-
-
-def _version_of(wheel: Path) -> str:
-    from packaging.utils import InvalidWheelFilename, parse_wheel_filename
-
-    try:
-        return str(parse_wheel_filename(wheel.name)[1])
-    except InvalidWheelFilename:
-        raise BadInput(f"TVM_REPRO_WHEELS names {wheel}, which is not a wheel.") from None
 
 
 def _read_index(index_url: str | None) -> list[Release]:

@@ -1,6 +1,5 @@
 """One virtual environment for each TVM, made on demand and kept."""
 
-import re
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from workers.versions.catalog import PROJECT, Catalog, Release
 from workers.versions.folder_cache import FolderCache, folder_name
 from workers.versions.installer import Installer, Unsatisfiable
 from workers.versions.layers import Layers, Package
+from workers.versions.wheels import VERSION_FILE, named_commit
 
 COMPANIONS = ("onnx", "onnxruntime", "pytest", "scipy", "psutil", "cloudpickle")
 COMMUNITY_COMPANIONS = ("numpy<2", "onnx==1.16.1", "onnxruntime==1.18.1")
@@ -54,8 +54,13 @@ class Environments:
         """`progress` is told of each install as it starts."""
         self._progress = progress
         self._catalog = catalog
-        self._folders = FolderCache(settings.cache)
-        self._installer = Installer(settings)
+        self._installer = installer = Installer(settings)
+
+        def before_repair(name: str) -> None:  # Not a method: that cycle would keep the locks.
+            progress(Installs.DAMAGED(name=name))
+            installer.clear_cache()
+
+        self._folders = FolderCache(settings.cache, before_repair)
         self._layers = Layers(settings, self._folders, self._installer, progress)
 
     def ensure(self, version: str, wheel: Path | None = None) -> Environment:
@@ -160,7 +165,5 @@ def _base_interpreter(python: Path) -> list[Path]:
 
 
 def _commit(site_packages: Path) -> str | None:
-    file = site_packages / "tvm/_version.py"
-    text = file.read_text() if file.exists() else ""
-    named = re.search(r"""commit_id = ['"]g?([0-9a-f]{7,40})""", text)
-    return named[1] if named else None
+    file = site_packages / VERSION_FILE
+    return named_commit(file.read_text()) if file.exists() else None

@@ -8,13 +8,11 @@ from workers.versions.installer import Installer
 def evict_environments(settings: WorkerSettings) -> None:
     """Remove the least recently used ones that no process is using."""
     folders = FolderCache(settings.cache)
-    for name in folders.unfinished():
-        folders.remove(name)
+    folders.clear_leftovers()
     sizes = folders.sizes()
     total = before = sum(sizes.values())
     for name, size in sizes.items():
         if total > settings.cache_mb << 20 and folders.remove(name):
             total -= size
     if total < before:
-        # uv's cache holds hard links to the same files, which would keep the space taken.
-        Installer(settings).run("cache", "clean")
+        Installer(settings).clear_cache()

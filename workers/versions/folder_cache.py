@@ -1,9 +1,10 @@
-"""Folders that are built once, appear whole or not at all, and stay while they are in use."""
+"""Folders that appear whole or not at all, stay while in use, and are rebuilt if damaged."""
 
 import fcntl
 import hashlib
 import os
 import shutil
+import time
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
@@ -12,7 +13,9 @@ from pathlib import Path
 
 from workers.errors import Fault
 
-SIZE = ".size"
+SIZE, COUNT = ".size", ".count"
+"""Written last: the bytes and the number of a folder's files."""
+_ALONE = fcntl.LOCK_EX | fcntl.LOCK_NB
 
 
 def folder_name(label: str, *recipe: object) -> str:
@@ -23,20 +26,26 @@ def folder_name(label: str, *recipe: object) -> str:
 class FolderCache:
     """What it hands out counts as in use, in every process, until this object is dropped."""
 
-    def __init__(self, cache: Path) -> None:
+    def __init__(
+        self, cache: Path, before_repair: Callable[[str], None] = lambda name: None
+    ) -> None:
+        self._before_repair = before_repair
+        self._checked: set[str] = set()
         self.root = cache.resolve() / "environments"
         self._locks = self.root / ".locks"
         self._held: dict[str, int] = {}
         weakref.finalize(self, _close_all, self._held)
 
     def get(self, name: str, build: Callable[[Path], None]) -> Path:
+        """Its files are checked the first time that this object is asked for it."""
         folder = self.root / name
         try:
             self._hold(name)
-            if not folder.exists():
+            if name not in self._checked and not _is_whole(folder):
                 with self._locked(f"{name}.build", fcntl.LOCK_EX):
-                    if not folder.exists():
+                    if not _is_whole(folder):
                         self._build(folder, build)
+            self._checked.add(name)
         except OSError as error:
             raise Fault(f"{name} could not be installed in {self.root}: {error}") from error
         return folder
@@ -45,26 +54,34 @@ class FolderCache:
         """Bytes by name, the least recently used first."""
         found = []
         for folder in self.root.glob("[!.]*"):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, ValueError):
                 size = int((folder / SIZE).read_text())
                 found.append((folder.stat().st_mtime, folder.name, size))
         return {name: size for _, name, size in sorted(found)}
 
     def unfinished(self) -> set[str]:
         """Those that are being built, or whose build was cut off."""
-        names = {partial.name[1:].rsplit(".", 2)[0] for partial in self.root.glob(".*.part")}
-        return {name for name in names if not (self.root / name).exists()}
+        return {name for name in self._with_partials() if not (self.root / name).exists()}
+
+    def clear_leftovers(self) -> None:
+        """Remove cut-off builds and damaged copies, once nothing uses them."""
+        for name in self._with_partials():
+            with suppress(BlockingIOError), self._locked(f"{name}.use", _ALONE):
+                self._clear_partials(name)
 
     def remove(self, name: str) -> bool:
         """False if some process is using it."""
         try:
-            with self._locked(f"{name}.use", fcntl.LOCK_EX | fcntl.LOCK_NB):
+            with self._locked(f"{name}.use", _ALONE):
                 if (self.root / name).exists():
                     (self.root / name).rename(self._partial(name))
                 self._clear_partials(name)
         except BlockingIOError:
             return False
         return True
+
+    def _with_partials(self) -> set[str]:
+        return {partial.name[1:].rsplit(".", 2)[0] for partial in self.root.glob(".*.part")}
 
     def _hold(self, name: str) -> None:
         if name in self._held:
@@ -77,6 +94,8 @@ class FolderCache:
             os.utime(self.root / name)
 
     def _build(self, folder: Path, build: Callable[[Path], None]) -> None:
+        if folder.exists():
+            self._before_repair(folder.name)
         self._clear_partials(folder.name)
         # A new name each time: the installer of a killed worker may still be writing to the last.
         partial = self._partial(folder.name)
@@ -84,8 +103,12 @@ class FolderCache:
         partial.chmod(0o755)
         try:
             build(partial)
-            files = (Path(top, name) for top, _, names in os.walk(partial) for name in names)
-            (partial / SIZE).write_text(str(sum(file.lstat().st_size for file in files)))
+            sizes = [file.st_size for file in _files(partial)]
+            (partial / COUNT).write_text(str(len(sizes)))
+            (partial / SIZE).write_text(str(sum(sizes)))
+            time.sleep(0.02)  # Files' times are coarse, and a later write must show as later.
+            if folder.exists():  # A sandbox may still have it mounted, so it is removed later.
+                folder.rename(self._partial(folder.name))
             partial.rename(folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
@@ -109,6 +132,26 @@ class FolderCache:
             yield
         finally:
             os.close(lock)
+
+
+def _files(folder: Path | str) -> Iterator[os.stat_result]:
+    for entry in os.scandir(folder):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files(entry.path)
+        elif entry.name not in (SIZE, COUNT) and not (entry.is_symlink() and entry.is_dir()):
+            yield entry.stat(follow_symlinks=False)
+
+
+def _is_whole(folder: Path) -> bool:
+    """Whether every file that it was built with is there, and has not been written to since."""
+    try:
+        built = (folder / SIZE).stat().st_mtime_ns
+        sizes = [file.st_size for file in _files(folder) if file.st_mtime_ns <= built]
+        # Folders that an older tvm-repro built have no count.
+        count = int((folder / COUNT).read_text()) if (folder / COUNT).exists() else len(sizes)
+        return (sum(sizes), len(sizes)) == (int((folder / SIZE).read_text()), count)
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return False
 
 
 def _close_all(locks: dict[str, int]) -> None:

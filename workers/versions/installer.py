@@ -32,6 +32,10 @@ class Installer:
     def install(self, python: Path, *arguments: str | Path) -> None:
         self.run("pip", "install", "-p", python, *WHEELS_ONLY, "--compile-bytecode", *arguments)
 
+    def clear_cache(self) -> None:
+        """uv's cache holds hard links to what it installed: the same space, and the same damage."""
+        self.run("cache", "clean")
+
     def resolve(
         self,
         python: Path,

@@ -18,7 +18,14 @@ from workers.settings import WorkerSettings
 from workers.versions.cuda_home import add_cuda_home
 from workers.versions.folder_cache import FolderCache, folder_name
 from workers.versions.installer import Installer, Unsatisfiable, project
-from workers.versions.torch_build import TORCH, TorchBuild, find_torch, link_options
+from workers.versions.torch_build import (
+    TORCH,
+    TorchBuild,
+    find_torch,
+    link_options,
+    torchvision_wheels,
+    unmatched_torchvision,
+)
 
 NEEDS_TORCH = ".needs-torch"
 BRINGS = {
@@ -89,6 +96,8 @@ class Layers:
             folders = self._layers(python, site_packages, requirements)
         except Unsatisfiable:
             return Package(module, name, problem=Installs.NO_WHEEL(module=module))
+        if versions := unmatched_torchvision(folders):
+            return Package(module, name, problem=Installs.OTHER_TORCH(module=module, **versions))
         pins = (_installed(folder).get(name) for folder in (site_packages, *folders))
         version = next((pin.partition("==")[2] for pin in pins if pin), None)
         return Package(module, name, folders, version)
@@ -115,7 +124,8 @@ class Layers:
             if (folder / "nvidia/cuda_nvrtc").exists():
                 add_cuda_home(folder)
 
-        recipe = (str(python), requirements, self._torch_source(python))
+        offered = torchvision_wheels(self._settings)
+        recipe = (str(python), requirements, self._torch_source(python), *offered)
         folder = self._folders.get(folder_name(project(requirements[0]), *recipe), build)
         return (self._torch_layer(python), folder) if (folder / NEEDS_TORCH).exists() else (folder,)
 

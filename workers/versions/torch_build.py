@@ -1,5 +1,7 @@
 """Which torch to install. PyPI's is a CUDA build of several GB, which a CPU worker cannot use."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +11,8 @@ from workers.settings import WorkerSettings
 from workers.versions.installer import Installer, Unsatisfiable
 
 TORCH = "torch"
+CPU_BUILDS = ("--torch-backend", "cpu")
+_VERSION = re.compile(r"""^__version__ = ['"](.+)['"]""", re.MULTILINE)
 
 
 class TorchBuild(NamedTuple):
@@ -35,7 +39,7 @@ def find_torch(
             return TorchBuild(pin("--no-index", *links), links)
     if settings.index_url or "cuda" in settings.devices:
         return TorchBuild(pin(*links), links)
-    options = [*links, "--torch-backend", "cpu"]
+    options = [*links, *CPU_BUILDS]
     try:
         return TorchBuild(pin(*options), options)
     except Fault as error:
@@ -43,3 +47,18 @@ def find_torch(
             "PyTorch's own index did not give a CPU build of torch. If this machine cannot reach "
             f"it, put such a wheel in a folder and name that in TVM_REPRO_FIND_LINKS. {error}"
         ) from None
+
+
+def unmatched_torchvision(folders: Iterable[Path]) -> dict[str, str]:
+    """Both versions, if only torchvision is built for CUDA. Importing it would fail."""
+    files = (folder / name / "version.py" for folder in folders for name in (TORCH, "torchvision"))
+    found = {file.parent.name: _VERSION.search(file.read_text()) for file in files if file.exists()}
+    versions = {name: match[1] for name, match in found.items() if match}
+    for_cuda = {name: "+cu" in version for name, version in versions.items()}
+    return versions if for_cuda == {TORCH: False, "torchvision": True} else {}
+
+
+def torchvision_wheels(settings: WorkerSettings) -> list[str]:
+    """The operator's own. Layers are built again when one is added."""
+    folders = map(Path, settings.find_links)
+    return sorted(wheel.name for folder in folders for wheel in folder.glob("torchvision-*.whl"))

@@ -25,5 +25,9 @@ def index(tmp_path):
 @pytest.fixture
 def settings(index, tmp_path):
     return WorkerSettings(
-        home=tmp_path / "home", cache=tmp_path / "cache", index_url=index.url, find_links=()
+        home=tmp_path / "home",
+        cache=tmp_path / "cache",
+        index_url=index.url,
+        find_links=(),
+        tvm_git="",
     )

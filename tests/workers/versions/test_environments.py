@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -6,7 +7,9 @@ import threading
 
 import pytest
 
+from tests.fakes.index import make_wheel
 from workers.errors import BadInput, Fault
+from workers.versions import torch_build
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
 from workers.versions.eviction import evict_environments
@@ -182,3 +185,58 @@ def test_each_install_is_announced_once_and_its_version_is_known(settings, index
         "ai-edge-litert": "2.4",
         "tflite": "2.18",
     }
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda site: (site / "onnx/__init__.py").write_text("__version__ = '6.6'"),
+        lambda site: (site / "tvm/__init__.py").unlink(),
+        lambda site: shutil.rmtree(site),
+    ],
+    ids=["same size", "empty file gone", "all gone"],
+)
+def test_a_damaged_environment_is_rebuilt_and_one_that_was_added_to_is_not(settings, damage):
+    site = environments(settings).ensure("0.25.0").site_packages
+    (site / "added.py").touch()
+    environments(settings).ensure("0.25.0")
+    assert (site / "added.py").exists()
+    damage(site)
+    assert version_of("onnx", environments(settings).ensure("0.25.0")) == "1.0"
+    assert (site / "tvm/__init__.py").exists()
+    evict_environments(settings)
+    assert shelved(settings) == ["tvm-0.25.0"]
+
+
+def test_a_failed_look_for_the_cpu_torch_settles_on_no_other(settings, index, monkeypatch):
+    """PyTorch's own index is stood in for by the test's, which is first away and then there."""
+    environment = environments(settings).ensure("0.25.0")
+    index.add("torch", "3.0")
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
+    monkeypatch.setattr(torch_build, "CPU_BUILDS", ("--find-links", str(index.folder / "cpu")))
+    with pytest.raises(Fault, match="TVM_REPRO_FIND_LINKS"):
+        environments(settings, index_url=None).layers(environment, ["torch"])
+    make_wheel(index.folder / "cpu", "torch", "3.0+cpu")
+    layers = environments(settings, index_url=None).layers(environment, ["torch"])
+    assert version_of("torch", environment, layers) == "3.0+cpu"
+
+
+def test_a_cuda_torchvision_beside_a_cpu_torch_is_explained(settings, index, tmp_path):
+    def files(name, version):
+        return {f"{name}/__init__.py": "", f"{name}/version.py": f"__version__ = {version!r}"}
+
+    links, needs = tmp_path / "links", ["torch==2.0"]
+    make_wheel(links, "torch", "2.0+cpu", files=files("torch", "2.0+cpu"))
+    index.add("torchvision", "1.0", requires=needs, files=files("torchvision", "1.0+cu130"))
+
+    def torchvision():
+        maker = environments(settings, find_links=(str(links),))
+        return maker.packages(maker.ensure("0.25.0"), ["torchvision"])[0]
+
+    assert torchvision().problem.facts == {
+        "module": "torchvision",
+        "torch": "2.0+cpu",
+        "torchvision": "1.0+cu130",
+    }
+    make_wheel(links, "torchvision", "1.0+cpu", requires=needs)
+    assert torchvision().version == "1.0+cpu"
