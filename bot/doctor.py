@@ -16,9 +16,13 @@ from bot.service.checks import check_service
 from bot.settings import Settings
 from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault
-from workers.sandbox import open_sandbox, probe_sandbox
+from workers.model.case import Case, Program
+from workers.model.trial import Build, Trial
+from workers.reasons.versions import Placed
+from workers.sandbox import gpu, open_sandbox, probe_sandbox
 from workers.sandbox.interface import START_SECONDS, Launch
 from workers.settings import PREFIX
+from workers.trials.lab import Lab
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
 
@@ -48,13 +52,20 @@ def diagnose(settings: Settings, *, service: bool) -> Iterator[Diagnosis]:
         "Sandbox": _sandbox,
         "TVM releases": _releases,
         "Git": _git,
+        "Trial": _trial,
+        "GPU": _gpu,
     }
+    failed: set[str] = set()
     for name, check in checks.items():
+        if name in ("Trial", "GPU") and failed - {"Settings"}:
+            yield Diagnosis(name, "note", "not tried, because of the problems above")
+            continue
         try:
             yield Diagnosis(name, "ok", check(settings))
         except _Note as note:
             yield Diagnosis(name, "note", str(note))
         except (Fault, BadInput, OSError) as error:
+            failed.add(name)
             yield Diagnosis(name, "problem", str(error))
     if not service:
         text = f"not checked, as {PREFIX}REPOSITORIES is unset; `doctor --service` checks it"
@@ -124,7 +135,11 @@ def _releases(settings: Settings) -> str:
     environments = Environments(settings, catalog)
     matrix = catalog.default_matrix()
     installed = sum(map(environments.installed, matrix))
-    return f"{', '.join(release.version for release in matrix)} ({installed} installed)"
+    listed = f"{', '.join(release.version for release in matrix)} ({installed} installed)"
+    labels = [release.label for release in matrix if release.label]
+    if not all(map(Placed.BY_COMMIT.matches, labels)):
+        raise _Note(" ".join([f"{listed}.", *labels]))
+    return listed
 
 
 def _git(settings: Settings) -> str:
@@ -136,3 +151,39 @@ def _git(settings: Settings) -> str:
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < (2, 33):
         raise _Note(f"Commit search needs git 2.33 or newer, and this is {version}.")
     return version
+
+
+def _trial(settings: Settings) -> str:
+    version, _ = _run(settings, "llvm")
+    return f"TVM {version} built and ran a kernel, as it would for a report"
+
+
+def _gpu(settings: Settings) -> str:
+    if "cuda" not in settings.devices:
+        if gpu.device_files():
+            raise _Note(f"This machine has one, which is not used. Set {PREFIX}DEVICES=cuda.")
+        return "none, so CUDA cases are compiled and not run"
+    try:
+        version, device = _run(settings, "cuda")
+    except Fault as error:
+        raise Fault(
+            f"{PREFIX}DEVICES is cuda, but no kernel ran on a GPU. Check `nvidia-smi`, and that "
+            f"`ldconfig -p` lists libcuda.so.1, or unset it. {error}"
+        ) from None
+    return f"TVM {version} ran a kernel on {device}"
+
+
+def _run(settings: Settings, target: str) -> tuple[str, str]:
+    """The release that ran our sample, the newest at hand, and what the sample printed."""
+    source = Path(__file__).with_name("doctor_sample.txt").read_text()
+    program = Program(source=f"{source}\nmain({target!r})\n")
+    with Lab(Case(programs=(program,), targets=(target,)), settings) as lab:
+        matrix = lab.catalog.default_matrix()
+        version = ([*filter(lab.environments.installed, matrix)] or matrix)[-1].version
+        seen = lab.warm(Build(version=version), Trial(program=program))
+    if seen.limit in ("memory", "disk"):
+        raise Fault(f"A small trial does not fit in {PREFIX}{seen.limit.upper()}_MB. Raise it.")
+    if seen.ending != "exit" or seen.status:
+        last = "".join(seen.stderr.strip().splitlines()[-1:]) or seen.ending
+        raise Fault(f"A small trial failed on TVM {version}: {last}")
+    return version, seen.stdout.strip()

@@ -1,5 +1,6 @@
 """`tvm-repro doctor`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,7 +25,12 @@ def doctor(
     from bot.doctor import diagnose
     from bot.settings import Settings
 
-    settings = Settings()
+    class DoctorSettings(Settings):
+        @classmethod
+        def _can_be_a_folder(cls, folder: Path) -> Path:
+            return folder  # It is checked below, where one problem does not hide the next.
+
+    settings = DoctorSettings()
     found = list(diagnose(settings, service=service or bool(settings.repositories)))
     table = Table.grid(padding=(0, 1))
     table.add_column()

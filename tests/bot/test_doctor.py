@@ -3,6 +3,7 @@ from typer.testing import CliRunner
 
 from bot.cli.app import app
 from tests.fakes.github import FakeGitHub
+from workers.sandbox import gpu
 
 
 @pytest.fixture
@@ -24,6 +25,7 @@ def test_a_machine_that_can_run_reports_has_no_problem(doctor):
     problems, output = doctor()
     assert problems == ""
     assert "bubblewrap" in output and "0.26.0" in output
+    assert "built and ran a kernel" in output
 
 
 def test_missing_programs_come_with_their_packages(doctor, tmp_path):
@@ -48,3 +50,12 @@ def test_the_services_settings_are_checked_against_github(doctor):
     assert "TVM_REPRO_WEBHOOK_SECRET" in problems
     assert "did not accept the credential" in problems
     assert "made-up-token" not in output
+
+
+def test_a_sandbox_that_starts_but_cannot_run_a_report_is_a_problem(doctor):
+    assert "TVM_REPRO_MEMORY_MB" in doctor(memory_mb="64")[0]
+
+
+@pytest.mark.skipif(gpu.device_files(), reason="this machine has a GPU")
+def test_a_gpu_that_is_claimed_and_absent_is_a_problem(doctor):
+    assert "no kernel ran on a GPU" in doctor(devices="cuda")[0]
