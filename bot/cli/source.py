@@ -1,6 +1,7 @@
 """From what was typed on the command line to a Case."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot.downloads import Downloader
@@ -11,6 +12,9 @@ from workers.model.case import Case
 _ISSUE = re.compile(
     r"(?:https?://(?:www\.)?github\.com/)?([\w.-]+/[\w.-]+)(?:#|/issues/)([0-9]{1,10})(?:[/?#].*)?"
 )
+
+
+_SHAPE = re.compile(r".+=[0-9]{1,9}(,[0-9]{1,9})*")
 
 
 def read_source(source: str, downloader: Downloader) -> Case:
@@ -49,3 +53,19 @@ def parse_links(options: list[str]) -> dict[str, Path]:
 
 def comma_list(option: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, option.split(",")))))
+
+
+def with_shapes(case: Case, shapes: Sequence[str]) -> Case:
+    """The sizes for a lone model's open dimensions. Its template says if they do not fit."""
+    for shape in shapes:
+        if not _SHAPE.fullmatch(shape):
+            raise BadInput(
+                f"--shape takes NAME=DIMS, such as input=1,3,224,224, and got {shape!r}."
+            )
+    # Only the templates that run a model take a target.
+    runners = [p for p in case.programs if p.origin == "template" and "--target" in p.argv]
+    if shapes and not runners:
+        raise BadInput("--shape is for a model that comes without a script, and this has none.")
+    argv = tuple(f"--exact-shape={shape}" for shape in shapes)
+    programs = (p.but(argv=p.argv + argv) if p in runners else p for p in case.programs)
+    return case.but(programs=tuple(programs))

@@ -1,7 +1,7 @@
 """What a model format provides. Code outside a sandbox may import this."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -54,6 +54,8 @@ class Format:
     """What a Subject is saved as, beside `INPUTS_FILE`. The first is the model."""
     frontends: tuple[str, ...] = ("relax",)
     """What the template takes for `--frontend`."""
+    fed_through: str | None = None
+    """A `module:function` to which scripts pass the model's inputs, as its last dict."""
 
 
 class Reference(NamedTuple):
@@ -124,7 +126,9 @@ class ImporterCall:
     options: dict[str, Any]
     """The other arguments. `capture` removes those that it has made part of the Subject."""
     inputs: Arrays
-    """What TVM's function was called with, or else the reference. Empty if neither ran."""
+    """What TVM's function was called with. Empty if it did not run."""
+    feeds: Mapping[str, Any]
+    """What the script passed to `Format.fed_through`, by name."""
     is_compared: bool = False
     """Whether the reproduction will have to run a reference."""
 
@@ -136,7 +140,7 @@ class Reducer:
     capture: Callable[[ImporterCall], tuple[Any, str]]
     """The Subject, and the key of its Replay."""
     load: Callable[[Path], Any]
-    edits: Mapping[str, Callable[..., Any]]
+    edits: Sequence[Callable[..., Any]]
     """From Subject to Subject, named as `workers.minimize.graph.edits` proposes them."""
     settle: Callable[[Any, Any], None]
     """Given the edited Subject and the original, completes the first, or raises Invalid."""

@@ -1,6 +1,6 @@
 """Lifts the case out of a script: its model or module, and what the script did with that.
 
-It reports a story for each of the first few failures, and for the state in which the script ended.
+It reports a recording at each of the first few failures, and when the script ends.
 With the option `eager` it reports before each step, for a run that will crash or hang.
 """
 
@@ -16,22 +16,25 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from repro_templates.probes.activity import COMPILERS, inside, split_compile_call
+from repro_templates.compat import COMPILERS, PASS_HOMES, member
+from repro_templates.formats import FORMATS, oracle, reducer
+from repro_templates.formats.protocol import ImporterCall
+from repro_templates.probes.activity import inside, split_compile_call
 from repro_templates.probes.patching import when_imported, wrap
 from repro_templates.probes.recorder import Recorder
 
-MOST_STORIES = 4
+MOST_RECORDINGS = 4
 LONGEST_MODULE = 200_000
-PASS_HOMES = ("relax", "relay", "s_tir", "tirx", "tir")
 
 Call = Callable[..., Any]
 
 
 @dataclass
-class _Story:
+class _Recording:
     model: Any = None
     module: Any = None
-    frontend: str | None = None
+    format: str = ""
+    importer: str = ""
     flags: dict[str, Any] = field(default_factory=dict)
     passes: list[str] = field(default_factory=list)
     opt_level: int | None = None
@@ -43,25 +46,27 @@ class _Lift:
     def __init__(self, recorder: Recorder, eager: bool) -> None:
         self.recorder = recorder
         self.eager = eager
-        self.story = _Story()
+        self.recording = _Recording()
         self.last_result: Any = None
         self.feeds: dict[str, Any] = {}
-        self.told: dict[int, dict[str, Any]] = {}
+        self.reported: dict[int, dict[str, Any]] = {}
         self.handed_over: tuple[str, int] | None = None
         self.made: dict[int, tuple[Any, list[str]]] = {}
         """The code that made each pass and target, by its id. Holding it keeps the id its own."""
         self.number = 0
-        self.is_told = True
+        self.is_reported = True
         self.in_pass = self.in_other = False
 
     def changed(self) -> None:
-        self.is_told = False
+        self.is_reported = False
         if self.eager:
-            self.tell(final=False)
+            self.report(final=False)
 
-    def import_model(self, frontend: str, original: Call, *args: Any, **kwargs: Any) -> Any:
+    def import_model(
+        self, format: str, importer: str, original: Call, *args: Any, **kwargs: Any
+    ) -> Any:
         model, *flags = inspect.signature(original).bind(*args, **kwargs).arguments.items()
-        self.story = _Story(model[1], frontend=frontend, flags=dict(flags))
+        self.recording = _Recording(model[1], format=format, importer=importer, flags=dict(flags))
         self.changed()
         return self.unwatched(original, *args, **kwargs)
 
@@ -111,8 +116,10 @@ class _Lift:
         return [f"{home}.transform.{name}()" for home in homes if not name.endswith("Pass")][:1]
 
     def start_from(self, module: Any) -> None:
-        if not self.story.model and (self.story.module is None or module is not self.last_result):
-            self.story = _Story(module=module)
+        if not self.recording.model and (
+            self.recording.module is None or module is not self.last_result
+        ):
+            self.recording = _Recording(module=module)
 
     def apply_pass(self, original: Call, step: Any, mod: Any) -> Any:
         if self.in_other or (self.recorder.depth and not self.in_pass):
@@ -120,7 +127,7 @@ class _Lift:
         if not self.in_pass:
             self.start_from(mod)
         names = self.calls_for(step)
-        self.story.passes += names
+        self.recording.passes += names
         self.note_context()
         outer, self.in_pass = self.in_pass, True
         try:
@@ -134,87 +141,79 @@ class _Lift:
         if self.in_other or self.recorder.depth or not args:
             return original(*args, **kwargs)
         self.start_from(args[0])
-        self.story.target = self.code_for(split_compile_call(args, kwargs)[0])
+        self.recording.target = self.code_for(split_compile_call(args, kwargs)[0])
         self.note_context()
         return self.unwatched(original, *args, **kwargs)
 
     def note_context(self) -> None:
         level = int(sys.modules["tvm"].transform.PassContext.current().opt_level)
         if level != 2:  # the default
-            self.story.opt_level = level
+            self.recording.opt_level = level
         self.changed()
 
     def about_to_run(self, compiled: Any) -> None:
-        if not self.story.runs:
-            self.story.runs = True
+        if not self.recording.runs:
+            self.recording.runs = True
             self.changed()
 
-    def ask_onnxruntime(self, original: Call, session: Any, *args: Any, **kwargs: Any) -> Any:
+    def note_feeds(self, original: Call, *args: Any, **kwargs: Any) -> Any:
         if self.recorder.called_by_script():
-            self.feeds = dict(args[1] if len(args) > 1 else kwargs.get("input_feed", {}))
-        return original(session, *args, **kwargs)
+            dicts = [value for value in (*args, *kwargs.values()) if isinstance(value, dict)]
+            self.feeds = dict(dicts[-1]) if dicts else {}
+        return original(*args, **kwargs)
 
     def watch(self, emit: Callable[[str, Any], None], name: str, value: Any) -> None:
         emit(name, value)
         wrong = name == "comparisons" and value[0]["result"] not in ("equal", "rounding")
         if wrong or name == "raised":
-            self.tell()
+            self.report()
 
-    def tell(self, final: bool = True) -> None:
-        if self.is_told or self.number >= MOST_STORIES:
+    def report(self, final: bool = True) -> None:
+        if self.is_reported or self.number >= MOST_RECORDINGS:
             return
-        story, name = self.story, f"story{self.number}"
-        told: dict[str, Any] = {"name": name, "frontend": story.frontend, "passes": story.passes}
-        told |= {"opt_level": story.opt_level, "target": story.target, "runs": story.runs}
+        recording, name = self.recording, f"recording{self.number}"
+        fields: dict[str, Any] = {"name": name, "passes": recording.passes}
+        fields |= {
+            "opt_level": recording.opt_level,
+            "target": recording.target,
+            "runs": recording.runs,
+        }
         # What cannot be lifted is reduced as a script.
         with inside(self.recorder), contextlib.suppress(Exception):
-            told |= self.of_model(name) if story.model else self.unwatched(_of_module, story.module)
-            self.told[self.number] = told
-            self.recorder.report("lift", list(self.told.values()))
-        self.is_told = final
+            fields |= (
+                self.of_model(name)
+                if recording.model
+                else self.unwatched(_of_module, recording.module)
+            )
+            self.reported[self.number] = fields
+            self.recorder.report("lift", list(self.reported.values()))
+        self.is_reported = final
         self.number += final
 
     def of_model(self, name: str) -> dict[str, Any]:
-        import numpy as np
-        import onnx
+        from repro_templates.formats.step import hand_over
 
-        from repro_templates.reduce.outline import position_of
-        from repro_templates.reduce.step import hand_over
-        from repro_templates.reduce.subject import Subject, invent
-
-        flags = dict(self.story.flags)
-        shapes = flags.pop("shape_dict", None) or flags.pop("shape", None) or {}
-        subject = Subject(self.story.model, {})
-        subject = subject.copy() if shapes else subject
-        given: list[Any] = []
+        now, given = self.recording, []
         for execution in self.recorder.executions:
             imported = execution.compiled.lineage.imported
-            if imported and imported.model is self.story.model:
+            if imported and imported.model is now.model:
                 given = execution.inputs
-        for position, declared in enumerate(subject.free_inputs()):
-            dims = declared.type.tensor_type.shape.dim
-            for dim, extent in zip(dims, shapes.get(declared.name, ()), strict=False):
-                if isinstance(extent, int):
-                    dim.dim_value = extent
-            value = given[position] if position < len(given) else self.feeds.get(declared.name)
-            is_real = isinstance(value, np.ndarray) and value.ndim == len(dims)
-            subject.inputs[declared.name] = value if is_real else invent(declared)
-        # `make_model` stamps an IR version that the onnxruntime of its day may refuse.
-        if all(opset.version <= 22 for opset in subject.model.opset_import):
-            subject.model.ir_version = min(subject.model.ir_version, 10)
-        if self.handed_over != (name, id(self.story.model)):
-            self.handed_over = (name, id(self.story.model))
+        tools = reducer(now.format)
+        call = ImporterCall(now.importer, now.model, dict(now.flags), given, self.feeds)
+        subject, replay = tools.capture(call)
+        if self.handed_over != (name, id(now.model)):
+            self.handed_over = (name, id(now.model))
             hand_over(subject, name, name)
 
-        frames = traceback.walk_tb(
-            self.recorder.errors[-1].__traceback__ if self.recorder.errors else None
-        )
-        nodes = [
-            frame.f_locals.get("node") for frame, _ in frames if "/tvm/" in frame.f_code.co_filename
-        ]
-        blamed = [position_of(subject.model, n) for n in nodes if isinstance(n, onnx.NodeProto)]
+        errors = self.recorder.errors
+        frames = traceback.walk_tb(errors[-1].__traceback__ if errors else None)
+        inner = [frame.f_locals for frame, _ in frames if "/tvm/" in frame.f_code.co_filename]
+        blamed = [tools.converting(subject, variables) for variables in inner]
         return {
-            "flags": {key: repr(value) for key, value in flags.items() if _is_literal(value)},
+            "format": now.format,
+            "replay": replay,
+            "frontend": oracle(now.format).IMPORTERS[now.importer],
+            "flags": {key: repr(v) for key, v in call.options.items() if _is_literal(v)},
             "blamed": [position for position in blamed if position is not None],
         }
 
@@ -243,10 +242,10 @@ def _of_module(module: Any) -> dict[str, Any]:
             for binding in block.bindings:
                 with contextlib.suppress(Exception):  # not a tensor of static shape
                     var = binding.var
-                    tensor = getattr(var, "struct_info", None) or var.ty
+                    tensor = member(var, "ty")
                     shape = tuple(int(extent) for extent in tensor.shape)
                     dtype = re.sub(r"^T\.", "", str(tensor.dtype))
-                    variable = getattr(var, "name_hint", None) or var.name
+                    variable = member(var, "name")
                     types[f"{name.name_hint}.{variable}"] = f"R.Tensor({shape}, {dtype!r})"
     text = module.script()
     return {
@@ -258,8 +257,11 @@ def _of_module(module: Any) -> dict[str, Any]:
 
 def install(recorder: Recorder, options: dict[str, Any]) -> None:
     lift = _Lift(recorder, options.get("eager", False))
-    wrap("tvm.relax.frontend.onnx:from_onnx", partial(lift.import_model, "relax"))
-    wrap("tvm.relay.frontend:from_onnx", partial(lift.import_model, "relay"))
+    for name, format in FORMATS.items():
+        for importer in oracle(name).IMPORTERS:
+            wrap(importer, partial(lift.import_model, name, importer))
+        if format.fed_through:
+            wrap(format.fed_through, lift.note_feeds)
     wrap("tvm.ir.transform:Pass.__call__", lift.apply_pass)
     wrap("tvm.ir.transform:Sequential.__init__", lift.make_sequence)
     wrap("tvm.target:Target.__init__", lift.make_target)
@@ -267,7 +269,6 @@ def install(recorder: Recorder, options: dict[str, Any]) -> None:
         when_imported(f"tvm.{home}.transform", partial(lift.watch_factories, home))
     for place in COMPILERS:
         wrap(place, lift.compile)
-    wrap("onnxruntime:InferenceSession.run", lift.ask_onnxruntime)
     recorder.emit = partial(lift.watch, recorder.emit)  # type: ignore[method-assign]
     recorder.before_running.append(lift.about_to_run)
-    recorder.on_finish.append(lift.tell)
+    recorder.on_finish.append(lift.report)

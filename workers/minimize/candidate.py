@@ -8,16 +8,17 @@ from functools import cached_property
 
 from workers.minimize.graph.edits import Edit
 from workers.minimize.graph.model import Model
-from workers.minimize.script import tree
+from workers.minimize.script import size
 
-_STEP = "import repro_templates.reduce.step; repro_templates.reduce.step.run()\n"
+_STEP = "from repro_templates.formats import step as _step; _step.run()\n"
+_PRELOAD = "import repro_templates.formats.{}.reducer; "
 
 
 @dataclass(frozen=True)
 class Candidate:
     source: str
     model: Model | None = None
-    """What the script finds in `reduced.onnx` and `reduced.npz`."""
+    """What the script finds in the files of its format."""
     edit: Edit | None = None
     """To be made to the model first. Only a trial tells how large the result is."""
     lifted: bool = False
@@ -27,7 +28,7 @@ class Candidate:
 
     @cached_property
     def size(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        return self.model.outline.size() if self.model else (), tree.size(self.source)
+        return self.model.outline.size() if self.model else (), size.size(self.source)
 
     @property
     def is_kept(self) -> bool:
@@ -36,13 +37,19 @@ class Candidate:
 
     @property
     def trial_source(self) -> str:
-        return _STEP + self.source if self.edit or self.is_kept else self.source
+        if not (self.model and (self.edit or self.is_kept)):
+            return self.source
+        return _PRELOAD.format(self.model.outline.format) + _STEP + self.source
 
     @property
     def trial_files(self) -> dict[str, bytes]:
         if not self.model:
             return {}
-        order = {"kept": self.model.outline.kept, "edit": self.edit}
+        order = {
+            "format": self.model.outline.format,
+            "kept": self.model.outline.kept,
+            "edit": self.edit,
+        }
         return {**self.model.files, "step.json": json.dumps(order).encode()}
 
     @cached_property

@@ -6,19 +6,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from workers.minimize.candidate import Candidate
+from workers.minimize.drivers import HALF_TOLERANCE, TOLERANCE, model_driver, module_driver
 from workers.minimize.graph import edits
 from workers.minimize.graph.embedding import checks_follow_the_model, embedded, reading_our_model
 from workers.minimize.graph.model import Model
 from workers.minimize.graph.passes import reduce_shapes, reduce_structure, reduce_values
 from workers.minimize.orders import chunks
 from workers.minimize.problem import Problem
+from workers.minimize.recording import Recording
 from workers.minimize.script import modules, python
 from workers.minimize.script.passes import Rules, cut_down, reduce_script, script_pass, shorten
-from workers.minimize.script.tree import Changes, is_check, unparse, walk
-from workers.minimize.story import HALF_TOLERANCE, TOLERANCE, Story, model_driver, module_driver
 from workers.model.case import Kind, Program
 from workers.model.trial import Build
 from workers.porting import port
+from workers.source.nodes import is_check, walk
+from workers.source.tree import Changes, unparse
 
 WORTH_EXPOSING = 5
 _ON_ANY_RELEASE = {
@@ -50,18 +52,20 @@ def _checks(tree: ast.Module) -> Iterator[ast.AST]:
     return (node for check in walk(tree, ast.stmt) if is_check(check) for node in ast.walk(check))
 
 
-def lift_model(problem: Problem, story: Story, model: Model) -> bool:
+def lift_model(problem: Problem, story: Recording, model: Model) -> bool:
     """False if our driver does not show the bug."""
 
-    def driver(told: Story, current: Model, *, one_output: bool = False) -> str:
+    def driver(variant: Recording, current: Model, *, one_output: bool = False) -> str:
         is_half = any("float16" in tensor.dtype for tensor in current.outline.tensors)
         tolerance = HALF_TOLERANCE if is_half else TOLERANCE
         compared = tolerance if problem.bug.kind == Kind.WRONG_RESULT else None
-        return _for_release(problem, model_driver(told, tolerance=compared, one_output=one_output))
+        return _for_release(
+            problem, model_driver(variant, tolerance=compared, one_output=one_output)
+        )
 
     blamed = story.blamed or _first_wrong(problem, story, model)
-    for told in story.variants():
-        whole = Candidate(driver(told, model), model, lifted=True)
+    for variant in story.variants():
+        whole = Candidate(driver(variant, model), model, lifted=True)
         near = (replace(whole, edit=edit) for edit in edits.around(model.outline, blamed))
         if problem.adopt([*near, whole]):
             break
@@ -75,7 +79,7 @@ def lift_model(problem: Problem, story: Story, model: Model) -> bool:
     best = problem.best.candidate
     assert best.model
     if problem.bug.kind == Kind.WRONG_RESULT and best.model.outline.outputs == 1:
-        problem.adopt([replace(best, source=driver(told, best.model, one_output=True))])
+        problem.adopt([replace(best, source=driver(variant, best.model, one_output=True))])
     embed(problem)
     for edit in (_drop_steps, python.unwrap, python.drop_keywords):
         problem.improve(script_pass(edit, Rules(_checks)))
@@ -83,12 +87,12 @@ def lift_model(problem: Problem, story: Story, model: Model) -> bool:
     return True
 
 
-def _first_wrong(problem: Problem, story: Story, model: Model) -> list[int]:
+def _first_wrong(problem: Problem, story: Recording, model: Model) -> list[int]:
     """The node at which a wrong result starts, from one run with every value as an output."""
     if problem.bug.kind != Kind.WRONG_RESULT or len(model.outline.operators) < WORTH_EXPOSING:
         return []
     source = _for_release(problem, model_driver(story.but(runs=True), tolerance=None))
-    source += "from repro_templates.reduce import blame\nblame.report_first_wrong(results)\n"
+    source += "_step.report_first_wrong(results)\n"
     exposed = Candidate(source, model, {"name": "expose"}, lifted=True)
     blamed = problem.run(exposed).files.get("blamed.json", b"")
     return [int(number) for number in re.findall(rb"\d{1,9}", blamed[:100])]
@@ -121,7 +125,7 @@ def reduce_model_in_place(problem: Problem, model: Model) -> None:
     embed(problem)
 
 
-def lift_module(problem: Problem, story: Story) -> bool:
+def lift_module(problem: Problem, story: Recording) -> bool:
     """False if there is nothing to gain, or our driver does not show the bug."""
     compare = problem.bug.kind == Kind.WRONG_RESULT
     written = modules.written_in(problem.bug.program.source, story)
@@ -131,7 +135,9 @@ def lift_module(problem: Problem, story: Story) -> bool:
     name = story.module_name if written and story.module_name else "Module"
     if not (definition := written or modules.printed(story)):
         return False
-    drivers = [module_driver(told, definition, name, compare=compare) for told in story.variants()]
+    drivers = [
+        module_driver(variant, definition, name, compare=compare) for variant in story.variants()
+    ]
     trees = [ast.parse(_for_release(problem, driver)) for driver in drivers]
     try:
         sources = [unparse(modules.fit_inputs(tree) if compare else tree) for tree in trees]

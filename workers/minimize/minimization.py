@@ -1,26 +1,28 @@
 """The stage as a whole: lift the case, reduce it, and publish what cold runs confirm."""
 
-import ast
 import contextlib
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from repro_templates.formats.onnx import MODEL_FILE
 from workers.minimize import lifting
 from workers.minimize.bug import MOST_REPEATS, Bug
 from workers.minimize.candidate import Candidate
-from workers.minimize.graph.model import MODEL_FILE, Model
+from workers.minimize.graph.model import Model
 from workers.minimize.problem import Problem, Shown
 from workers.minimize.publish.reproduction import ROUNDS, Reproduction, confirmed
+from workers.minimize.recording import recordings
 from workers.minimize.script.passes import reduce_script, rules_for
 from workers.minimize.script.standalone import OUTPUT_CHECK, asserting_other_output, standalone
-from workers.minimize.script.tree import count_lines
-from workers.minimize.story import stories
 from workers.model.case import Kind
 from workers.model.findings import Findings
 from workers.model.minimized import Minimized
 from workers.model.observation import Observation
 from workers.model.trial import Build
+from workers.reasons import Reason
+from workers.reasons.minimize import Minimizing
+from workers.source.parsing import count_lines, parse
 from workers.trials.attempt import trial_for
 from workers.trials.lab import Lab
 from workers.trials.server import Server
@@ -28,7 +30,6 @@ from workers.trials.server import Server
 SEARCH_SHARE = 0.8
 """Of the time budget. The rest is for the cold runs."""
 SHORTEST_HANG = 2.0
-DEEPEST_TREE = 100
 
 
 def minimize(lab: Lab, findings: Findings) -> Minimized:
@@ -37,25 +38,15 @@ def minimize(lab: Lab, findings: Findings) -> Minimized:
     bug = Bug.of(lab, findings)
     result = Minimized(version=bug.failing.version, lines_before=count_lines(bug.program.source))
     if bug.kind == Kind.SLOW:
-        return result.but(
-            reason="A slowdown is not minimized: a smaller case would time otherwise."
-        )
-    if _depth(bug.program.source) > DEEPEST_TREE:
-        return result.but(reason="The script is nested too deeply to be minimized.")
+        return result.because(Minimizing.SLOWDOWN())
+    if parse(bug.program.source) is None:
+        return result.because(Minimizing.TOO_DEEP())
     if bug.passing:
         lab.prepare(bug.passing)
     with ThreadPoolExecutor(lab.parallelism) as pool:
         problem = Problem(lab, bug, pool, start + SEARCH_SHARE * lab.settings.minimize_seconds)
         result = _minimize(problem, findings, pool, result)
     return result.but(trials=problem.trials, seconds=time.monotonic() - start)
-
-
-def _depth(source: str) -> int:
-    level: list[ast.AST] = [ast.parse(source)]
-    depth = 0
-    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
-        depth += 1
-    return depth
 
 
 def _minimize(
@@ -66,23 +57,23 @@ def _minimize(
         problem.keeper = held.enter_context(lab.server(bug.failing))
         original = _observe(problem, problem.keeper)
         if not original:
-            return result.but(
-                reason="The failure did not show again, so it is too flaky to shrink."
-            )
-        models = [Model.received(original.files, story.name) for story in stories(original)]
+            return result.because(Minimizing.NOT_AGAIN())
+        models = [
+            Model.received(original.files, recording.name) for recording in recordings(original)
+        ]
         if not any(model and model.outline.kept for model in models):
             problem.keeper = None
             held.close()
         model = next(filter(None, models), None)
         result = result.but(graph_before=model.outline.drawing() if model else None)
-        reason = "No way was found to make plain Python end in this failure."
+        reason = Minimizing.NOT_PLAIN()
         for steps in _reductions(problem, original, model):
             problem.history = steps
             if found := confirmed(problem, findings, pool, has_model=bool(model)):
                 result = _published(problem, found, result)
-                return result.but(reason=_reason(problem, findings, found, result))
-            reason = "No cold run with plain Python confirmed a reproduction."
-    return result.but(reason=reason)
+                return result.because(*_reasons(problem, findings, found, result))
+            reason = Minimizing.UNCONFIRMED()
+    return result.because(reason)
 
 
 def _reductions(
@@ -125,11 +116,11 @@ def _observe(problem: Problem, server: Server) -> Observation | None:
 
 
 def _lift(problem: Problem, original: Observation) -> bool:
-    for story in stories(original):
-        if model := Model.received(original.files, story.name):
-            if lifting.lift_model(problem, story, model):
+    for recording in recordings(original):
+        if model := Model.received(original.files, recording.name):
+            if lifting.lift_model(problem, recording, model):
                 return True
-        elif lifting.lift_module(problem, story):
+        elif lifting.lift_module(problem, recording):
             return True
     return False
 
@@ -149,7 +140,9 @@ def _reduce_own_script(problem: Problem, original: Observation, model: Model | N
         problem.bug = bug.as_assertion(OUTPUT_CHECK)
     if not problem.adopt(map(Candidate, sources)) or bug.repeats > MOST_REPEATS:
         return
-    types = {name: one for story in stories(original) for name, one in story.types.items()}
+    types = {
+        name: one for recording in recordings(original) for name, one in recording.types.items()
+    }
     reduce_script(problem, rules_for(problem, types))
     if model:
         lifting.reduce_model_in_place(problem, model)
@@ -169,19 +162,21 @@ def _published(problem: Problem, found: Reproduction, result: Minimized) -> Mini
     )
 
 
-def _reason(problem: Problem, findings: Findings, found: Reproduction, result: Minimized) -> str:
+def _reasons(
+    problem: Problem, findings: Findings, found: Reproduction, result: Minimized
+) -> list[Reason]:
     run, reasons = findings.newest_failing, []
     fewer_nodes = result.graph_after and result.graph_after != result.graph_before
     if problem.bug.repeats > MOST_REPEATS:
-        reasons.append(f"It fails in {run.failures} of {run.attempts} runs, too few to shrink it.")
+        reasons.append(Minimizing.TOO_FLAKY(failures=run.failures, attempts=run.attempts))
     elif problem.ran_out:
-        reasons.append("The time ran out, so a smaller case may exist.")
+        reasons.append(Minimizing.OUT_OF_TIME())
     elif found.shown is not problem.best:
-        reasons.append("A smaller case was found, but a cold run did not confirm it.")
+        reasons.append(Minimizing.SMALLER_UNCONFIRMED())
     elif len(problem.history) == 1 and not (found.shown.candidate.lifted or fewer_nodes):
-        reasons.append("No smaller case was found that is sure to show the same bug.")
+        reasons.append(Minimizing.NO_SMALLER())
     if found.is_repeated:
-        reasons.append(f"What it does varies from run to run, so the script tries {ROUNDS} times.")
+        reasons.append(Minimizing.VARIES(rounds=ROUNDS))
     if not found.test:
-        reasons.append("A cold run did not confirm the regression test, so there is none.")
-    return " ".join(reasons)
+        reasons.append(Minimizing.NO_TEST())
+    return reasons

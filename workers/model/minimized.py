@@ -1,10 +1,13 @@
 """The smallest case found, confirmed by a cold run."""
 
+from typing import Self
+
 from workers.model.value import Blob, Value
+from workers.reasons import Reason, Sentence
 
 
 class Graph(Value):
-    """An ONNX graph, for drawing. A large one has its `size` and no `operators`."""
+    """A model's graph, for drawing. A large one has its `size` and no `operators`."""
 
     size: int
     """Nodes other than Constant, those in subgraphs too."""
@@ -30,6 +33,10 @@ class Minimized(Value):
     lines_before: int = 0
     lines_after: int = 0
     reason: str = ""
-    """Why it did not shrink, or stopped early."""
+    """Why it did not shrink, or stopped early: the text of `reasons`."""
+    reasons: tuple[Sentence, ...] = ()
     trials: int = 0
     seconds: float = 0
+
+    def because(self, *reasons: Reason) -> Self:
+        return self.but(reason=" ".join(reasons), reasons=reasons)

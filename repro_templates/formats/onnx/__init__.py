@@ -30,4 +30,5 @@ FORMAT = Format(
     },
     files=(MODEL_FILE,),
     frontends=("relax", "relay"),
+    fed_through="onnxruntime:InferenceSession.run",
 )

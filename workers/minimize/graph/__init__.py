@@ -1,1 +1,1 @@
-"""Reduces ONNX models, of which it sees only the outline that a sandbox sends."""
+"""Reduces models, of which it sees only the outline that a sandbox sends."""

@@ -1,4 +1,4 @@
-"""Edits to propose for a model, the boldest first. `repro_templates.reduce` carries them out."""
+"""Edits to propose for a model, the boldest first. The format's Reducer carries them out."""
 
 import math
 import re

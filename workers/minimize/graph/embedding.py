@@ -3,20 +3,13 @@
 import ast
 import re
 
-from workers.minimize.graph.model import INPUTS_FILE, MODEL_FILE, Outline
+from repro_templates.formats.onnx import MODEL_FILE
+from repro_templates.formats.protocol import INPUTS_FILE
+from workers.minimize.graph.model import Outline
 from workers.minimize.script.sweep import sweep, unread, unused_imports
-from workers.minimize.script.tree import (
-    Changes,
-    binding,
-    callee,
-    expression,
-    is_check,
-    rewrite,
-    statements,
-    stores,
-    unparse,
-    walk,
-)
+from workers.source.nodes import binding, callee, is_check, stores, walk
+from workers.source.parsing import expression, statements
+from workers.source.tree import Changes, rewrite, unparse
 
 _LOADS = re.compile(r"onnx\.load(_model)?")
 

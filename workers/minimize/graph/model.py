@@ -1,19 +1,22 @@
-"""An ONNX model as the host knows it: an outline, and bytes that it never opens."""
+"""A model as the host knows it: an outline, and bytes that it never opens."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Annotated
 
 from pydantic import Field, ValidationError
 
+from repro_templates.formats import FORMATS
+from repro_templates.formats.protocol import INPUTS_FILE
 from workers.model.minimized import Graph
 from workers.model.value import Value
 
-MODEL_FILE = "reduced.onnx"
-INPUTS_FILE = "reduced.npz"
 LONGEST_OUTLINE = 32 << 20
 MOST_DRAWN = 150
 _UNWRITTEN = 100_000
 """The length that code counts as having where there is none."""
+
+FormatName = Annotated[str, Field(pattern=f"^({'|'.join(FORMATS)})$")]
 
 
 class Node(Value):
@@ -34,9 +37,10 @@ class Tensor(Value):
 
 
 class Outline(Value):
-    """See `repro_templates.reduce.outline`. Only a small graph has `tensors` and `code`."""
+    """From the format's Reducer. Only a small graph has `tensors` and `code`."""
 
     nodes: tuple[Node, ...]
+    format: FormatName = "onnx"
     outputs: int = Field(1, le=1_000_000)
     elements: int = 0
     dynamic: bool = False
@@ -81,7 +85,7 @@ class Model:
         text = files.get(f"{name}.json", b"")
         try:
             outline = Outline.model_validate_json(text[:LONGEST_OUTLINE])
-            carried = () if outline.kept else (MODEL_FILE, INPUTS_FILE)
+            carried = () if outline.kept else (*FORMATS[outline.format].files, INPUTS_FILE)
             return cls(outline, {file: files[f"{name}.{file}"] for file in carried})
         except (ValidationError, KeyError):
             return None

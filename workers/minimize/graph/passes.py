@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from repro_templates.formats.protocol import INPUTS_FILE
 from workers.minimize.candidate import Candidate, Idea, Pass
 from workers.minimize.graph import edits
-from workers.minimize.graph.model import INPUTS_FILE, Outline
+from workers.minimize.graph.model import Outline
 from workers.minimize.problem import Problem
 from workers.model.case import Kind
 

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+from repro_templates.formats.onnx import MODEL_FILE
+from repro_templates.formats.protocol import INPUTS_FILE
 from workers.minimize import likeness
 from workers.minimize.bug import MOST_REPEATS
-from workers.minimize.graph.model import INPUTS_FILE, MODEL_FILE, Model
+from workers.minimize.graph.model import Model
 from workers.minimize.problem import Problem, Shown
 from workers.minimize.publish import writing
 from workers.minimize.publish.confirming import SCRIPT, TEST, Confirmer
 from workers.minimize.publish.location import locate
-from workers.minimize.story import stories
+from workers.minimize.recording import recordings
 from workers.model.case import Kind
 from workers.model.findings import Findings
 
@@ -132,5 +134,5 @@ def _model_of(problem: Problem, shown: Shown) -> Model | None:
     is_fatal = problem.bug.kind in (Kind.CRASH, Kind.HANG)
     trial = problem.trial(shown.candidate.source, probes={"lift": {"eager": is_fatal}})
     observation = problem.lab.warm(problem.bug.failing, trial)
-    models = (Model.received(observation.files, story.name) for story in stories(observation))
+    models = (Model.received(observation.files, one.name) for one in recordings(observation))
     return next(filter(None, models), None)

@@ -9,15 +9,10 @@ from collections.abc import Mapping
 from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from workers.errors import Fault
-from workers.minimize.script.tree import (
-    LINE_LENGTH,
-    Changes,
-    callee,
-    rewrite,
-    statements,
-    unparse,
-    walk,
-)
+from workers.minimize.script.size import LINE_LENGTH
+from workers.source.nodes import callee, walk
+from workers.source.parsing import statements
+from workers.source.tree import Changes, rewrite, unparse
 
 _IMPORTS = ast.Import | ast.ImportFrom
 

@@ -1,62 +1,20 @@
-"""Writes models and arrays as Python that a person can read."""
+"""Writes a model as Python that a person can read."""
 
 import math
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import onnx
 import onnx.parser
 import onnx.printer
 from onnx import numpy_helper
 
-from repro_templates.reduce import graphs
-from repro_templates.reduce.subject import Array
+from repro_templates.formats.arrays import MOST_LITERALS, array_code
+from repro_templates.formats.onnx import graphs
+from repro_templates.formats.protocol import Array
 
-MOST_LITERALS = 64
 MOST_LITERALS_IN_TEXT = 12
 LONGEST_TEXT = 20_000
 TYPES_IN_TEXT = {"float32", "float64", "int64", "int32", "int16", "int8", "uint8", "bool"}
-
-
-@dataclass(frozen=True)
-class Pattern:
-    code: str
-    values: Callable[[int], Array]
-
-    def make(self, shape: tuple[int, ...], dtype: Any) -> Array:
-        return self.values(math.prod(shape)).reshape(shape).astype(dtype)
-
-
-PATTERNS = {
-    "ones": Pattern('np.ones({shape}, "{dtype}")', np.ones),
-    "zeros": Pattern('np.zeros({shape}, "{dtype}")', np.zeros),
-    "ramp": Pattern('np.arange({size}, dtype="{dtype}").reshape({shape})', np.arange),
-    "noise": Pattern(
-        'np.random.RandomState(0).standard_normal({shape}).astype("{dtype}")',
-        lambda size: np.random.RandomState(0).standard_normal(size),
-    ),
-}
-
-
-def array_code(value: Array) -> str | None:
-    """The shortest expression for exactly this array, or None if all are too long."""
-    if value.dtype.kind not in "biuf":
-        return None
-    start = value.ravel()[:MOST_LITERALS]
-    spellings = [
-        pattern.code.format(shape=value.shape, dtype=value.dtype, size=value.size)
-        for pattern in PATTERNS.values()
-        if np.array_equal(start, pattern.make(start.shape, value.dtype))
-        and np.array_equal(value, pattern.make(value.shape, value.dtype))
-    ]
-    if 0 < value.size <= MOST_LITERALS:
-        items = [re.sub("(nan|inf)", r"np.\1", str(item)) for item in value.ravel()]
-        nested = str(np.array(items, object).reshape(value.shape).tolist()).replace("'", "")
-        spellings.append(f'np.array({nested}, "{value.dtype}")')
-    return min(spellings, key=len, default=None)
 
 
 def _fits_in_text(value: Array) -> bool:

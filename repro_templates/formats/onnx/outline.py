@@ -6,10 +6,11 @@ from typing import Any
 import onnx
 from onnx import numpy_helper
 
-from repro_templates.reduce import graphs
-from repro_templates.reduce.code import array_code, model_code
-from repro_templates.reduce.evaluate import symbols
-from repro_templates.reduce.subject import Array, Subject
+from repro_templates.formats.arrays import array_code, describe
+from repro_templates.formats.onnx import graphs
+from repro_templates.formats.onnx.code import model_code
+from repro_templates.formats.onnx.evaluate import symbols
+from repro_templates.formats.onnx.subject import Subject
 
 MOST_NODES_IN_CODE = 60
 MOST_TENSORS = 120
@@ -39,21 +40,13 @@ def outline(subject: Subject) -> dict[str, Any]:
     }
     # The details matter only once the graph is small, and cost time while it is not.
     if len(nodes) <= MOST_NODES_IN_CODE and len(graph.initializer) <= MOST_TENSORS:
-        summary["tensors"] = [_tensor(n, v, constant=False) for n, v in subject.inputs.items()] + [
-            _tensor(t.name, numpy_helper.to_array(t), constant=True) for t in graph.initializer
+        constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        summary["tensors"] = [
+            describe(name, value, array_code(value), constant=name in constants)
+            for name, value in (subject.inputs | constants).items()
         ]
         summary["code"] = model_code(subject.model)
     return summary
-
-
-def _tensor(name: str, value: Array, *, constant: bool) -> dict[str, Any]:
-    return {
-        "name": name,
-        "shape": value.shape,
-        "dtype": str(value.dtype),
-        "constant": constant,
-        "code": array_code(value),
-    }
 
 
 def position_of(model: onnx.ModelProto, node: onnx.NodeProto) -> int | None:

@@ -11,8 +11,8 @@ from workers.trials.lab import Lab
 
 MAKE = """
 import numpy as np, onnx
-from repro_templates.reduce.step import hand_over
-from repro_templates.reduce.subject import Subject
+from repro_templates.formats.step import hand_over
+from repro_templates.formats.onnx.subject import Subject
 model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 17]>' + {text!r})
 hand_over(Subject(model, {{"x": np.array([-1, 2], "float32")}}), "step", "first")
 """

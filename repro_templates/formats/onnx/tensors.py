@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 
-import numpy as np
 from onnx import numpy_helper
 
-from repro_templates.reduce import graphs
-from repro_templates.reduce.code import PATTERNS
-from repro_templates.reduce.subject import Array, Subject, declare
-
-LONGEST_SHAPE = 8
+from repro_templates.formats.arrays import cropped, filled
+from repro_templates.formats.onnx import graphs
+from repro_templates.formats.onnx.subject import Subject, declare
+from repro_templates.formats.protocol import Array
 
 
 def _changed(subject: Subject, change: Callable[[str, Array], Array]) -> Subject:
@@ -32,28 +30,12 @@ def _changed(subject: Subject, change: Callable[[str, Array], Array]) -> Subject
 def crop(subject: Subject, shapes: dict[str, list[int]], extents: list[list[int]]) -> Subject:
     """Cut tensors down to these shapes, and swap each (old, new) extent in constant shapes."""
     swaps = {old: new for old, new in extents}  # noqa: C416
-
-    def change(name: str, value: Array) -> Array:
-        if name in shapes:
-            return value[tuple(slice(extent) for extent in shapes[name])].copy()
-        if value.dtype == np.int64 and value.ndim == 1 and value.size <= LONGEST_SHAPE:
-            return np.array([swaps.get(int(item), item) for item in value], np.int64)
-        return value
-
-    return _changed(subject, change)
+    return _changed(subject, lambda name, value: cropped(value, shapes.get(name), swaps))
 
 
 def fill(subject: Subject, names: list[str], pattern: str) -> Subject:
     """Give these tensors values that are short to write."""
-
-    def change(name: str, value: Array) -> Array:
-        if name not in names:
-            return value
-        if pattern == "rounded":
-            return np.asarray(np.round(value, 1) if value.dtype.kind == "f" else value)
-        return PATTERNS[pattern].make(value.shape, value.dtype)
-
-    return _changed(subject, change)
+    return _changed(subject, lambda name, value: filled(value, pattern) if name in names else value)
 
 
 def fix_shapes(subject: Subject) -> Subject:

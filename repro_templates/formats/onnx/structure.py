@@ -7,9 +7,10 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from repro_templates.reduce import graphs
-from repro_templates.reduce.evaluate import inferred_types, part, real_values, symbols
-from repro_templates.reduce.subject import Array, Invalid, Subject, declare
+from repro_templates.formats.onnx import graphs
+from repro_templates.formats.onnx.evaluate import inferred_types, part, real_values, symbols
+from repro_templates.formats.onnx.subject import Subject, declare
+from repro_templates.formats.protocol import Array, Invalid
 
 READABLE_NAME = re.compile(r"[A-Za-z_]\w{0,19}", re.ASCII)
 
@@ -183,4 +184,17 @@ def hoist_constants(subject: Subject) -> Subject:
     for name, value in real_values(subject, names).items():
         add_constant(result, name, value)
     graphs.refill(graph.node, [node for node in graph.node if node.op_type != "Constant"])
+    return result
+
+
+def expose(subject: Subject) -> Subject:
+    """Make an output of each value that is computed when the model runs, in the nodes' order."""
+    result = subject.copy()
+    graph = result.model.graph
+    known = graphs.known_at_import(graph)
+    used = {value.name for value in graph.output}.union(*map(graphs.reads, graph.node))
+    del graph.output[:]
+    for name in (name for node in graph.node for name in node.output):
+        if name in used and name not in known:
+            graph.output.add(name=name)
     return result

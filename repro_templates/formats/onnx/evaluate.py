@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import onnx
 
-from repro_templates.probes.reference import plain_session
-from repro_templates.reduce.graphs import needed_nodes, refill
-from repro_templates.reduce.subject import Array, Invalid, Subject, declare, invent
+from repro_templates.formats.arrays import is_degenerate
+from repro_templates.formats.onnx.graphs import needed_nodes, refill
+from repro_templates.formats.onnx.reference import plain_session
+from repro_templates.formats.onnx.subject import Subject, declare, invent
+from repro_templates.formats.protocol import Array, Invalid
 
 
 def part(subject: Subject, nodes: Iterable[onnx.NodeProto], names: Collection[str]) -> Subject:
@@ -77,9 +79,9 @@ def settle(edited: Subject, original: Subject) -> None:
     declared = {value.name: value for value in original.model.graph.output}
     refill(graph.output, [onnx.ValueInfoProto(name=value.name) for value in graph.output])
     results = run(edited)
-    if results is None or _is_degenerate(results):
+    if results is None or is_degenerate(results):
         earlier = run(original)
-        if earlier is not None and (results is None or not _is_degenerate(earlier)):
+        if earlier is not None and (results is None or not is_degenerate(earlier)):
             raise Invalid("onnxruntime refuses it, or its result is empty or not finite")
     names = [value.name for value in graph.output]
     found = zip(names, results or (), strict=False)
@@ -95,9 +97,3 @@ def settle(edited: Subject, original: Subject) -> None:
     graph.output.extend(types.get(name) or declared[name] for name in names)
     if not passes_checker(edited.model) and passes_checker(original.model):
         raise Invalid("the checker refuses it")
-
-
-def _is_degenerate(results: list[Array]) -> bool:
-    """Runtimes may differ on empty or non-finite results with no bug in either."""
-    arrays = [result for result in results if isinstance(result, np.ndarray)]
-    return any(a.size == 0 or (a.dtype.kind == "f" and not np.isfinite(a).all()) for a in arrays)

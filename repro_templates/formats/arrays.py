@@ -1,0 +1,99 @@
+"""The arrays of a model that is being reduced: as a file, as code, and made smaller."""
+
+import math
+import re
+import zipfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from repro_templates.formats.protocol import INPUTS_FILE, Array, Arrays
+
+MOST_LITERALS = 64
+LONGEST_SHAPE = 8
+
+
+@dataclass(frozen=True)
+class Pattern:
+    code: str
+    values: Callable[[int], Array]
+
+    def make(self, shape: tuple[int, ...], dtype: Any) -> Array:
+        return self.values(math.prod(shape)).reshape(shape).astype(dtype)
+
+
+PATTERNS = {
+    "ones": Pattern('np.ones({shape}, "{dtype}")', np.ones),
+    "zeros": Pattern('np.zeros({shape}, "{dtype}")', np.zeros),
+    "ramp": Pattern('np.arange({size}, dtype="{dtype}").reshape({shape})', np.arange),
+    "noise": Pattern(
+        'np.random.RandomState(0).standard_normal({shape}).astype("{dtype}")',
+        lambda size: np.random.RandomState(0).standard_normal(size),
+    ),
+}
+
+
+def array_code(value: Array) -> str | None:
+    """The shortest expression for exactly this array, or None if all are too long."""
+    if value.dtype.kind not in "biuf":
+        return None
+    start = value.ravel()[:MOST_LITERALS]
+    spellings = [
+        pattern.code.format(shape=value.shape, dtype=value.dtype, size=value.size)
+        for pattern in PATTERNS.values()
+        if np.array_equal(start, pattern.make(start.shape, value.dtype))
+        and np.array_equal(value, pattern.make(value.shape, value.dtype))
+    ]
+    if 0 < value.size <= MOST_LITERALS:
+        items = [re.sub("(nan|inf)", r"np.\1", str(item)) for item in value.ravel()]
+        nested = str(np.array(items, object).reshape(value.shape).tolist()).replace("'", "")
+        spellings.append(f'np.array({nested}, "{value.dtype}")')
+    return min(spellings, key=len, default=None)
+
+
+def cropped(value: Array, shape: list[int] | None, swaps: Mapping[int, int]) -> Array:
+    """Cut down to the shape; or, if it is itself a shape, with its extents swapped."""
+    if shape is not None:
+        return np.array(value[tuple(slice(extent) for extent in shape)])
+    if value.dtype.kind == "i" and value.ndim == 1 and value.size <= LONGEST_SHAPE:
+        return np.array([swaps.get(int(item), item) for item in value], value.dtype)
+    return value
+
+
+def filled(value: Array, pattern: str) -> Array:
+    if pattern == "rounded":
+        return np.asarray(np.round(value, 1) if value.dtype.kind == "f" else value)
+    return PATTERNS[pattern].make(value.shape, value.dtype)
+
+
+def made_up(shape: list[int], dtype: Any) -> Array:
+    """Data for a value of which only the type is known."""
+    return PATTERNS["noise" if dtype.kind == "f" else "ones"].make(tuple(shape), dtype)
+
+
+def is_degenerate(results: Arrays) -> bool:
+    """Runtimes may differ on empty or non-finite results with no bug in either."""
+    arrays = [result for result in results if isinstance(result, np.ndarray)]
+    return any(a.size == 0 or (a.dtype.kind == "f" and not np.isfinite(a).all()) for a in arrays)
+
+
+def describe(name: str, value: Array, code: str | None, *, constant: bool) -> dict[str, Any]:
+    """One of an outline's `tensors`."""
+    dtype = str(value.dtype)
+    return {"name": name, "shape": value.shape, "dtype": dtype, "constant": constant, "code": code}
+
+
+def load_arrays(folder: Path) -> dict[str, Array]:
+    with np.load(folder / INPUTS_FILE) as arrays:
+        return dict(arrays)
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, Array]) -> None:
+    # Not np.savez, which takes the names as keywords and so refuses one called `file`.
+    with zipfile.ZipFile(folder / INPUTS_FILE, "w") as archive:
+        for name, value in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, value, allow_pickle=False)

@@ -1,1 +1,0 @@
-"""Opens, edits and checks ONNX models for the minimizer, which sees only their outline."""
