@@ -126,7 +126,7 @@ class Delivery(Table):
     created_at: Mapped[float] = mapped_column(default=time.time, index=True)
 
 
-class HeardCommand(Table):
+class HandledCommand(Table):
     """A comment whose command has been dealt with, so that none is obeyed twice."""
 
     __tablename__ = "commands"

@@ -2,13 +2,14 @@
 
 Making a failing wheel pass is hard to do by accident. Making a passing wheel fail is easy: a
 revert can merely break things, or take away something that the real fix builds on. So a commit
-is questioned on both wheels, and is not named if either contradicts it.
+is tried on both wheels, and is not named if either contradicts it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
-from workers.bisect.builds.binary_search import Narrowing
+from workers.bisect.builds.binary_search import BinarySearch
 from workers.bisect.builds.experiments import Answer, End, Experiment, ask
 from workers.bisect.builds.runner import Bench, Result
 from workers.bisect.history.changes import Change, is_python
@@ -45,28 +46,33 @@ class CommitEvidence:
         return len(self.flips) == 2
 
 
-class BuildFree:
+class OverlaySearch:
     def __init__(self, bench: Bench, old: End, new: End, open_ended: bool) -> None:
-        self.hearings: dict[Change, CommitEvidence] = {}
+        self.tried: dict[Change, CommitEvidence] = {}
         self.unapplied: set[Change] = set()
         """Commits whose patch fits neither wheel."""
         self._bench = bench
         self._old = old
         self._ends = (old, new) if old.fails else (new, old)
         self._open_ended = open_ended
+        self._idle: Container[Change] = ()
 
     def search(
-        self, likeliest: Sequence[Change], in_order: Sequence[Change]
+        self, likeliest: Sequence[Change], in_order: Sequence[Change], idle: Container[Change] = ()
     ) -> CommitEvidence | None:
-        """Both hold the commits that change Python which the case runs. Raises OutOfTime."""
+        """Both hold the commits that change files which the case runs. Raises OutOfTime.
+
+        `idle` ones change only functions that it never calls, so they rival no commit that stands.
+        """
+        self._idle = idle
         for change in self._leads(likeliest, in_order):
-            if (hearing := self._hear(change)).beyond_doubt:
-                return self._last_landing(hearing, in_order)
-        standing = [hearing for hearing in self.hearings.values() if hearing.stands]
+            if (record := self._examine(change)).beyond_doubt:
+                return self._last_landing(record, in_order)
+        standing = [record for record in self.tried.values() if record.stands]
         return standing[0] if len(standing) == 1 and self._enough_alone(standing[0]) else None
 
     def _leads(self, likeliest: Sequence[Change], in_order: Sequence[Change]) -> Iterator[Change]:
-        yield from likeliest[:THOROUGH]
+        yield from filter(self._is_worth_trying, likeliest[:THOROUGH])
         yield from self._flipping(likeliest[THOROUGH:SHORTLIST])
         if not self._any_stands():
             rest = [change for change in likeliest[SHORTLIST:] if not change.native]
@@ -74,18 +80,23 @@ class BuildFree:
         if not self._any_stands():
             yield from self._turning_points(in_order)
 
+    def _is_worth_trying(self, change: Change) -> bool:
+        return change not in self._idle or not self._any_stands()
+
     def _any_stands(self) -> bool:
-        return any(hearing.stands for hearing in self.hearings.values())
+        return any(record.stands for record in self.tried.values())
 
     def _flipping(self, changes: Sequence[Change]) -> Iterator[Change]:
         """Those whose patch changes the outcome on a wheel."""
-        rest = [change for change in changes if any(self._patches(change))]
-        for pair in (rest[n : n + 2] for n in range(0, len(rest), 2)):
-            hearings = [self.hearings.setdefault(change, CommitEvidence(change)) for change in pair]
+        rest = (
+            each for each in changes if self._is_worth_trying(each) and any(self._patches(each))
+        )
+        while pair := list(islice(rest, 2)):
+            records = [self.tried.setdefault(change, CommitEvidence(change)) for change in pair]
             for end in self._ends:
-                unanswered = [hearing for hearing in hearings if not hearing.answers]
-                self._put([(each, end, end.patch(each.change)) for each in unanswered])
-            yield from (hearing.change for hearing in hearings if hearing.flips)
+                unanswered = [record for record in records if not record.answers]
+                self._run([(each, end, end.patch(each.change)) for each in unanswered])
+            yield from (record.change for record in records if record.flips)
 
     def _patches(self, change: Change) -> list[Experiment | None]:
         patches = [end.patch(change) for end in self._ends]
@@ -93,48 +104,50 @@ class BuildFree:
             self.unapplied.add(change)
         return patches
 
-    def _put(self, questions: Sequence[tuple[CommitEvidence, End, Experiment | None]]) -> None:
-        answers = ask(self._bench, [how for _, _, how in questions], self._old.result.outcome)
-        for (hearing, end, how), said in zip(questions, answers, strict=True):
+    def _run(self, planned: Sequence[tuple[CommitEvidence, End, Experiment | None]]) -> None:
+        answers = ask(self._bench, [how for _, _, how in planned], self._old.result.outcome)
+        for (record, end, how), said in zip(planned, answers, strict=True):
             if how and said != Answer.SILENT:
-                hearing.answers[end] = (said, how)
+                record.answers[end] = (said, how)
 
-    def _hear(self, change: Change) -> CommitEvidence:
+    def _examine(self, change: Change) -> CommitEvidence:
         """Patches first. Unless they settle it, the code as it really was overrules them."""
-        hearing = self.hearings.setdefault(change, CommitEvidence(change))
+        record = self.tried.setdefault(change, CommitEvidence(change))
         patches = zip(self._ends, self._patches(change), strict=True)
-        self._put([(hearing, end, how) for end, how in patches if end not in hearing.answers])
-        if hearing.beyond_doubt or (hearing.contradictions and not hearing.flips):
-            return hearing
+        self._run([(record, end, how) for end, how in patches if end not in record.answers])
+        if record.beyond_doubt or (record.contradictions and not record.flips):
+            return record
         for make in (End.files, End.trees):
-            told = {end for end, (_, how) in hearing.answers.items() if how.historical}
-            self._put([(hearing, end, make(end, change)) for end in self._ends if end not in told])
-            if not hearing.flips or hearing.beyond_doubt:
+            told = {end for end, (_, how) in record.answers.items() if how.historical}
+            self._run([(record, end, make(end, change)) for end in self._ends if end not in told])
+            if not record.flips or record.beyond_doubt:
                 break
-        return hearing
+        return record
 
-    def _enough_alone(self, hearing: CommitEvidence) -> bool:
+    def _enough_alone(self, record: CommitEvidence) -> bool:
         """Whether one wheel's word will do, when the other is silent and no rival stands."""
-        [(end, experiment)] = hearing.flips.items()
+        [(end, experiment)] = record.flips.items()
         if self._open_ended and not end.older:
             return False  # that wheel holds commits which the clone lacks
         sides = self._bench.run(experiment.before, experiment.after)
+        if not all(side.observation for side in sides):
+            sides = self._bench.run_afresh(experiment.before, experiment.after)
         changed = next(side for side in sides if side.outcome != end.result.outcome)
         failing, passing = self._ends
         if end is failing:
             return not self._bench.by_output or changed.summary == passing.result.summary
         alike = _particulars(changed) == _particulars(failing.result)
         # Half of a commit over the other half's native code is a TVM that never existed.
-        return alike and not hearing.change.native
+        return alike and not record.change.native
 
-    def _last_landing(self, hearing: CommitEvidence, in_order: Sequence[Change]) -> CommitEvidence:
+    def _last_landing(self, record: CommitEvidence, in_order: Sequence[Change]) -> CommitEvidence:
         """A change that was reverted and landed again took effect the last time."""
-        lines = _changed_lines(hearing.change)
-        for change in reversed(in_order[in_order.index(hearing.change) + 1 :]):
+        lines = _changed_lines(record.change)
+        for change in reversed(in_order[in_order.index(record.change) + 1 :]):
             repeats = len(lines & _changed_lines(change)) * 2 > len(lines)
-            if repeats and (again := self._hear(change)).beyond_doubt:
+            if repeats and (again := self._examine(change)).beyond_doubt:
                 return again
-        return hearing
+        return record
 
     def _turning_points(self, in_order: Sequence[Change]) -> Iterator[Change]:
         """Bisect whole Python trees. That finds a commit which needs others, or ranks low."""
@@ -143,21 +156,19 @@ class BuildFree:
                    for outcome in search.known.values()):  # fmt: skip
                 low, high = search.close_in(patience=2)
                 if high - low == 1 and high < len(in_order):
-                    hearing = self.hearings.setdefault(
-                        in_order[high], CommitEvidence(in_order[high])
-                    )
-                    self._put([(hearing, end, end.trees(hearing.change))])
-                    yield hearing.change
+                    record = self.tried.setdefault(in_order[high], CommitEvidence(in_order[high]))
+                    self._run([(record, end, end.trees(record.change))])
+                    yield record.change
 
-    def _reach(self, in_order: Sequence[Change]) -> dict[End, Narrowing]:
+    def _reach(self, in_order: Sequence[Change]) -> dict[End, BinarySearch]:
         """Look for the other outcome among the trees near each wheel; far ones do not run on it."""
 
-        def over(end: End) -> Narrowing:
+        def over(end: End) -> BinarySearch:
             def probe(positions: Sequence[int]) -> list[Outcome]:
                 results = self._bench.run(*(end.tree(in_order[n].sha) for n in positions))
                 return [result.outcome for result in results]
 
-            return Narrowing(len(in_order), self._old.result.outcome, probe)
+            return BinarySearch(len(in_order), self._old.result.outcome, probe)
 
         searches = {end: over(end) for end in self._ends}
         size = len(in_order)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from workers.bisect import wording
+from workers.bisect import explain
 from workers.bisect.builds.runner import Bench, OutOfTime, Result, Setup
 from workers.bisect.history.changes import is_native, is_python, pull_request_of
 from workers.bisect.history.clone import open_history
@@ -17,11 +17,13 @@ from workers.model.bisection import TriedChange
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 from workers.model.trial import Build
+from workers.reasons.bisect import Label, Try, joined
+from workers.stages import Stage
 from workers.trials.lab import Lab
 
 
-class _CannotTry(Exception):
-    """The message is the reason, as a sentence."""
+class _CannotTry(NoHistory):
+    pass
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def try_change(lab: Lab, findings: Findings, change: str) -> TriedChange:
         raise BadInput("Only `main` or a pull request, such as `#123`, can be tried.")
     tried = TriedChange(change=change, outcome=Outcome.INCONCLUSIVE, summary="")
     if findings.program is None or not findings.runs_with(Outcome.REPRODUCED):
-        return tried.but(summary="No release shows the failure, so a pass would prove nothing.")
+        return tried.but(summary=Try.NO_FAILURE())
     version = findings.newest_failing.version
     bench = Bench(lab, findings, findings.program)
     bench.rate = failure_rate(findings, version)
@@ -47,10 +49,10 @@ def try_change(lab: Lab, findings: Findings, change: str) -> TriedChange:
         tried = tried.but(sha=head)
         outcome, summary = _run(bench, _plan(bench, repository, version, change, base, head))
         tried = tried.but(outcome=outcome, summary=summary)
-    except (NoHistory, _CannotTry) as reason:
-        tried = tried.but(summary=str(reason))
+    except NoHistory as error:
+        tried = tried.but(summary=error.reason)
     except OutOfTime:
-        tried = tried.but(summary=wording.out_of_time(lab.settings.bisect_seconds))
+        tried = tried.but(summary=explain.out_of_time(Stage.TRY.seconds(lab.settings)))
     return tried.but(steps=tuple(bench.steps))
 
 
@@ -62,10 +64,10 @@ def _find(repository: Repository, change: str) -> tuple[str, str]:
             return parent, sha
     head = repository.pull_request(number)
     if head is None:
-        raise _CannotTry(f"The clone has no pull request {change}, and could not fetch one.")
+        raise _CannotTry(Try.UNKNOWN(change=change))
     base = repository.merge_base(main, head)
     if base is None:
-        raise _CannotTry("It shares no history with main.")
+        raise _CannotTry(Try.UNRELATED())
     return base, head
 
 
@@ -76,7 +78,7 @@ def _plan(
     installed = bench.lab.environments.ensure(version)
     release = find_release(repository, version, installed.commit)
     if (start := base or release) is None:
-        raise _CannotTry(f"The clone lacks {version}, so its main may be older than that release.")
+        raise _CannotTry(Try.CLONE_BEHIND(version=version))
     paths = repository.changed(start, head)
     native, python = any(map(is_native, paths)), any(map(is_python, paths))
 
@@ -88,67 +90,53 @@ def _plan(
             (lambda commit: wheels.get(commit, bench.seconds_left)) if merged else wheels.in_folder
         )
         if (wheel := get(head)) and ((before := base and get(base)) or not base):
-            label = f"wheel from before {change}" if before else version
+            label = Label.WHEEL_BEFORE(change=change) if before else version
             without = Setup(label, Build(version=version, wheel=before or None))
-            return _Plan(
-                without, Setup(f"wheel of {change}", Build(version=version, wheel=wheel)), False
-            )
+            having = Setup(Label.WHEEL(change=change), Build(version=version, wheel=wheel))
+            return _Plan(without, having, False)
     if not python:
-        raise _CannotTry(
-            "The change is native, and cannot be tried without compiling TVM."
-            if native
-            else "It changes none of the code that goes into a wheel."
-        )
+        raise _CannotTry(Try.NATIVE() if native else Try.NO_CODE())
 
-    def over(label: str, overlay: Overlay) -> Setup:
-        return Setup(f"{label} on {version}", Build(version=version, overlay=overlay))
+    def over(label: Label, overlay: Overlay) -> Setup:
+        return Setup(label(change=change, version=version), Build(version=version, overlay=overlay))
 
     overlays = Overlays(repository, installed.site_packages, release or head)
     if base is None:
-        return _Plan(bare(version), over("Python of main", overlays.snapshot(head)), native)
+        return _Plan(bare(version), over(Label.TREE, overlays.snapshot(head)), native)
     try:
         patch = overlays.patch(base, head)
     except DoesNotApply as conflict:
         changed = overlays.changed(base, head)
-        without = over(f"files of {change}, before it,", overlays.snapshot(base, changed))
+        without = over(Label.FILES_BEFORE, overlays.snapshot(base, changed))
         if bench.run(without)[0].outcome != Outcome.REPRODUCED:
-            raise _CannotTry(
-                f"Its patch does not apply to {version} (`{str(conflict)[:200]}`), "
-                "and its files from before the change do not show the failure there."
-            ) from None
-        return _Plan(without, over(f"files of {change}", overlays.snapshot(head, changed)), native)
+            raise _CannotTry(Try.CONFLICT(version=version, file=str(conflict)[:200])) from None
+        return _Plan(without, over(Label.FILES_AFTER, overlays.snapshot(head, changed)), native)
     if not patch:
-        raise _CannotTry(f"{version} already has its Python changes, and fails.")
-    return _Plan(bare(version), over(f"{change} applied", patch), native)
+        raise _CannotTry(Try.ALREADY_IN(version=version))
+    return _Plan(bare(version), over(Label.APPLIED, patch), native)
 
 
 def _run(bench: Bench, plan: _Plan) -> tuple[Outcome, str]:
     if bench.rate.too_rare:
-        raise _CannotTry("The case fails too seldom for any number of passes to show a fix.")
+        raise _CannotTry(Try.TOO_FLAKY())
     [without] = bench.run(plan.without)
     if without.outcome != Outcome.REPRODUCED:
-        raise _CannotTry(
-            f"The unpatched build did not fail ({_said(without)}), so it was not tried."
-        )
+        raise _CannotTry(Try.BASE_PASSES(summary=_said(without)))
     bench.take_as(plan.without, without)
     [having] = bench.run_afresh(plan.having)
-    start = f"The case fails with {plan.without.label}"
+    builds = {"without": plan.without.label, "having": plan.having.label}
     if having.outcome == Outcome.PASSED:
-        sentences = [f"{start}, and passes with {plan.having.label}."]
+        reasons: list[str] = [Try.FIXES(**builds)]
         if plan.native_left_out:
-            sentences.append("Its native changes were not tried.")
+            reasons.append(Try.NATIVE_UNTRIED())
         if bench.rate.flaky:
-            confidence = int(bench.rate.confidence(having.runs) * 100)
-            sentences.append(f"{wording.flaky(bench.rate, having.runs)} Confidence: {confidence}%.")
-        return Outcome.PASSED, " ".join(sentences)
-    result = "still fails" if having.outcome == Outcome.REPRODUCED else "cannot tell"
-    summary = f"{start}, and {result} with {plan.having.label} ({_said(having)})."
+            percent = int(bench.rate.confidence(having.runs) * 100)
+            reasons += [explain.flaky(bench.rate, having.runs), Try.CONFIDENCE(percent=percent)]
+        return Outcome.PASSED, joined(*reasons)
+    result = Try.STILL_FAILS if having.outcome == Outcome.REPRODUCED else Try.UNDECIDED
+    summary = result(**builds, summary=_said(having))
     if plan.native_left_out:
-        # The fix may well be in the part that was left out.
-        return (
-            Outcome.INCONCLUSIVE,
-            f"{summary} Its native changes cannot be tried without compiling TVM.",
-        )
+        return Outcome.INCONCLUSIVE, joined(summary, Try.NATIVE_MAY_FIX())
     return having.outcome, summary
 
 

@@ -1,13 +1,14 @@
 """Chooses the two releases to search between, and narrows them by those in between."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from workers.bisect.builds.binary_search import Narrowing
+from workers.bisect.builds.binary_search import BinarySearch
 from workers.bisect.builds.flakiness import FailureRate
-from workers.bisect.builds.runner import Bench, Result, Setup
+from workers.bisect.builds.runner import Bench, OutOfTime, Result, Setup
 from workers.errors import BadInput
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
@@ -72,7 +73,7 @@ def bare(version: str, coverage: bool = False) -> Setup:
 
 
 def narrow(bench: Bench, findings: Findings, boundary: Boundary) -> Boundary:
-    """Raises OutOfTime."""
+    """As far as the time allows: see `bench.timed_out`."""
     if bench.rate.too_rare:
         return boundary
     allowed = {Version(version) for version in bench.lab.case.versions}
@@ -87,11 +88,16 @@ def narrow(bench: Bench, findings: Findings, boundary: Boundary) -> Boundary:
         results = bench.run_afresh(*(bare(between[n], coverage=True) for n in positions))
         return [result.outcome for result in results]
 
-    search = Narrowing(len(between), boundary.outcomes[0], probe)
+    search = BinarySearch(len(between), boundary.outcomes[0], probe)
     for run in findings.runs:
         if run.target == findings.target and run.version in between:
             search.known[between.index(run.version)] = run.outcome
-    low, high = search.settle(patience=len(between))
+    for position, version in enumerate(between):
+        if earlier := bench.recall(bare(version, coverage=True)):
+            search.known[position] = earlier.outcome
+    with suppress(OutOfTime):
+        search.settle(patience=len(between))
+    low, high = search.gap
     versions = [boundary.older, *between, boundary.newer]
     return Boundary(versions[low + 1], versions[high + 1], boundary.fixed)
 
@@ -106,4 +112,15 @@ def run_ends(bench: Bench, boundary: Boundary) -> list[Result]:
                 bench.rate = FailureRate(bench.rate.failures, bench.rate.attempts + results[n].runs)
             [results[n]] = bench.run(bare(version))
         bench.take_as(bare(version), results[n])
+    return results
+
+
+def screen_ends(bench: Bench, boundary: Boundary) -> list[Result]:
+    """One warm run on each release. Empty unless each does what the boundary says."""
+    setups = (replace(bare(version, coverage=True), warm=True) for version in boundary.releases)
+    results = bench.run(*setups)
+    if tuple(result.outcome for result in results) != boundary.outcomes:
+        return []
+    for version, result in zip(boundary.releases, results, strict=True):
+        bench.take_as(bare(version), result)
     return results

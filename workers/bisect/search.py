@@ -1,15 +1,18 @@
 """From a release boundary to the commit, or else to suspects."""
 
-from workers.bisect import wording
-from workers.bisect.build_free import BuildFree
+from dataclasses import replace
+
+from workers.bisect import explain
+from workers.bisect.build_free import OverlaySearch
 from workers.bisect.builds.experiments import Answer, End, Experiment, answer
 from workers.bisect.builds.runner import COVERAGE_FILE, Bench, OutOfTime, Result
 from workers.bisect.history.changes import Change
 from workers.bisect.history.clone import open_history
 from workers.bisect.history.overlays import Overlays
 from workers.bisect.history.repository import NoHistory, Repository
-from workers.bisect.history.scopes import changed_scopes
+from workers.bisect.history.scopes import changed_scopes, never_run
 from workers.bisect.history.span import Span, find_release, read_span
+from workers.bisect.minimal_case import minimal_program
 from workers.bisect.releases import (
     Boundary,
     failure_rate,
@@ -17,6 +20,7 @@ from workers.bisect.releases import (
     given_boundary,
     narrow,
     run_ends,
+    screen_ends,
 )
 from workers.bisect.suspects.clues import Evidence, executed_in, failure_in
 from workers.bisect.suspects.ranking import Ranked, rank
@@ -26,6 +30,8 @@ from workers.errors import BadInput
 from workers.model.bisection import Bisection, Commit, Suspect
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
+from workers.reasons.bisect import History, Search, joined
+from workers.stages import Stage
 from workers.trials.lab import Lab
 
 SUSPECTS = 5
@@ -35,15 +41,21 @@ RETRY_FETCH_SECONDS = 30
 def bisect(
     lab: Lab, findings: Findings, *, good: str | None = None, bad: str | None = None
 ) -> Bisection | None:
-    """None without a boundary. Raises BadInput if `good` or `bad` is wrong and there is none."""
-    boundary, notes = found_boundary(findings), []
+    """None without a boundary. Raises BadInput if `good` or `bad` is wrong and there is none.
+
+    If the Findings hold a search that ran out of time, it goes on from that one's results.
+    """
+    boundary = found_boundary(findings)
+    notes: list[str] = []
     if good or bad:
         try:
             boundary = given_boundary(lab, findings, good, bad)
         except BadInput as error:
             if boundary is None:
                 raise
-            notes.append(f"{error} The search is between {boundary.older} and {boundary.newer}.")
+            notes.append(
+                Search.OTHER_RANGE(cause=str(error), older=boundary.older, newer=boundary.newer)
+            )
     if boundary is None or findings.program is None:
         return None
     bench = Bench(lab, findings, findings.program)
@@ -63,44 +75,55 @@ class _Search:
         self.commit: Commit | None = None
         self.confidence: float | None = None
         self.suspects: list[Suspect] = []
+        self.misled = False
 
     def run(self) -> Bisection:
+        timeouts, seconds = 0, 0.0
+        if (earlier := self.findings.bisection) and earlier.timeouts:
+            self.bench.resume(earlier.steps)
+            timeouts, seconds = earlier.timeouts, earlier.seconds
         try:
             if not self.given or self._run_ends():
                 self.boundary = narrow(self.bench, self.findings, self.boundary)
+                if self.bench.timed_out:
+                    raise OutOfTime
                 self._search_history()
-        except NoHistory as reason:
-            self.notes.append(f"The search ends at the releases. {reason}")
+        except NoHistory as error:
+            self.notes.append(Search.AT_RELEASES(cause=error.reason))
         except OutOfTime:
-            self.notes.append(wording.out_of_time(self.bench.lab.settings.bisect_seconds))
+            budget = Stage.BISECT.seconds(self.bench.lab.settings)
+            self.notes.insert(0, explain.out_of_time(budget, timeouts + 1))
+            return self._result(seconds).but(timeouts=timeouts + 1)
+        return self._result(seconds)
+
+    def _result(self, earlier_seconds: float) -> Bisection:
         return Bisection(
             direction="fixed" if self.boundary.fixed else "broke",
             releases=self.boundary.releases,
             steps=tuple(self.bench.steps),
             commit=self.commit,
             suspects=() if self.commit else tuple(self.suspects[:SUSPECTS]),
-            evidence=" ".join(self.notes),
+            evidence=joined(*self.notes),
             confidence=self.confidence,
-            seconds=round(self.bench.seconds, 1),
+            seconds=round(earlier_seconds + self.bench.seconds, 1),
         )
 
     def _run_ends(self) -> list[Result]:
         """Empty unless each release does what the boundary says."""
-        results = run_ends(self.bench, self.boundary)
+        with self.bench.off_the_clock():
+            results = run_ends(self.bench, self.boundary)
         for version, wanted, result in zip(
             self.boundary.releases, self.boundary.outcomes, results, strict=True
         ):
             if result.outcome != wanted:
                 if self.given:
-                    raise BadInput(wording.not_as_told(version, wanted, result))
-                self.notes.append(
-                    f"{wording.not_as_told(version, wanted, result)} No commit is named."
-                )
+                    raise BadInput(explain.not_as_told(version, wanted, result))
+                self.notes += [explain.not_as_told(version, wanted, result), Search.NONE_NAMED()]
                 return []
         return results
 
     def _search_history(self) -> None:
-        lab = self.bench.lab
+        bench, lab = self.bench, self.bench.lab
         lab.progress("Reading TVM's history")
         repository = open_history(lab.settings)
         installed = [lab.environments.ensure(version) for version in self.boundary.releases]
@@ -109,23 +132,31 @@ class _Search:
             repository = open_history(lab.settings, RETRY_FETCH_SECONDS)
             older, newer = (find_release(repository, e.version, e.commit) for e in installed)
         if older is None:
-            raise NoHistory(f"The clone has no tag for {self.boundary.older}.")
+            raise NoHistory(History.NO_TAG(version=self.boundary.older))
         span = read_span(repository, older, newer)
         if not span.candidates:
-            raise NoHistory(wording.empty(span, self.boundary))
-        if results := self._run_ends():
-            old, new = (
-                End(
-                    each.version,
-                    each is installed[0],
-                    result,
-                    Overlays(repository, each.site_packages, commit),
-                )
-                for each, result, commit in zip(installed, results, (older, span.tip), strict=True)
-            )
-            self._search_span(repository, span, old, new)
+            raise NoHistory(explain.empty(span, self.boundary))
+        overlays = [
+            Overlays(repository, each.site_packages, commit)
+            for each, commit in zip(installed, (older, span.tip), strict=True)
+        ]
 
-    def _search_span(self, repository: Repository, span: Span, old: End, new: End) -> None:
+        def search(results: list[Result]) -> bool:
+            old, new = (End(installed[n].version, not n, results[n], overlays[n]) for n in (0, 1))
+            return self._search_span(repository, span, old, new)
+
+        if minimal := minimal_program(self.findings):
+            bench.program = minimal
+            with bench.off_the_clock():
+                results = screen_ends(bench, self.boundary)
+            if results and search(results):
+                return
+            bench.program = bench.original
+        if results := self._run_ends():
+            search(results)
+
+    def _search_span(self, repository: Repository, span: Span, old: End, new: End) -> bool:
+        """False if the minimal case led to a commit that the original does not bear out."""
         evidence = self._evidence(repository, span, old, new)
         ran = evidence.executed_files
         # Python that neither release runs for this case cannot have changed its outcome.
@@ -135,23 +166,27 @@ class _Search:
             if change.python and (not ran or any(file.path in ran for file in change.files))
         ]
         scopes = changed_scopes(repository, relevant, ran)
+        idle = {each for each in relevant if never_run(scopes[each.sha], evidence.executed)}
         ranked = rank(span.candidates, evidence, scopes, self.boundary.fixed)
         ranked = [each for each in ranked if each.change.native or each.change in relevant]
-        build_free = BuildFree(self.bench, old, new, span.open_ended)
+        search = OverlaySearch(self.bench, old, new, span.open_ended)
         try:
             if self.bench.rate.too_rare:
-                self.notes.append(wording.too_flaky(self.bench.rate))
-                return
-            ranked = self._with_wheels(span, ranked)
-            likeliest = [each.change for each in ranked if each.change in relevant]
-            in_order = [change for change in relevant if change in likeliest]
-            if not self.commit and (hearing := build_free.search(likeliest, in_order)):
-                flips = sorted(hearing.flips.items(), key=lambda flip: not flip[0].fails)
-                self._confirm(span, hearing.change, [how for _, how in flips], whole=False)
+                self.notes.append(explain.too_flaky(self.bench.rate))
+            else:
+                ranked = self._with_wheels(span, ranked)
+                likeliest = [each.change for each in ranked if each.change in relevant]
+                in_order = [change for change in relevant if change in likeliest]
+                if not self.commit and (found := search.search(likeliest, in_order, idle)):
+                    flips = sorted(found.flips.items(), key=lambda flip: not flip[0].fails)
+                    self._confirm(span, found.change, [how for _, how in flips], whole=False)
         finally:
-            if not self.commit:
-                self.suspects = wording.suspects(span, ranked, build_free)
-                self.notes.append(wording.unconfirmed(span, self.boundary, ranked, build_free))
+            self.suspects = explain.suspects(span, ranked, search)
+        if self.misled and self.bench.program is not self.bench.original:
+            return False
+        if not self.commit:
+            self.notes.append(explain.unconfirmed(span, self.boundary, ranked, search))
+        return True
 
     def _with_wheels(self, span: Span, ranked: list[Ranked]) -> list[Ranked]:
         """Those that the operator's wheels leave in question."""
@@ -166,20 +201,32 @@ class _Search:
             self._confirm(span, remaining[0], [experiment], whole=True)
         left = [each for each in ranked if each.change in remaining] if search.told else []
         if not self.commit:
-            self.notes.append(wording.wheels_left(len(remaining) if left else 0))
+            self.notes.append(explain.wheels_left(len(remaining) if left else 0))
+        if len(left) <= SUSPECTS:  # Runs have put the commit among these.
+            left = [replace(each, linked=True) for each in left]
         return left or ranked
 
     def _confirm(self, span: Span, change: Change, flips: list[Experiment], whole: bool) -> None:
-        before, after = self.bench.run_afresh(flips[0].before, flips[0].after)
+        """Always with the reporter's own program."""
+        bench, searched_with = self.bench, self.bench.program
+        minimal = searched_with is not bench.original
+        bench.program = bench.original
+        with bench.off_the_clock():
+            before, after = bench.run_afresh(flips[0].before, flips[0].after)
+        bench.program = searched_with
         if answer([before, after], self.boundary.outcomes[0]) != Answer.FLIPS:
-            self.notes.append(f"{change.short} changed the outcome once, but not when run again.")
+            doubt = Search.ONLY_MINIMAL_CASE if minimal else Search.NOT_AGAIN
+            self.notes.append(doubt(change=change.short))
+            self.misled = True
             return
-        self.commit = span.name(change)
-        self.notes.append(wording.confirmed(self.boundary, change, self.commit, flips, whole))
-        if self.bench.rate.flaky:
+        self.commit, self.misled = span.name(change), False
+        self.notes.append(explain.confirmed(self.boundary, change, self.commit, flips, whole))
+        if minimal:
+            self.notes.append(Search.BY_MINIMAL_CASE())
+        if bench.rate.flaky:
             passes = (after if self.boundary.fixed else before).runs
-            self.confidence = self.bench.rate.confidence(passes)
-            self.notes.append(wording.flaky(self.bench.rate, passes))
+            self.confidence = bench.rate.confidence(passes)
+            self.notes.append(explain.flaky(bench.rate, passes))
 
     def _evidence(self, repository: Repository, span: Span, old: End, new: End) -> Evidence:
         seen = {end.result.outcome: end.result.observation for end in (old, new)}
@@ -197,7 +244,7 @@ class _Search:
         ]
         return Evidence(
             title=self.bench.lab.case.title,
-            program=self.findings.program.source if self.findings.program else "",
+            program=self.bench.program.source,
             error=error,
             trace=trace,
             guilty_pass=guilty,

@@ -9,13 +9,14 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from workers.bisect.builds.binary_search import Narrowing
+from workers.bisect.builds.binary_search import BinarySearch
 from workers.bisect.builds.experiments import Experiment
 from workers.bisect.builds.runner import Bench, OutOfTime, Setup
 from workers.bisect.history.changes import Change
 from workers.bisect.history.span import Span
 from workers.model.judgement import Outcome
 from workers.model.trial import Build
+from workers.reasons.bisect import Label, Method
 
 log = logging.getLogger(__name__)
 
@@ -93,16 +94,16 @@ class WheelSearch:
             for state, commits in enumerate(self._commits)
             if not wheels.is_folder or any(map(wheels.in_folder, commits))
         ]
-        self._narrowing = Narrowing(len(self._states), old, self._probe)
+        self._search = BinarySearch(len(self._states), old, self._probe)
 
     @property
     def told(self) -> bool:
-        return any(outcome != Outcome.INCONCLUSIVE for outcome in self._narrowing.known.values())
+        return any(outcome != Outcome.INCONCLUSIVE for outcome in self._search.known.values())
 
     @property
     def remaining(self) -> list[Change]:
         """The commits between the two nearest wheels that differ."""
-        low, high = self._narrowing.gap
+        low, high = self._search.gap
         first = self._states[low] if low >= 0 else 0
         last = self._states[high] if high < len(self._states) else None
         return self._span.changes[first:last]
@@ -110,15 +111,13 @@ class WheelSearch:
     def search(self, likeliest: Change) -> Experiment | None:
         """The wheels before and after the one commit that remains. Raises OutOfTime."""
         after = self._span.changes.index(likeliest) + 1
-        self._narrowing.visit(
-            [self._states.index(n) for n in (after - 1, after) if n in self._states]
-        )
-        low, high = self._narrowing.settle(patience=3)
+        self._search.visit([self._states.index(n) for n in (after - 1, after) if n in self._states])
+        low, high = self._search.settle(patience=3)
         if len(self.remaining) != 1 or low < 0 or high == len(self._states):
             return None
         release = self._nearest(self._states[high])
         before, later = (self._setup(self._states[n], release) for n in (low, high))
-        method = "running the wheels built before and after it"
+        method = Method.WHEELS()
         return Experiment(before, later, method, historical=True) if before and later else None
 
     def _probe(self, positions: Sequence[int]) -> list[Outcome]:
@@ -133,8 +132,9 @@ class WheelSearch:
         if state not in self._found:
             commits = self._commits[state]
             commit = next(filter(self._wheels.in_folder, commits), commits[0])
-            wheel = self._wheels.get(commit, self._bench.seconds_left)
+            with self._bench.on_the_clock() as seconds:
+                wheel = self._wheels.get(commit, seconds)
             self._found[state] = (commit, wheel) if wheel else None
         if found := self._found[state]:
-            return Setup(f"wheel of {found[0][:7]}", Build(version=release, wheel=found[1]))
+            return Setup(Label.WHEEL(change=found[0][:7]), Build(version=release, wheel=found[1]))
         return None

@@ -4,7 +4,7 @@ import logging
 import time
 
 from bot.github.client import GitHub
-from bot.service.jobs.payloads import Look
+from bot.service.jobs.payloads import SyncRequest
 from bot.settings import Settings
 from bot.store import Store, investigations, jobs, marks
 from workers.errors import BadInput
@@ -28,7 +28,7 @@ def begin(store: Store, settings: Settings) -> None:
             )
 
 
-def look_at_changed_issues(store: Store, github: GitHub, repository: str) -> None:
+def sync_changed_issues(store: Store, github: GitHub, repository: str) -> None:
     name, now = repository.lower(), time.time()
     repository_id = github.repository(repository).id
     with store.write() as session:
@@ -40,7 +40,9 @@ def look_at_changed_issues(store: Store, github: GitHub, repository: str) -> Non
         for issue in reversed(changed):
             if [issue.number, issue.updated_at] not in cursor["seen"]:
                 row = investigations.find(session, issue)
-                hint = Look(start=issue.created_at >= cursor["began"] and not (row and row.public))
+                hint = SyncRequest(
+                    start=issue.created_at >= cursor["began"] and not (row and row.public)
+                )
                 jobs.add_once(session, issue, jobs.LOOK, hint)
         # Times are whole seconds, so an issue changed just now could change again unnoticed.
         seen = [[issue.number, issue.updated_at] for issue in changed if issue.updated_at < now - 2]
@@ -64,7 +66,7 @@ def ask_for_redeliveries(store: Store, github: GitHub) -> None:
 def catch_up(store: Store, settings: Settings, github: GitHub) -> None:
     for repository in settings.repositories:
         try:
-            look_at_changed_issues(store, github, repository)
+            sync_changed_issues(store, github, repository)
         except BadInput as error:  # One lost repository must not hold up the others.
             log.warning("Cannot catch up on %s: %s", repository, error)
     if not settings.polling:

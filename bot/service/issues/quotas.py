@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from bot.github.values import Comment
 from bot.settings import Settings
 from bot.store import Job
-from bot.store.tables import HeardCommand
+from bot.store.tables import HandledCommand
 from workers.model.order import Stage
 
 DAY = 24 * 3600
@@ -45,8 +45,8 @@ def may_answer(session: Session, comment: Comment) -> bool:
 
 def _commands_today(session: Session, login: str, started_work: bool) -> int:
     query = select(func.count()).where(
-        HeardCommand.login == login,
-        HeardCommand.started_work == started_work,
-        HeardCommand.created_at > time.time() - DAY,
+        HandledCommand.login == login,
+        HandledCommand.started_work == started_work,
+        HandledCommand.created_at > time.time() - DAY,
     )
     return session.scalar(query) or 0

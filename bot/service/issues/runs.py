@@ -88,7 +88,7 @@ def cancel(session: Session, row: Investigation, kinds: Iterable[str], why: str 
 
 
 def suspend(session: Session, row: Investigation) -> bool:
-    """Stop, so that the next look that may start work begins it again."""
+    """Stop, so that the next sync that may start work begins it again."""
     stopped = cancel(session, row, RUN_KINDS)
     if stopped:
         row.report_digest = row.fingerprint = ""

@@ -17,7 +17,7 @@ from bot.service.issues.outbox import has_reply
 from bot.service.jobs.payloads import Intake, Reaction
 from bot.settings import Settings
 from bot.store import Investigation, Store, investigations, jobs, marks
-from bot.store.tables import HeardCommand
+from bot.store.tables import HandledCommand
 from workers.errors import BadInput, Fault
 from workers.model.order import Stage
 from workers.versions.catalog import Catalog
@@ -45,7 +45,7 @@ class Request:
     denial: str = NOT_ALLOWED
 
 
-def hear(
+def new_commands(
     issue: Issue,
     comments: list[Comment],
     announced: int | None,
@@ -62,7 +62,7 @@ def hear(
             if comment.author and not comment.by_bot
             if comment.created_at >= began or comment.id == announced
             if (command := commands.parse(comment.body))
-            if not session.get(HeardCommand, comment.id)
+            if not session.get(HandledCommand, comment.id)
         ]
     # After a restore, the thread remembers commands that the database has forgotten.
     fresh = [pair for pair in fresh if not has_reply(comments, github.login, pair[0].id)]
@@ -112,7 +112,7 @@ class CommandHandler:
         acts = not refusal and isinstance(command, Command) and command.action != Action.HELP
         answered = acts or self.request.by_maintainer or quotas.may_answer(self.session, comment)
         self.session.add(
-            HeardCommand(comment_id=comment.id, login=comment.author, started_work=acts)
+            HandledCommand(comment_id=comment.id, login=comment.author, started_work=acts)
         )
         if not answered:
             return

@@ -9,14 +9,14 @@ from bot.github.client import GitHub
 from bot.github.errors import Gone
 from bot.github.reports import report_of
 from bot.service.issues import runs
-from bot.service.issues.slash_commands import CommandHandler, hear
-from bot.service.jobs.payloads import Intake, Look
+from bot.service.issues.slash_commands import CommandHandler, new_commands
+from bot.service.jobs.payloads import Intake, SyncRequest
 from bot.settings import Settings
 from bot.store import Investigation, Job, Store, investigations
 
 
-def look(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
-    hint = Look.model_validate_json(job.payload)
+def sync_issue(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
+    hint = SyncRequest.model_validate_json(job.payload)
     try:
         issue = github.issue(job.repository, job.number)
         comments = github.comments(issue)
@@ -28,17 +28,21 @@ def look(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
         raise
     report = report_of(issue, comments)
     text = Intake(title=report.title, body=report.body, comments=report.comments)
-    heard = [] if issue.locked else hear(issue, comments, hint.comment_id, store, settings, github)
+    requests = (
+        []
+        if issue.locked
+        else new_commands(issue, comments, hint.comment_id, store, settings, github)
+    )
     with store.write() as session:
         known = investigations.find(session, issue)
-        if not (known or heard or (hint.start and issue.open)):
+        if not (known or requests or (hint.start and issue.open)):
             return
         back = known is not None and not known.open
         row = investigations.track(session, issue)
         if issue.locked:
             runs.suspend(session, row)
             return
-        for request in heard:
+        for request in requests:
             CommandHandler(session, row, settings, text, request).obey()
         row.public |= hint.start and issue.open
         if row.public and row.open and not row.muted and not row.retracted:

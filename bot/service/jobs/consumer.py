@@ -36,7 +36,7 @@ class Consumer:
         self._dispatcher = Dispatcher(store, settings)
         self._reader, self._writer = GitHub(settings), GitHub(settings)
         self._handlers: dict[str, Callable[[Job], None]] = {
-            jobs.LOOK: lambda job: sync.look(job, store, settings, self._reader),
+            jobs.LOOK: lambda job: sync.sync_issue(job, store, settings, self._reader),
             jobs.OUTBOX: lambda job: outbox.send(job, store, settings, self._writer),
             jobs.INTAKE: lambda job: intake_job.read(job, store, settings),
         }

@@ -8,7 +8,7 @@ from workers.model.order import Order
 from workers.model.value import Value
 
 
-class Look(Value):
+class SyncRequest(Value):
     """An event is only a hint to read the issue again."""
 
     start: bool = False

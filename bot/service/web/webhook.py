@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from bot import commands
 from bot.github.values import OWN_PREFIX
-from bot.service.jobs.payloads import Look
+from bot.service.jobs.payloads import SyncRequest
 from bot.settings import Settings
 from bot.store import Store, investigations, jobs, marks
 from bot.store.tables import Delivery
@@ -73,7 +73,7 @@ class Arrival:
     guid: str
     event: IssueEvent | None = None
     """None for a release."""
-    hint: Look | None = None
+    hint: SyncRequest | None = None
     is_command: bool = False
     result: str = "not-stored"
 
@@ -112,7 +112,7 @@ def interpret(name: str, guid: str, payload: dict[str, Any]) -> Arrival | None:
     if event.issue.pull_request or _by_a_bot(event.comment):
         return None
     command = event.comment if event.comment and commands.parse(event.comment.body) else None
-    hint = Look(
+    hint = SyncRequest(
         start=name == "issues" and event.action in STARTING,
         comment_id=command.id if command and event.action == "created" else None,
     )

@@ -76,6 +76,7 @@ class Toy:
         self.versions = []
         self.uninstallable = set()
         self.runs = []
+        self.scripts = []
 
     def start(self, condition, helper="False"):
         """Release 1.0, in which the bug shows if `condition` holds."""
@@ -148,6 +149,7 @@ class Toy:
 
     def cold(self, build, trial):
         self.runs.append(build)
+        self.scripts.append(trial.program.source)
         package = self.ensure(build.version, build.wheel).site_packages / "tvm"
         names = {"NATIVE": (package / "core.cc").read_text(), "SEED": trial.seed}
         listing, raised, printed = "", [], ""
@@ -157,7 +159,7 @@ class Toy:
                 functions = re.findall(r"^def (\w+)", source, re.MULTILINE)
                 listing += "".join(f"python/tvm/{file}:{name}\n" for name in functions)
                 exec(source, names)
-            printed = f"value {names['convert']()}"
+            printed = f"value {eval(trial.program.source, names)}"
         except Exception as error:
             raised = [Raised(type=type(error).__name__, message=str(error), in_tvm=True)]
         files = {trial.probes["coverage"]["file"]: listing.encode()} if trial.probes else {}
@@ -168,7 +170,10 @@ class Toy:
             used_tvm=True,
             stdout=printed,
             files=files,
+            seconds=1,
         )
+
+    warm = cold
 
 
 @pytest.fixture

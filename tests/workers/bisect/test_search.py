@@ -1,9 +1,21 @@
+import itertools
+import math
+from types import SimpleNamespace
+
 import pytest
 
+from tests.workers.bisect.conftest import BUG
 from workers.bisect import bisect
+from workers.bisect.builds import runner
+from workers.engine import run_to_end
 from workers.errors import BadInput
+from workers.model.bisection import MOST_RESUMPTIONS
 from workers.model.case import Kind, Symptom
+from workers.model.findings import Culprit
 from workers.model.judgement import Expectation, Outcome, Signature
+from workers.model.minimized import Minimized
+from workers.model.order import Order
+from workers.reasons.bisect import Search
 
 FIX = ("broken = True", "broken = False")
 BREAK = FIX[::-1]
@@ -156,17 +168,27 @@ def test_finds_a_commit_whose_patch_fits_neither_release_and_that_ranks_low(toy)
     assert search(toy).commit.sha == commit
 
 
-def test_suspects_have_reasons_and_leave_out_docs_and_tests(toy):
+def test_suspects_have_reasons_and_leave_out_docs_tests_and_the_unrelated(toy):
     toy.start("'old' in NATIVE")
     toy.commit("Document how conversion loses an axis", {"docs/axis.rst": "axis\n"})
     toy.commit("Test that conversion loses no axis", {"tests/test_axis.py": "axis\n"})
-    other = toy.commit("Speed up printing", {"src/printer.cc": "fast\n"})
+    toy.commit("Speed up printing", {"src/printer.cc": "fast\n"})
     native = toy.commit("Keep the axis", {toy.CORE: "new\n"})
     toy.commit("Add a tool", {"python/tvm/never_run.py": "axis = 1\n"})
     toy.release("2.0")
     result = search(toy)
-    assert (result.commit, suspects(result)) == (None, [native, other])
+    assert (result.commit, suspects(result)) == (None, [native])
     assert "`axis`" in result.suspects[0].reason
+
+
+def test_with_no_link_to_the_failure_nobody_is_a_suspect(toy):
+    toy.start("'old' in NATIVE")
+    toy.commit("Speed up printing", {"src/printer.cc": "fast\n"})
+    toy.commit("Adjust", {toy.CORE: "new\n"})
+    toy.release("2.0")
+    result = search(toy)
+    assert (result.commit, result.suspects) == (None, ())
+    assert Search.NO_SUSPECT() in result.evidence
 
 
 def test_names_the_commit_on_main_and_not_its_cherry_pick(toy):
@@ -274,25 +296,78 @@ def test_without_the_lower_tag_it_ends_at_the_releases(toy, fix):
     assert "no tag for 1.0" in search(toy).evidence
 
 
-def test_it_stops_at_its_time_limit(toy, fix):
+def test_installs_and_a_busy_machine_do_not_count_against_the_budget(toy, candidates, monkeypatch):
+    hours = itertools.count(step=3600)
+    monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: next(hours)))
+    result = search(toy)
+    assert (result.commit.sha, result.timeouts) == (candidates, 0)
+
+
+def test_a_search_that_ran_out_of_time_says_that_first_and_keeps_what_it_learned(toy, candidates):
+    toy.configure(bisect_seconds=1)
+    result = search(toy)
+    assert (result.commit, result.suspects, result.resumes) == (None, (), True)
+    assert Search.RESUMING.matches(result.evidence)
+    assert result.releases == ("2.0rc0", "2.0")
+    assert "ative" not in result.evidence
+
+
+@pytest.fixture
+def hidden_fix(toy):
+    """Several commits look likelier."""
+    toy.start("True")
+    for n in range(5):
+        edit = (f"spare = {n}", f"spare = {n + 1}")
+        toy.commit("Fix the axis that conversion loses", {toy.OPS: edit})
+    commit = toy.commit("Tidy", {toy.OPS: FIX})
+    toy.release("2.0")
+    return commit
+
+
+def test_it_resumes_by_itself_and_runs_no_experiment_twice(toy, hidden_fix):
+    whole, seen = search(toy), []
+    toy.configure(bisect_seconds=math.ceil((len(whole.steps) - 4) / 3))
+    findings = toy.findings().but(culprit=Culprit(version="1.0", evidence=""))
+    result = run_to_end(Order(stage="bisect", case=toy.case, findings=findings), toy, seen.append)
+    assert (result.bisection.commit.sha, result.bisection.timeouts) == (hidden_fix, 0)
+    assert seen[0].bisection.timeouts == 1
+    assert "time limit" not in result.bisection.evidence
+
+    def experiments(bisection):
+        return [step.label for step in bisection.steps if step.label not in ("1.0", "2.0")]
+
+    assert experiments(result.bisection) == experiments(whole)
+
+
+def test_a_search_that_keeps_running_out_ends_and_says_how_to_go_further(toy, hidden_fix):
     toy.configure(bisect_seconds=1e-9)
-    result = search(toy)
-    assert (result.commit, toy.runs) == (None, [])
-    assert "time limit" in result.evidence
+    earlier = search(toy).but(timeouts=MOST_RESUMPTIONS)
+    result = bisect(toy, toy.findings().but(bisection=earlier))
+    assert (Search.GAVE_UP.matches(result.evidence), result.resumes) == (True, False)
 
 
-def test_time_running_out_in_the_search_still_leaves_suspects(toy, fix):
-    run = toy.cold
-    toy.parallelism = 1
+def with_minimal(toy, script):
+    return bisect(toy, toy.findings().but(minimized=Minimized(version="1.0", script=script)))
 
-    def run_until_both_ends_have(build, trial):
-        if toy.runs:
-            toy.configure(bisect_seconds=1e-9)
-        return run(build, trial)
 
-    toy.cold = run_until_both_ends_have
-    result = search(toy)
-    assert (result.commit, suspects(result)[0]) == (None, fix)
+def test_it_searches_with_the_minimal_case_and_confirms_with_the_original(toy, fix):
+    assert with_minimal(toy, "(convert())").commit.sha == fix
+    assert toy.scripts == ["(convert())"] * 4 + ["convert()"] * 2
+
+
+def test_a_minimal_case_that_does_not_show_the_boundary_is_not_used(toy, fix):
+    assert with_minimal(toy, "other()").commit.sha == fix
+    assert toy.scripts.count("other()") == 2
+
+
+def test_a_commit_that_fixes_only_the_minimal_case_is_not_named(toy):
+    toy.start("True", helper="True")
+    toy.commit("Fix the axis that conversion loses", {toy.HELPERS: ("True", "False")})
+    commit = toy.commit("Tidy", {toy.OPS: FIX})
+    toy.release("2.0")
+    result = with_minimal(toy, f'helper() and exec("raise ValueError({BUG!r})")')
+    assert result.commit.sha == commit
+    assert "of the minimal case, but not of the original" in result.evidence
 
 
 def flaky_fix(toy, condition):

@@ -9,7 +9,7 @@ Probe = Callable[[Sequence[int]], Sequence[Outcome]]
 WIDTH = 2
 
 
-class Narrowing:
+class BinarySearch:
     """Positions 0 to `size - 1` lie between an old end, at -1, and a new end, at `size`."""
 
     def __init__(self, size: int, old: Outcome, probe: Probe) -> None:

@@ -8,6 +8,7 @@ from workers.bisect.history.changes import Change
 from workers.bisect.history.overlays import DoesNotApply, Overlay, Overlays
 from workers.model.judgement import Outcome
 from workers.model.trial import Build
+from workers.reasons.bisect import Label, Method
 
 
 class Answer(Enum):
@@ -63,14 +64,15 @@ class End:
     def patch(self, change: Change) -> Experiment | None:
         """None if the patch does not apply."""
         bare = self._with(self.version, {})
+        names = {"change": change.short, "version": self.version}
         try:
             if self.older:
                 overlay = self.overlays.patch(change.parent, change.sha)
-                applied = self._with(f"{change.short} applied on {self.version}", overlay)
-                return Experiment(bare, applied, f"applying it on {self.version}")
+                applied = self._with(Label.APPLIED(**names), overlay)
+                return Experiment(bare, applied, Method.APPLY(version=self.version))
             overlay = self.overlays.patch(change.sha, change.parent)
-            reverted = self._with(f"{change.short} reverted on {self.version}", overlay)
-            return Experiment(reverted, bare, f"reverting it on {self.version}")
+            reverted = self._with(Label.REVERTED(**names), overlay)
+            return Experiment(reverted, bare, Method.REVERT(version=self.version))
         except DoesNotApply:
             return None
 
@@ -78,20 +80,22 @@ class End:
         paths = self.overlays.changed(change.parent, change.sha)
         before, after = (
             self._with(
-                f"files of {change.short}, {when} it, on {self.version}",
+                label(change=change.short, version=self.version),
                 self.overlays.snapshot(commit, paths),
             )
-            for when, commit in (("before", change.parent), ("after", change.sha))
+            for label, commit in (
+                (Label.FILES_BEFORE, change.parent),
+                (Label.FILES_AFTER, change.sha),
+            )
         )
-        method = f"laying its files over {self.version} as they were before and after it"
-        return Experiment(before, after, method, historical=True)
+        return Experiment(before, after, Method.FILES(version=self.version), historical=True)
 
     def trees(self, change: Change) -> Experiment:
-        method = f"laying its Python and its parent's over {self.version}"
+        method = Method.TREES(version=self.version)
         return Experiment(self.tree(change.parent), self.tree(change.sha), method, historical=True)
 
     def tree(self, commit: str) -> Setup:
-        label = f"Python of {commit[:7]} on {self.version}"
+        label = Label.TREE(change=commit[:7], version=self.version)
         return self._with(label, self.overlays.snapshot(commit))
 
     def _with(self, label: str, overlay: Overlay) -> Setup:

@@ -1,8 +1,10 @@
-"""Runs the case cold on builds, two at a time, and keeps the record and the clock."""
+"""Runs the case on builds, two at a time, and keeps the record and the clock."""
 
 import hashlib
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from workers.bisect.builds.flakiness import AIM, FailureRate
@@ -13,6 +15,9 @@ from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 from workers.model.observation import Observation
 from workers.model.trial import Build
+from workers.porting import port
+from workers.reasons.bisect import Label, StepResult
+from workers.stages import Stage
 from workers.trials.attempt import attempt
 from workers.trials.lab import Lab
 
@@ -29,6 +34,8 @@ class Setup:
     label: str
     build: Build
     coverage: bool = False
+    warm: bool = False
+    """In a server that an earlier stage may have left, which saves importing TVM."""
 
     @property
     def key(self) -> str:
@@ -42,21 +49,31 @@ class Result:
     program: Program | None = None
     """As it ran, after any porting."""
     observation: Observation | None = None
+    """None too for a result from before the search was resumed."""
     runs: int = 0
+    seconds: float = 0
+    """Of the script itself, in all those runs."""
 
 
 class Bench:
+    """The clock counts the time that the script runs: not installs, imports or a busy machine."""
+
     def __init__(self, lab: Lab, findings: Findings, program: Program) -> None:
         self.lab = lab
         self.steps: list[Step] = []
         self.rate = FailureRate()
         self.by_output = any(each.type == "output" for each in findings.expectation.signatures)
         """The case only prints, so any result but the reported one passes."""
-        self._program = program
-        self._programs: dict[str, Program] = {}
+        self.original = self.program = program
+        """The search may put the minimal case in `program`. Each has its own results."""
+        self.timed_out = False
+        self._ports: dict[tuple[str, str], Program] = {}
         self._expectation = findings.expectation
         self._results: dict[str, Result] = {}
+        self._earlier: dict[str, Step] = {}
         self._start = time.monotonic()
+        self._spent = 0.0
+        self._charging = True
 
     @property
     def seconds(self) -> float:
@@ -64,62 +81,109 @@ class Bench:
 
     @property
     def seconds_left(self) -> float:
-        return self.lab.settings.bisect_seconds - self.seconds
+        return Stage.BISECT.seconds(self.lab.settings) - self._spent
+
+    @contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """For the few runs without which all the others would prove nothing."""
+        self._charging = False
+        try:
+            yield
+        finally:
+            self._charging = True
+
+    @contextmanager
+    def on_the_clock(self) -> Iterator[float]:
+        """For an operator's command, which nothing else limits. Gives the seconds left."""
+        start = time.monotonic()
+        try:
+            yield self.seconds_left
+        finally:
+            self._spent += time.monotonic() - start
+
+    def resume(self, steps: Iterable[Step]) -> None:
+        self.steps += steps
+        self._earlier = {step.key: step for step in self.steps}
+
+    def recall(self, setup: Setup) -> Result | None:
+        """What the build did before the search was resumed."""
+        if not (step := self._earlier.get(self._key(setup))):
+            return None
+        program = self._program_for(setup.build)
+        program = port(program, setup.build.version) if step.ported else program
+        return Result(step.outcome, step.summary, program)
 
     def run(self, *setups: Setup) -> list[Result]:
         """A build that has run before is not run again. Raises OutOfTime."""
-        fresh = {setup.key: setup for setup in setups if setup.key not in self._results}
+        for setup in setups:
+            if not setup.coverage and (result := self.recall(setup)):
+                self._results.setdefault(self._key(setup), result)
+        fresh = {key: each for each in setups if (key := self._key(each)) not in self._results}
         self._run_all(list(fresh.values()), self.rate.repeats(SCREENING_CONFIDENCE))
-        return [self._results[setup.key] for setup in setups]
+        return [self._results[self._key(setup)] for setup in setups]
 
     def run_afresh(self, *setups: Setup) -> list[Result]:
         """Among many candidates one may pass by luck, so a claim rests on new runs alone."""
         self._run_all(list(setups), self.rate.repeats(AIM))
-        return [self._results[setup.key] for setup in setups]
+        return [self._results[self._key(setup)] for setup in setups]
 
     def take_as(self, setup: Setup, result: Result) -> None:
         """Let a release's result, and its port of the script, serve the search from now on."""
-        self._results[setup.key] = result
-        self._programs[setup.build.version] = result.program or self._program
+        self._results[self._key(setup)] = result
+        self._ports[self.program.source, setup.build.version] = result.program or self.program
+
+    def _key(self, setup: Setup) -> str:
+        return hashlib.sha256(f"{setup.key}{self.program.source}".encode()).hexdigest()[:16]
+
+    def _program_for(self, build: Build) -> Program:
+        return self._ports.get((self.program.source, build.version), self.program)
 
     def _run_all(self, setups: list[Setup], repeats: int) -> None:
+        """What has begun is finished, so that no result is thrown away."""
+        if setups and self._charging and self.seconds_left <= 0:
+            self.timed_out = True
+            raise OutOfTime
         with ThreadPoolExecutor(min(2, self.lab.parallelism)) as pool:
-            timed = pool.map(lambda setup: self._time(setup, repeats), setups)
-            for setup, (result, seconds) in zip(setups, timed, strict=True):
-                self._results[setup.key] = result
-                count = f" (run {result.runs} times)" if result.runs > 1 else ""
-                step = Step(label=setup.label, outcome=result.outcome, seconds=round(seconds, 2))
-                self.steps.append(step.but(summary=result.summary + count))
+            for result, step in pool.map(lambda setup: self._step(setup, repeats), setups):
+                self._results[step.key] = result
+                self._spent += result.seconds if self._charging else 0
+                self.steps.append(step if result.runs else step.but(key=""))
 
-    def _time(self, setup: Setup, repeats: int) -> tuple[Result, float]:
+    def _step(self, setup: Setup, repeats: int) -> tuple[Result, Step]:
         start = time.monotonic()
-        return self._repeat(setup, repeats), time.monotonic() - start
+        label = setup.label if self.program is self.original else Label.MINIMAL(build=setup.label)
+        self.lab.progress(f"Running {label}")
+        result = self._repeat(setup, repeats)
+        repeated = StepResult.REPEATED(summary=result.summary, runs=result.runs)
+        return result, Step(
+            label=label,
+            outcome=result.outcome,
+            summary=repeated if result.runs > 1 else result.summary,
+            seconds=round(time.monotonic() - start, 2),
+            key=self._key(setup),
+            ported=result.program not in (None, self._program_for(setup.build)),
+        )
 
     def _repeat(self, setup: Setup, repeats: int) -> Result:
         """Until it does not pass."""
         build = setup.build
-        self._watch_clock()
-        self.lab.progress(f"Running {setup.label}")
         try:
             self.lab.environments.ensure(build.version, build.wheel)
         except (Fault, BadInput):
-            if build.version in self._programs and not build.wheel:
+            if any(version == build.version for _, version in self._ports) and not build.wheel:
                 raise
-            return Result(Outcome.INCONCLUSIVE, "this build could not be installed here")
-        program = self._programs.get(build.version, self._program)
+            return Result(Outcome.INCONCLUSIVE, StepResult.NOT_INSTALLED())
+        program, seconds = self._program_for(build), 0.0
         probes = {"coverage": {"file": COVERAGE_FILE}} if setup.coverage else {}
         for seed in range(repeats):
-            self._watch_clock()
             done = attempt(
-                self.lab, build, program, self._expectation, cold=True, seed=seed, probes=probes
-            )
+                self.lab, build, program, self._expectation,
+                cold=not setup.warm, seed=seed, probes=probes,
+            )  # fmt: skip
+            seconds += done.observation.seconds
             if done.judgement.outcome != Outcome.PASSED:
                 break
         judgement = done.judgement
         return Result(
-            judgement.outcome, judgement.summary, done.program, done.observation, seed + 1
+            judgement.outcome, judgement.summary, done.program, done.observation, seed + 1, seconds
         )
-
-    def _watch_clock(self) -> None:
-        if self.seconds_left <= 0:
-            raise OutOfTime

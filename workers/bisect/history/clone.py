@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from workers.bisect.history.repository import NoHistory, Repository, git
+from workers.reasons.bisect import History
 from workers.settings import WorkerSettings
 
 CLONE_SECONDS = 600
@@ -37,9 +38,9 @@ class Clone(Repository):
                 elif not self._fetched.exists() or _age(self._fetched) >= max_age:
                     self._refresh()
         except Timeout:
-            raise NoHistory("Another worker is still cloning TVM's repository.") from None
+            raise NoHistory(History.BEING_CLONED()) from None
         except OSError as error:
-            raise NoHistory(f"The cache cannot hold TVM's repository: {error.strerror}.") from None
+            raise NoHistory(History.NO_ROOM(cause=str(error.strerror))) from None
 
     def pull_request(self, number: int) -> str | None:
         ref = f"refs/pull/{number}/head"
@@ -62,9 +63,7 @@ class Clone(Repository):
             )
         except NoHistory as error:
             shutil.rmtree(partial, ignore_errors=True)
-            raise NoHistory(
-                f"TVM's repository could not be cloned. {self._masked(error)}"
-            ) from None
+            raise NoHistory(History.NOT_CLONED(cause=self._masked(error))) from None
         partial.rename(self.folder)
         self._fetched.touch()
 
@@ -94,7 +93,7 @@ def open_history(settings: WorkerSettings, max_age: float = FRESH_SECONDS) -> Re
     """Raises NoHistory with the reason."""
     source = settings.tvm_git.strip()
     if not source:
-        raise NoHistory("Commit search is turned off: TVM_REPRO_TVM_GIT is empty.")
+        raise NoHistory(History.TURNED_OFF())
     path = Path(source).expanduser()
     if not path.is_dir():
         clone = Clone(str(path.absolute()) if path.is_file() else source, settings.cache)
@@ -105,7 +104,5 @@ def open_history(settings: WorkerSettings, max_age: float = FRESH_SECONDS) -> Re
         repository.read("rev-parse", "--git-dir")
     except NoHistory as error:
         reason = str(error).replace(str(repository.folder), "TVM_GIT")
-        raise NoHistory(
-            f"The folder that TVM_REPRO_TVM_GIT names cannot be read. {reason}"
-        ) from None
+        raise NoHistory(History.UNREADABLE(cause=reason)) from None
     return repository

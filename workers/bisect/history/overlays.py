@@ -7,6 +7,7 @@ from pathlib import Path
 from workers.bisect.history.changes import PACKAGE, is_python
 from workers.bisect.history.merging import merge
 from workers.bisect.history.repository import NoHistory, Repository
+from workers.reasons.bisect import History
 
 MAX_BYTES = 32_000_000
 Overlay = dict[str, str | None]
@@ -87,7 +88,7 @@ class Overlays:
 
     def _texts(self, blobs: list[str]) -> dict[str, str]:
         if sum(self._repository.sizes(blobs)) > MAX_BYTES:
-            raise NoHistory(f"The change holds more than {MAX_BYTES // 10**6} MB of Python.")
+            raise NoHistory(History.TOO_LARGE(megabytes=MAX_BYTES // 10**6))
         return self._repository.texts(blobs)
 
 

@@ -5,11 +5,19 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from workers.reasons.bisect import History
+
 READ_SECONDS = 120
 
 
 class NoHistory(Exception):
-    """History cannot answer. The message is a sentence for the report."""
+    """History cannot answer."""
+
+    @property
+    def reason(self) -> str:
+        """Typed, which `str(error)` is not."""
+        reason: str = self.args[0]
+        return reason
 
 
 def git(
@@ -25,12 +33,14 @@ def git(
             env=os.environ | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
         )
     except FileNotFoundError:
-        raise NoHistory("git is not installed.") from None
+        raise NoHistory(History.NO_GIT()) from None
     except subprocess.TimeoutExpired:
-        raise NoHistory(f"git gave no answer in {seconds:.0f} s.") from None
+        raise NoHistory(History.GIT_SILENT(seconds=seconds)) from None
     if done.returncode not in fine:
         complaint = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise NoHistory(f"git says: {complaint.rstrip('.') or f'exit {done.returncode}'}.")
+        raise NoHistory(
+            History.GIT_FAILED(complaint=complaint.rstrip(".") or f"exit {done.returncode}")
+        )
     return done.stdout
 
 
@@ -64,7 +74,7 @@ class Repository:
             "refs/heads/main", "refs/remotes/origin/main", "refs/remotes/upstream/main",
         ).split()  # fmt: skip
         if not tips:
-            raise NoHistory("The clone has no branch named main.")
+            raise NoHistory(History.NO_MAIN())
         return tips[0]
 
     def subjects(self, *revisions: str) -> dict[str, str]:
@@ -103,7 +113,7 @@ class Repository:
             start = data.index(b"\n", position) + 1
             size = data[position:start].split()[-1]
             if not size.isdigit():
-                raise NoHistory(f"The clone lacks the object {blob[:10]}.")
+                raise NoHistory(History.NO_OBJECT(blob=blob[:10]))
             texts[blob] = data[start : start + int(size)].decode(errors="replace")
             position = start + int(size) + 1
         return texts

@@ -13,7 +13,10 @@ _OPENING = re.compile(r"^(?:( *)(?:async )?(?:def|class) (\w+)|[A-Za-z_])", re.M
 def changed_scopes(
     repository: Repository, changes: Iterable[Change], paths: Collection[str]
 ) -> dict[str, set[str]]:
-    """By commit, `path:Class.method` for all that it changes in these files."""
+    """By commit, `path:Class.method` for all that it changes in these files.
+
+    A change outside any function or class is `path:` alone.
+    """
     edits = [
         (change.sha, file.path, file.blob, file.hunks)
         for change in changes
@@ -24,15 +27,30 @@ def changed_scopes(
     scopes: dict[str, set[str]] = defaultdict(set)
     for sha, path, blob, hunks in edits:
         lines = (line for hunk in hunks for line in hunk.lines)
-        scopes[sha] |= {f"{path}:{scope}" for scope in scopes_at(texts[blob], lines)}
+        scopes[sha] |= {f"{path}:{scope}" for scope in _scopes_at(texts[blob], lines)}
     return scopes
 
 
-def scopes_at(source: str, numbers: Iterable[int]) -> set[str]:
-    """The qualified names around these lines.
+def never_run(scopes: Collection[str], executed: Iterable[str]) -> bool:
+    """Whether all these are inside functions of which none ran, nor any other of their class."""
+    ran = {_outermost(function) for function in executed}
+    # A module's own lines run at import, and so do a class's.
+    in_function = (re.search(r":(_*[a-z]\w*|\w+\..+)$", scope) for scope in scopes)
+    return bool(scopes) and all(in_function) and not ran & set(map(_outermost, scopes))
 
-    Indentation tells well enough, and parsing every version of every file would take minutes.
-    """
+
+def _outermost(scope: str) -> tuple[str, str]:
+    path, _, name = scope.partition(":")
+    return path, name.partition(".")[0]
+
+
+def scopes_at(source: str, numbers: Iterable[int]) -> set[str]:
+    """The qualified names around these lines."""
+    return _scopes_at(source, numbers) - {""}
+
+
+def _scopes_at(source: str, numbers: Iterable[int]) -> set[str]:
+    """Indentation tells well enough, and parsing every version of every file would take minutes."""
     lines = source.split("\n")
     openings, number, position = {}, 1, 0
     for match in _OPENING.finditer(source):
@@ -51,4 +69,4 @@ def scopes_at(source: str, numbers: Iterable[int]) -> set[str]:
             line = lines[number - 1]
             depth = len(line) - len(line.lstrip()) + (number in openings)
             found.add(".".join(name for indent, name in stack if indent < depth))
-    return found - {""}
+    return found

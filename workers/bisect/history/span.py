@@ -8,6 +8,7 @@ from packaging.version import Version
 from workers.bisect.history.changes import Change, pull_request_of, read_changes
 from workers.bisect.history.repository import NoHistory, Repository
 from workers.model.bisection import Commit
+from workers.reasons.bisect import History
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def read_span(repository: Repository, older: str, newer: str | None) -> Span:
     tip = newer or main
     base = repository.merge_base(older, tip)
     if base is None:
-        raise NoHistory("The two releases share no history in the clone, which may be shallow.")
+        raise NoHistory(History.SHALLOW())
     changes = read_changes(repository, base, tip)
     picked = {_identity(subject) for subject in repository.subjects(f"{base}..{older}").values()}
     off_main = repository.subjects(f"{main}..{tip}")

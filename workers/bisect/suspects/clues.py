@@ -8,10 +8,10 @@ from pathlib import PurePosixPath
 
 from workers.bisect.suspects.terms import names_in, phrases_in, word, words_of
 from workers.model.observation import Frame, Observation
+from workers.reasons.bisect import Source
 
 MAX_TEXT = 50_000
 MAX_FUNCTIONS = 20_000
-THE_RUN = "the run"
 # Commit messages are terse, so these are rare in them and would pass for strong clues.
 _FILLER = """
     bug issue error fail failed failure wrong incorrect unexpected problem result output model
@@ -34,8 +34,7 @@ class Clue:
     key: str
     """A word, or a place that starts with `file:`, `function:` or `scope:`."""
     weight: float
-    source: str
-    """Such as `the title`."""
+    source: Source
     shown: str
 
 
@@ -88,8 +87,8 @@ def clues_from(evidence: Evidence) -> list[Clue]:
     return [
         *_from_trace(evidence.trace),
         *_from_pass(evidence),
-        *_from_prose(evidence.error[:500], 3, "the error"),
-        *_from_prose(evidence.title[:300], 3, "the title"),
+        *_from_prose(evidence.error[:500], 3, Source.ERROR),
+        *_from_prose(evidence.title[:300], 3, Source.TITLE),
         *_from_program(evidence.program[:MAX_TEXT]),
         *_from_execution(evidence.executed),
     ]
@@ -102,12 +101,12 @@ def _shared(clues: Iterable[Clue], total: float) -> list[Clue]:
     return [Clue(c.key, c.weight * scale, c.source, c.shown) for c in unique.values()]
 
 
-def _words(name: str, weight: float, source: str) -> Iterator[Clue]:
+def _words(name: str, weight: float, source: Source) -> Iterator[Clue]:
     for each in sorted(words_of(name)):
         yield Clue(each, weight if each == word(name) else weight / 3, source, name)
 
 
-def _from_prose(text: str, total: float, source: str) -> list[Clue]:
+def _from_prose(text: str, total: float, source: Source) -> list[Clue]:
     names = [name for name in names_in(text) if word(name) not in _FILLER_WORDS]
     singles = (clue for name in names for clue in _words(name, 1, source))
     pairs = [
@@ -123,10 +122,10 @@ def _from_trace(trace: tuple[Frame, ...]) -> list[Clue]:
     for depth, frame in enumerate(reversed(trace)):
         weight = 1 / (1 + depth / 3)
         for name in names_in(frame.function):
-            clues += _words(name, weight, "the trace")
+            clues += _words(name, weight, Source.TRACE)
         if frame.file:
             name = PurePosixPath(frame.file).name
-            clues.append(Clue(file_key(name), weight, "the trace", name))
+            clues.append(Clue(file_key(name), weight, Source.TRACE, name))
     return _shared(clues, 4)
 
 
@@ -136,18 +135,18 @@ def _from_pass(evidence: Evidence) -> Iterator[Clue]:
     elsewhere = innermost and innermost[0] not in map(file_key, evidence.pass_files)
     share = 0.5 if elsewhere else 1
     for name in names_in(evidence.guilty_pass or "")[-1:]:
-        yield from _words(name, 1.5 * share, "the guilty pass")
+        yield from _words(name, 1.5 * share, Source.PASS)
     for path in evidence.pass_files:
-        yield Clue(file_key(path), 2.5 * share, "the guilty pass", PurePosixPath(path).name)
+        yield Clue(file_key(path), 2.5 * share, Source.PASS, PurePosixPath(path).name)
 
 
 def _from_program(source: str) -> list[Clue]:
     """The API names, operators and dtypes; not the names that the reporter made up."""
     names = {attribute or call for attribute, call in _API.findall(source)}
-    clues = [clue for name in sorted(names) for clue in _words(name, 1, "the script")]
+    clues = [clue for name in sorted(names) for clue in _words(name, 1, Source.SCRIPT)]
     for pattern, (shown, spellings) in _OPERATORS.items():
         if re.search(pattern, source):
-            clues += [Clue(word(name), 1, "the script", shown) for name in spellings.split()]
+            clues += [Clue(word(name), 1, Source.SCRIPT, shown) for name in spellings.split()]
     return _shared(clues, 4)
 
 
@@ -155,7 +154,7 @@ def _from_execution(executed: frozenset[str]) -> Iterator[Clue]:
     names = []
     for function in sorted(executed):
         exact, holder = scope_keys(function)
-        yield Clue(exact, 1, THE_RUN, function.partition(":")[2])
-        yield Clue(holder, 0.7, THE_RUN, name := _outermost(function))
-        names.append(Clue(word(name), 1, THE_RUN, name))
+        yield Clue(exact, 1, Source.RUN, function.partition(":")[2])
+        yield Clue(holder, 0.7, Source.RUN, name := _outermost(function))
+        names.append(Clue(word(name), 1, Source.RUN, name))
     yield from _shared(names, 3)

@@ -12,11 +12,14 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from workers.bisect.history.changes import Change, is_native, is_python
-from workers.bisect.suspects.clues import THE_RUN, Clue, Evidence, clues_from, file_key, scope_keys
+from workers.bisect.suspects.clues import Clue, Evidence, clues_from, file_key, scope_keys
 from workers.bisect.suspects.terms import phrases_in, words_in
+from workers.reasons.bisect import Source, Suspicion, joined
 
 MAX_DIFF = 30_000
 """Characters read of each file's diff. What is longer is a move or a rewrite."""
+TELLING_SHARE = 0.1
+"""A clue that more of the commits have says nothing of any one of them."""
 ERROR_TEXT = "text:error"
 PARTS = {
     "subject": 2.0,
@@ -38,6 +41,8 @@ class Ranked:
     suspicion: float
     """How likely it is to be the one, when trying confirmed nothing."""
     reason: str
+    linked: bool = True
+    """Something ties it to this failure in particular."""
 
 
 def rank(
@@ -47,7 +52,7 @@ def rank(
     if not changes:
         return []
     clues = defaultdict(list)
-    for clue in [*clues_from(evidence), Clue(ERROR_TEXT, 1.5, "the error", "its text")]:
+    for clue in [*clues_from(evidence), Clue(ERROR_TEXT, 1.5, Source.ERROR, "its text")]:
         clues[clue.key].append(clue)
     quotes = _quotes(evidence.error)
     sizes, matches = [], []
@@ -59,6 +64,8 @@ def rank(
     holders = Counter(key for match in matches for key in set().union(*match.values()))
     # A fix is small and says so. Any commit can break something, and a large one more easily.
     dilution = 0.75 if fixed else 0.5
+
+    few = max(2, len(changes) * TELLING_SHARE)
 
     ranked = []
     for change, size, match in zip(changes, sizes, matches, strict=True):
@@ -79,10 +86,17 @@ def rank(
         prior = _prior(change, fixed)
         score = prior * _total(findings)
         # Most of what ran runs in every case, and guilty Python would likely have been confirmed.
-        findings = [(p * (0.3 if c.source == THE_RUN else 1), c, part) for p, c, part in findings]
+        findings = [
+            (p * (0.3 if c.source == Source.RUN else 1), c, part) for p, c, part in findings
+        ]
         suspicion = prior * _total(findings) * (1 if change.native else 0.6)
-        ranked.append(Ranked(change, score, suspicion, _reason(findings)))
+        telling = [each for each in findings if holders[each[1].key] <= few]
+        ranked.append(Ranked(change, score, suspicion, _reason(findings), _is_linked(telling)))
     return sorted(ranked, key=lambda each: each.score)[::-1]
+
+
+def _is_linked(findings: list[tuple[float, Clue, str]]) -> bool:
+    return any(part in ("places", "subject", "file names", "functions") for _, _, part in findings)
 
 
 def _total(findings: list[tuple[float, Clue, str]]) -> float:
@@ -91,7 +105,7 @@ def _total(findings: list[tuple[float, Clue, str]]) -> float:
     for points, clue, _ in findings:
         by_source[clue.source].append(points)
     return math.fsum(
-        points * (0.3 if source == THE_RUN else 0.7) ** n
+        points * (0.3 if source == Source.RUN else 0.7) ** n
         for source, found in by_source.items()
         for n, points in enumerate(sorted(found, reverse=True))
     )
@@ -111,7 +125,7 @@ def _parts(change: Change, scopes: set[str], quotes: list[str]) -> dict[str, set
     test_diff = "".join(file.path + file.diff[:MAX_DIFF] for file in tests)
     headings = re.findall(r"^@@ .*? @@ ([^(\n]*)", diff, re.MULTILINE)
     places = {file_key(file.path) for file in code}
-    places |= {key for scope in scopes for key in scope_keys(scope)}
+    places |= {key for scope in scopes if scope[-1] != ":" for key in scope_keys(scope)}
     if any(quote in text for quote in quotes for text in (diff, change.body)):
         places.add(ERROR_TEXT)
     return {
@@ -137,13 +151,13 @@ def _reason(findings: list[tuple[float, Clue, str]]) -> str:
     for points, clue, part in best:
         if len(phrases) < 3 and points >= best[0][0] / 4:
             phrases.setdefault(clue.shown.lower(), _phrase(clue, part))
-    return "; ".join(phrases.values()) or "it is in the range, and no evidence points to it"
+    return joined(*phrases.values(), separator="; ") or Suspicion.IN_RANGE()
 
 
 def _phrase(clue: Clue, part: str) -> str:
     if clue.key == ERROR_TEXT:
-        return "it holds the error's text"
+        return Suspicion.ERROR_TEXT()
     if part == "places":
-        where = {THE_RUN: "which the case runs", "the trace": "which is in the trace"}
-        return f"it changes `{clue.shown}`, {where.get(clue.source, 'home of the guilty pass')}"
-    return f"`{clue.shown}`, from {clue.source}, matches its {part}"
+        where = {Source.RUN: Suspicion.RUNS, Source.TRACE: Suspicion.IN_TRACE}
+        return where.get(clue.source, Suspicion.HOME_OF_PASS)(place=clue.shown)
+    return Suspicion.WORD(word=clue.shown, source=clue.source.value, part=part)

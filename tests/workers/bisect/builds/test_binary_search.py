@@ -1,14 +1,14 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.bisect.builds.binary_search import Narrowing
+from workers.bisect.builds.binary_search import BinarySearch
 from workers.model.judgement import Outcome
 
 OLD, NEW, SKIP = Outcome.REPRODUCED, Outcome.PASSED, Outcome.INCONCLUSIVE
 
 
 def over(outcomes):
-    return Narrowing(len(outcomes), OLD, lambda positions: [outcomes[n] for n in positions])
+    return BinarySearch(len(outcomes), OLD, lambda positions: [outcomes[n] for n in positions])
 
 
 @given(st.lists(st.sampled_from(Outcome), max_size=40))

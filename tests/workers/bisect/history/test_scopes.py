@@ -1,6 +1,6 @@
 import pytest
 
-from workers.bisect.history.scopes import scopes_at
+from workers.bisect.history.scopes import never_run, scopes_at
 
 SOURCE = """\
 class Pool:
@@ -34,3 +34,17 @@ TABLE = {
 )
 def test_names_what_a_line_belongs_to(line, scopes):
     assert scopes_at(SOURCE, [line]) == scopes
+
+
+@pytest.mark.parametrize(
+    ("changed", "idle"),
+    [
+        ({"Pad.convert", "_helper"}, True),
+        ({"Pad.convert", "Pool.other"}, False),
+        ({"Pad"}, False),
+        ({"Pad.convert", ""}, False),
+        (set(), False),
+    ],
+)
+def test_a_commit_is_idle_only_if_all_that_it_changes_is_never_run(changed, idle):
+    assert never_run({f"a.py:{scope}" for scope in changed}, {"a.py:Pool.convert"}) == idle

@@ -1,0 +1,98 @@
+"""Chooses the reasons that a search gives: how sure we are, and why."""
+
+from workers.bisect.build_free import CommitEvidence, OverlaySearch
+from workers.bisect.builds.experiments import Experiment
+from workers.bisect.builds.flakiness import THRESHOLD, FailureRate
+from workers.bisect.builds.runner import Result
+from workers.bisect.history.changes import Change
+from workers.bisect.history.span import Span
+from workers.bisect.releases import Boundary
+from workers.bisect.suspects.ranking import Ranked
+from workers.model.bisection import MOST_RESUMPTIONS, Commit, Suspect
+from workers.model.judgement import Outcome
+from workers.reasons.bisect import History, Search, Suspicion, Try, joined, sentence
+from workers.sentences import count
+
+
+def confirmed(
+    boundary: Boundary, change: Change, named: Commit, flips: list[Experiment], whole: bool
+) -> str:
+    confirmation = Search.FIX_CONFIRMED if boundary.fixed else Search.BREAK_CONFIRMED
+    reasons: list[str] = [confirmation(method=flips[0].method)]
+    if len(flips) > 1:
+        reasons.append(sentence(Search.AGREES(method=flips[1].method)))
+    elif not whole:
+        reasons.append(Search.ONE_RELEASE())
+    if change.native and not whole:
+        reasons.append(Search.PYTHON_PART())
+    if named.sha != change.sha:
+        reasons.append(Search.CHERRY_PICK(change=change.short))
+    return joined(*reasons)
+
+
+def suspects(span: Span, ranked: list[Ranked], search: OverlaySearch) -> list[Suspect]:
+    """Those that changed the outcome on a wheel lead. Python that was tried in vain is dropped,
+    and so is a commit with no link to the failure."""
+    moved: list[Suspect] = []
+    others: list[Suspect] = []
+    for each in sorted(ranked, key=lambda each: -each.suspicion):
+        tried = search.tried.get(each.change, CommitEvidence(each.change))
+        commit = span.name(each.change)
+        if tried.flips:
+            clauses = (_doubt(tried), each.reason) if each.linked else (_doubt(tried),)
+            suspect = Suspect(commit=commit, reason=sentence(*clauses))
+            (moved if tried.stands else others).append(suspect)
+        elif each.linked and (each.change.native or not tried.contradictions):
+            others.append(Suspect(commit=commit, reason=sentence(each.reason)))
+    return moved + others
+
+
+def _doubt(tried: CommitEvidence) -> str:
+    method = next(iter(tried.flips.values())).method
+    if tried.contradictions:
+        return Suspicion.FLIPS_ON_ONE(method=method, other=tried.contradictions[0].version)
+    return (Suspicion.FLIPS_IN_PART if tried.change.native else Suspicion.FLIPS)(method=method)
+
+
+def unconfirmed(span: Span, boundary: Boundary, ranked: list[Ranked], search: OverlaySearch) -> str:
+    reasons = [Search.UNCONFIRMED()]
+    if native := sum(change.native for change in span.candidates):
+        reasons.append(Search.NATIVE(native=native, commits=count(len(span.candidates), "commit")))
+    if unapplied := len(search.unapplied):
+        reasons.append(Search.UNAPPLIED(commits=count(unapplied, "likely Python commit")))
+    reasons.append(Search.RANKED() if suspects(span, ranked, search) else Search.NO_SUSPECT())
+    if span.open_ended:
+        reasons.append(Search.OPEN_ENDED(newer=boundary.newer, tip=span.tip[:7]))
+    return joined(*reasons)
+
+
+def empty(span: Span, boundary: Boundary) -> str:
+    if span.open_ended:
+        return History.BEHIND(newer=boundary.newer, older=boundary.older)
+    return History.NO_CODE()
+
+
+def not_as_told(version: str, wanted: Outcome, result: Result) -> str:
+    reason = Search.SHOULD_FAIL if wanted == Outcome.REPRODUCED else Search.SHOULD_PASS
+    return reason(version=version, summary=result.summary.rstrip("."))
+
+
+def wheels_left(commits: int) -> str:
+    if commits:
+        return Search.WHEELS_NARROW(commits=count(commits, "commit"))
+    return Search.WHEELS_SILENT()
+
+
+def flaky(rate: FailureRate, passes: int) -> str:
+    return Search.FLAKY(failures=rate.failures, attempts=rate.attempts, passes=passes)
+
+
+def too_flaky(rate: FailureRate) -> str:
+    return Search.TOO_FLAKY(failures=rate.failures, attempts=rate.attempts, confidence=THRESHOLD)
+
+
+def out_of_time(seconds: float, timeouts: int = 0) -> str:
+    """`timeouts` is a search's count of them. Trying a change is not resumed."""
+    if timeouts > MOST_RESUMPTIONS:
+        return Search.GAVE_UP(seconds=seconds, times=timeouts)
+    return (Search.RESUMING if timeouts else Try.OUT_OF_TIME)(seconds=seconds)
