@@ -13,39 +13,28 @@ class Stage(StrEnum):
     that the comment shows meanwhile, and whether the stage runs without being asked for.
     """
 
-    MATRIX = ("matrix", "verdict", "workers.engine:survey", "run_seconds", "Running it again")
-    MINIMIZE = ("minimize", "minimize", "workers.engine:shrink", "minimize_seconds", "Minimizing")
-    BISECT = (
-        "bisect", "bisect", "workers.bisect.stages:find_cause", "bisect_seconds",
-        "Looking for the cause",
-    )  # fmt: skip
-    TRY = (
-        "try", "bisect", "workers.bisect.stages:try_patch", "bisect_seconds", "Trying a change",
-        False,
-    )  # fmt: skip
+    # fmt: off
+    MATRIX = ("matrix", "verdict", "workers.engine:survey",
+              "run_seconds", "Running it again", True)
+    MINIMIZE = ("minimize", "minimize", "workers.engine:shrink",
+                "minimize_seconds", "Minimizing", True)
+    BISECT = ("bisect", "bisect", "workers.bisect.stages:find_cause",
+              "bisect_seconds", "Looking for the cause", True)
+    TRY = ("try", "bisect", "workers.bisect.stages:try_patch",
+           "bisect_seconds", "Trying a change", False)
+    # fmt: on
 
     queue: str
+    _function: str
     budget: str
     pending: str
     automatic: bool
-    _function: str
 
-    def __new__(cls, name: str, *row: object) -> Self:
+    def __new__(cls, name: str, *row: Any) -> Self:
         stage = str.__new__(cls, name)
         stage._value_ = name
+        stage.queue, stage._function, stage.budget, stage.pending, stage.automatic = row
         return stage
-
-    def __init__(
-        self,
-        name: str,
-        queue: str,
-        function: str,
-        budget: str,
-        pending: str,
-        automatic: bool = True,
-    ) -> None:
-        self.queue, self._function, self.budget = queue, function, budget
-        self.pending, self.automatic = pending, automatic
 
     @property
     def function(self) -> Callable[..., Any]:
