@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: setup system demo test lint fuzz score lock
+.PHONY: setup system demo compose-trial test lint fuzz score lock
 
 setup: system .venv/installed
 
@@ -18,6 +18,10 @@ system:
 
 demo: setup
 	$(BIN)/python -m tests.demo
+
+# As root. Needs docker.io, docker-compose 2, debootstrap and slirp4netns.
+compose-trial: setup
+	$(BIN)/python -m tests.compose_trial
 
 test: setup
 	$(BIN)/tvm-repro versions install 0.19.0 0.21.0 0.25.0 0.26.0 0.27.0.post1

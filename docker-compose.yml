@@ -4,7 +4,6 @@ name: tvm-repro
 x-part: &part
   image: ${IMAGE:-localhost/tvm-repro}
   pull_policy: never
-  env_file: .env
   restart: unless-stopped
   init: true
   cap_drop: [ALL]
@@ -20,6 +19,7 @@ x-broker: &broker
 
 x-trusted: &trusted
   <<: *part
+  env_file: .env
   environment:
     <<: *broker
     TVM_REPRO_DATABASE_URL_FILE: /run/secrets/database_url
@@ -32,9 +32,43 @@ x-trusted: &trusted
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
 
+# All that a worker takes from .env.
+x-worker-settings: &worker-settings
+  <<: *broker
+  TVM_REPRO_FILES_URL: ${TVM_REPRO_FILES_URL:-/files}
+  TVM_REPRO_CACHE_MB:
+  TVM_REPRO_FILES_MB:
+  TVM_REPRO_S3_ENDPOINT:
+  TVM_REPRO_S3_KEY:
+  TVM_REPRO_S3_SECRET:
+  TVM_REPRO_VERSIONS:
+  TVM_REPRO_INDEX_URL:
+  TVM_REPRO_COMMUNITY_BUILDS:
+  TVM_REPRO_WHEELS:
+  TVM_REPRO_PACKAGES:
+  TVM_REPRO_FIND_LINKS:
+  TVM_REPRO_TVM_GIT:
+  TVM_REPRO_COMMIT_WHEELS:
+  TVM_REPRO_SANDBOX:
+  TVM_REPRO_CONTAINER_URL:
+  TVM_REPRO_CONTAINER_IMAGE:
+  TVM_REPRO_CONTAINER_CACHE:
+  TVM_REPRO_CONTAINER_RUNTIME:
+  TVM_REPRO_CONTAINER_CPUS:
+  TVM_REPRO_MEMORY_MB:
+  TVM_REPRO_DISK_MB:
+  TVM_REPRO_PROCESSES:
+  TVM_REPRO_RUN_SECONDS:
+  TVM_REPRO_HANG_SECONDS:
+  TVM_REPRO_BISECT_SECONDS:
+  TVM_REPRO_MINIMIZE_SECONDS:
+  HTTPS_PROXY:
+  NO_PROXY:
+
 services:
   listener:
     <<: *part
+    env_file: .env
     build:
       context: .
       args:
@@ -65,10 +99,10 @@ services:
     healthcheck: { <<: *health, test: tvm-repro health scheduler }
 
   # No secret, and no route to the database.
-  worker:
+  worker: &worker
     <<: *part
     command: [worker]
-    environment: *broker
+    environment: *worker-settings
     volumes: [files:/files, cache:/cache]
     networks: [queue, packages]
     # Bubblewrap makes namespaces and mounts a /proc, which an engine's default profiles forbid.
@@ -82,6 +116,18 @@ services:
     depends_on:
       redis: { condition: service_healthy }
     healthcheck: { <<: *health, test: tvm-repro health worker }
+
+  # Started only with COMPOSE_PROFILES=gpu. The host needs NVIDIA's container toolkit.
+  gpu-worker:
+    <<: *worker
+    profiles: [gpu]
+    environment:
+      <<: *worker-settings
+      TVM_REPRO_DEVICES: cuda
+    deploy:
+      resources:
+        reservations:
+          devices: [{ driver: nvidia, count: all, capabilities: [gpu] }]
 
   redis:
     image: ${REDIS_IMAGE:-redis:7}

@@ -18,13 +18,22 @@ def docker_can_start() -> bool:
 
 
 @contextmanager
-def docker_engine(**options: object) -> Iterator[str]:
-    """The address of its socket. In namespaces of its own, it cannot touch another engine."""
+def docker_engine(*, networks: bool = False) -> Iterator[str]:
+    """The address of its socket. In namespaces of its own, it cannot touch another engine.
+
+    With `networks` it makes bridges and firewall rules in the caller's network namespace.
+    """
     with tempfile.TemporaryDirectory(prefix="docker-", ignore_cleanup_errors=True) as folder:
         url, log = f"unix://{folder}/socket", Path(folder, "log")
-        settings = {"hosts": [url], "data-root": f"{folder}/data", "iptables": False, **options}
+        settings = {"hosts": [url], "data-root": f"{folder}/data", "iptables": networks}
         Path(folder, "daemon.json").write_text(json.dumps(settings))
-        apart = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
+        apart = [
+            "unshare",
+            "--pid",
+            "--mount-proc",
+            "--kill-child",
+            *([] if networks else ["--net"]),
+        ]
         script = f"mount -t tmpfs tmpfs /run && dockerd --config-file {folder}/daemon.json"
         with log.open("w") as file:
             daemon = subprocess.Popen([*apart, "sh", "-c", script], stdout=file, stderr=file)

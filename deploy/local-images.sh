@@ -1,7 +1,9 @@
 #!/bin/sh
 # For a machine that can pull no image: makes stand-ins for the Debian, Redis and PostgreSQL images
-# from Debian's packages, and prints the lines for .env. Needs root, debootstrap and podman.
+# from Debian's packages, and prints the lines for .env. Needs root and debootstrap.
+# The images go to Podman, or with ENGINE=docker to Docker.
 set -eu
+engine=${ENGINE:-podman}
 root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
 chmod 755 "$root"
@@ -10,10 +12,10 @@ cp /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/"
 mkdir -p "$root/usr/local/share/ca-certificates"
 find /usr/local/share/ca-certificates -name '*.crt' -exec cp {} "$root/usr/local/share/ca-certificates" \;
 rm -f "$root"/var/cache/apt/archives/*.deb
-tar -C "$root" -c . | podman import - localhost/debian-local >&2
+tar -C "$root" -c . | $engine import - localhost/debian-local >&2
 
 for name in redis postgres; do
-    podman build --network=host --target "$name" -t "localhost/$name-local" \
+    $engine build --network=host --target "$name" -t "localhost/$name-local" \
         -f "$(dirname "$0")/local-images.Dockerfile" "$(dirname "$0")" >&2
 done
 printf '%s\n' BASE_IMAGE=localhost/debian-local REDIS_IMAGE=localhost/redis-local \

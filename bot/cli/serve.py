@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from workers.queue.lanes import WORKER_LANES
+
 if TYPE_CHECKING:
     from bot.settings import Settings
 
@@ -13,7 +15,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on
 Queues = Annotated[
     str, typer.Option(help="One worker process for each name; repeat a name for more.")
 ]
-ALL_QUEUES = "verdict,bisect,minimize"
+ALL_QUEUES = ",".join(WORKER_LANES)
 
 
 def register(app: typer.Typer) -> None:

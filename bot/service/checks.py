@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+from bot.github import access
 from bot.github.client import GitHub
 from bot.github.errors import Denied
 from bot.github.manifest import EVENTS
@@ -51,6 +52,8 @@ def _probes(settings: Settings, parts: Collection[str]) -> Iterator[tuple[str, C
         yield "Matrix", partial(_matrix, settings)
     if "consumer" in parts or "scheduler" in parts:
         yield "GitHub", partial(_github, settings)
+        yield "Commands", partial(access.check_commands, settings)
+        yield "Token", partial(access.check_token, settings)
         yield "Posting", partial(_posting, settings)
 
 
