@@ -164,11 +164,13 @@ def _gpu(settings: Settings) -> str:
             raise _Note(f"This machine has one, which is not used. Set {PREFIX}DEVICES=cuda.")
         return "none, so CUDA cases are compiled and not run"
     try:
+        if settings.sandbox == "bubblewrap" and gpu.CONTROL not in gpu.device_files():
+            raise Fault(f"There is no {gpu.CONTROL}.")
         version, device = _run(settings, "cuda")
     except Fault as error:
         raise Fault(
-            f"{PREFIX}DEVICES is cuda, but no kernel ran on a GPU. Check `nvidia-smi`, and that "
-            f"`ldconfig -p` lists libcuda.so.1, or unset it. {error}"
+            f"{PREFIX}DEVICES is cuda, but no kernel ran on a GPU. Check that `nvidia-smi` "
+            f"works and shows CUDA 13 or newer, or unset it. {error}"
         ) from None
     return f"TVM {version} ran a kernel on {device}"
 

@@ -55,9 +55,6 @@ ALLOWED_PACKAGES = {
     "tornado": "tornado",
     "tabulate": "tabulate",
     "tqdm": "tqdm",
-    # No module has this name: it stands for CUDA's compiler, which needs no GPU, with its headers.
-    "nvrtc": "nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12"
-    " nvidia-cuda-nvcc-cu12 cuda-bindings<13 cuda-pathfinder",
 }
 """What is installed when a report imports a module. Nothing else ever is."""
 

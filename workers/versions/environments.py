@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from workers.reasons.versions import Installs
 from workers.sandbox.interface import BASE_ENV
 from workers.settings import WorkerSettings
 from workers.versions.catalog import PROJECT, Catalog, Release
+from workers.versions.cuda_home import CUDART_LIBRARIES, DRIVER_LIBRARIES
 from workers.versions.folder_cache import FolderCache, folder_name
 from workers.versions.installer import Installer, Unsatisfiable
 from workers.versions.layers import Layers, Package
@@ -53,7 +54,7 @@ class Environments:
     ) -> None:
         """`progress` is told of each install as it starts."""
         self._progress = progress
-        self._catalog = catalog
+        self._catalog, self._cuda = catalog, "cuda" in settings.devices
         self._installer = installer = Installer(settings)
 
         def before_repair(name: str) -> None:  # Not a method: that cycle would keep the locks.
@@ -69,7 +70,8 @@ class Environments:
         wheel = wheel.absolute() if wheel else release.wheel
         name = _name(release, wheel)
         folder = self._folders.get(name, lambda partial: self._install(partial, release, wheel))
-        return _describe(release.version, folder)
+        environment = _describe(release.version, folder)
+        return self._with_cuda_runtime(environment) if self._cuda else environment
 
     def installed(self, release: Release) -> bool:
         return (self._folders.root / _name(release, release.wheel)).exists()
@@ -99,6 +101,16 @@ class Environments:
 
         name = folder_name(f"with-{environment.version}", environment.python, layers)
         return self._folders.get(name, build) / "bin/python"
+
+    def _with_cuda_runtime(self, environment: Environment) -> Environment:
+        """TVM's wheels do not bring it, and without it they find no GPU."""
+        layers = self.layers(environment, ["cudart"])
+        libraries = [*(str(layer / CUDART_LIBRARIES) for layer in layers), DRIVER_LIBRARIES]
+        return replace(
+            environment,
+            mounts=environment.mounts | {str(layer): layer for layer in layers},
+            env=environment.env | {"LD_LIBRARY_PATH": ":".join(libraries)},
+        )
 
     def _install(self, folder: Path, release: Release, wheel: Path | None) -> None:
         self._progress(Installs.TVM(version=release.version))

@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from workers.errors import BadInput, Fault
 from workers.reasons.versions import Installs
 from workers.settings import WorkerSettings
-from workers.versions.cuda_home import add_cuda_home
+from workers.versions.cuda_home import CUDA_TOOLS, add_cuda_home
 from workers.versions.folder_cache import FolderCache, folder_name
 from workers.versions.installer import Installer, Unsatisfiable, project
 from workers.versions.torch_build import (
@@ -53,6 +53,7 @@ class Layers:
         progress: Callable[[str], None] = lambda text: None,
     ) -> None:
         self._settings = settings
+        self._allowed = CUDA_TOOLS | settings.packages
         self._folders = shelf
         self._installer = installer
         self._progress = progress
@@ -76,18 +77,18 @@ class Layers:
         """The module that a person means by its own name or by its project's."""
         if canonicalize_name(name) in _installed(site_packages):
             return name.replace("-", "_")
-        for module in self._settings.packages:
+        for module in self._allowed:
             names = (canonicalize_name(module), *map(project, self._requirements(module)[:1]))
             if canonicalize_name(name) in names:
                 return module
         raise BadInput(
             f"{name[:80]} is not among the packages that may be installed: "
-            f"{', '.join(sorted(self._settings.packages, key=str.lower))}. "
+            f"{', '.join(sorted(self._allowed, key=str.lower))}. "
             "TVM_REPRO_PACKAGES sets that list."
         )
 
     def _requirements(self, module: str) -> list[str]:
-        return self._settings.packages.get(module, "").split()
+        return self._allowed.get(module, "").split()
 
     def _package(self, python: Path, site_packages: Path, module: str) -> Package:
         requirements = self._requirements(module)

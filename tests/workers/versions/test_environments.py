@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -240,3 +241,11 @@ def test_a_cuda_torchvision_beside_a_cpu_torch_is_explained(settings, index, tmp
     }
     make_wheel(links, "torchvision", "1.0+cpu", requires=needs)
     assert torchvision().version == "1.0+cpu"
+
+
+def test_a_gpu_workers_sandboxes_get_the_cuda_runtime_that_tvm_links(settings, index):
+    index.add("nvidia-cuda-runtime", "13.0", files={"nvidia/cu13/lib/libcudart.so.13": ""})
+    environment = environments(settings, devices=("cuda",)).ensure("0.25.0")
+    libraries = Path(environment.env["LD_LIBRARY_PATH"].partition(":")[0])
+    assert (libraries / "libcudart.so.13").exists()
+    assert any(map(libraries.is_relative_to, environment.mounts.values()))
