@@ -3,22 +3,25 @@
 import ast
 import difflib
 import functools
-import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 
 from packaging.version import Version
 
 from workers.model.case import Program
-from workers.porting.names import rename
-from workers.source.edits import Edits
-from workers.source.names import full_name, imported
-from workers.tvm_api import renames as rules
-from workers.tvm_api.renames import has
-from workers.tvm_api.targets import parse_target
+from workers.porting import calls, schedules
+from workers.porting.names import drop_removed, rename, rename_members
+from workers.porting.strings import rename_strings
+from workers.source.names import Source, full_name, imported
+from workers.source.parsing import parse
+from workers.tvm_api.rename import has
+from workers.tvm_api.renames import COMPILE_SINCE, RELAY_REMOVED, RENAMES, S_TIR_SINCE
 
-_PRIM_FUNC = ("tvm.script.tir.prim_func", "tvm.script.tirx.prim_func")
-_TARGET_WITH_OPTIONS = re.compile(r"(llvm|c|cuda|rocm|opencl|metal|vulkan|webgpu)( +--?\S+)+ *")
+_TENSOR = "tvm.runtime.tensor"
+_ANY_TENSOR = "(getattr(tvm.runtime, 'tensor', None) or tvm.nd.array)"
+_RELEASES = sorted({row.since for row in RENAMES}, key=Version)
+
+Renamer = Callable[[str, Mapping[str, str]], str]
 
 
 def port(program: Program, version: str) -> Program:
@@ -31,6 +34,25 @@ def port(program: Program, version: str) -> Program:
         return program
 
 
+def for_releases(source: str, version: str, other: str | None = None) -> str:
+    """A script of ours in one release's names, and written so that it runs on the other too."""
+    source = _port(source, version)
+    if other:
+        source = _before_compile(source, other)
+        use = f"import tvm\n{_TENSOR}"
+        if (here := _port(use, version)) != _port(use, other):
+            source = rename(source, {here.rpartition("\n")[2]: _ANY_TENSOR})
+    return source
+
+
+def asks_for_the_api(program: Program) -> bool:
+    """Whether it looks up what this TVM has, and so may run on any release as it is."""
+    code = Source(program.source)
+    bound = imported(code.tree)
+    asking = (c for c in code.calls if getattr(c.func, "id", "") in ("hasattr", "getattr"))
+    return any((full_name(a, bound) or "").startswith("tvm") for c in asking for a in c.args[:1])
+
+
 def diff(before: Program, after: Program) -> str:
     lines = difflib.unified_diff(before.source.splitlines(), after.source.splitlines(), n=0)
     return "\n".join(line for line in list(lines)[2:] if not line.startswith("@@"))
@@ -38,71 +60,54 @@ def diff(before: Program, after: Program) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _port(source: str, version: str) -> str:
-    if "tvm" not in source:
+    if not re.search("tvm|topi", source) or not parse(source):
         return source
-    source = _calls(source, version)
-    releases = sorted({rule.since for rule in (*rules.NAMES, *rules.MEMBERS)}, key=Version)
-    steps = [(since, True) for since in releases if has(version, since)]
-    steps += [(since, False) for since in reversed(releases) if not has(version, since)]
-    for since, forward in steps:
-        source = rename(source, _table(rules.NAMES, since, forward))
-        source = _members(source, _table(rules.MEMBERS, since, forward))
-    if not has(version, rules.COMPILE_SINCE):
-        relax = re.search(r"\brelax\b", source)
-        source = rename(source, {"tvm.compile": "tvm.relax.build" if relax else "tvm.build"})
-        source = _members(source, {"relax_pipeline": "pipeline"})
+    source = _edited(source, calls.modernize)
+    modern = has(version, S_TIR_SINCE)
+    for since in filter(functools.partial(has, version), _RELEASES):
+        # These are more than renames, and are written in the names that came just before them.
+        if since == RELAY_REMOVED:
+            source = _edited(source, schedules.to_prim_func)
+        if since == S_TIR_SINCE:
+            source = _edited(_edited(source, calls.mark_schedulable), calls.targets_as_dicts)
+        source = _step(source, since, forward=True)
+    source = source if modern else _edited(source, calls.unmark_schedulable)
+    for since in reversed(_RELEASES):
+        if not has(version, since):
+            source = _step(source, since, forward=False)
+    return _before_compile(source, version)
+
+
+def _edited(source: str, edit: calls.Edit) -> str:
+    return edit(source, ast.parse(source))
+
+
+def _step(source: str, since: str, *, forward: bool) -> str:
+    for renamer, table in _tables(since, forward):
+        # Parsing costs far more than this look.
+        words = set(re.findall(r"\w+", source))
+        if any(name.rpartition(".")[2] in words for name in table):
+            source = renamer(source, table)
     return source
 
 
-def _table(renames: Sequence[rules.Rename], since: str, forward: bool) -> dict[str, str]:
-    direction = "forward" if forward else "backward"
-    chosen = [rule for rule in renames if rule.since == since and rule.only in (None, direction)]
-    return {r.old: r.new for r in chosen} if forward else {r.new: r.old for r in chosen}
+@functools.cache
+def _tables(since: str, forward: bool) -> list[tuple[Renamer, dict[str, str]]]:
+    tables: dict[Renamer, dict[str, str]] = {
+        renamer: {} for renamer in (rename, rename_members, rename_strings, drop_removed)
+    }
+    for row in RENAMES:
+        if row.since == since and row.only in (None, "forward" if forward else "backward"):
+            old, new = (row.old, row.new) if forward else (row.new, row.old)
+            renamer = {".": rename_members, '"': rename_strings}.get(old[0], rename)
+            if renamer is not rename:
+                old, new = old.strip('."'), new.strip('."')
+            tables[renamer if new else drop_removed][old] = new
+    return list(tables.items())
 
 
-def _members(source: str, table: dict[str, str]) -> str:
-    if not any(name in source for name in table):
+def _before_compile(source: str, version: str) -> str:
+    if has(version, COMPILE_SINCE) or not re.search("compile|relax_pipeline", source):
         return source
-    edits = Edits(source)
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Attribute) and node.attr in table:
-            end = edits.span(node)[1]
-            edits.splice(end - len(node.attr), end, table[node.attr])
-        elif isinstance(node, ast.keyword) and node.arg and node.arg in table:
-            start = edits.span(node)[0]
-            edits.splice(start, start + len(node.arg), table[node.arg])
-    return edits.result()
-
-
-def _calls(source: str, version: str) -> str:
-    """The two changes that are more than a name: `s_tir=True`, and targets as dicts."""
-    tree, edits = ast.parse(source), Edits(source)
-    bound, modern = imported(tree), has(version, rules.S_TIR_SINCE)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef):
-            for decorator in node.decorator_list:
-                call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
-                if (name := full_name(call.func, bound)) not in _PRIM_FUNC:
-                    continue
-                options = [ast.unparse(k) for k in call.keywords if k.arg != "s_tir"]
-                stated = len(options) < len(call.keywords)
-                blocks = name == _PRIM_FUNC[0] or ".sblock(" in ast.unparse(node)
-                if modern and blocks and not stated:
-                    options.append("s_tir=True")
-                elif modern or not stated:
-                    continue
-                listed = f"({', '.join(options)})" if options else ""
-                edits.replace(decorator, ast.unparse(call.func) + listed)
-        elif modern and isinstance(node, ast.Call | ast.Assign):
-            for value in _direct_values(node):
-                text = value.value if isinstance(value, ast.Constant) else None
-                if isinstance(text, str) and _TARGET_WITH_OPTIONS.fullmatch(text):
-                    options_text = json.dumps(parse_target(text)).replace(": true", ": True")
-                    edits.replace(value, options_text)
-    return edits.result()
-
-
-def _direct_values(node: ast.Call | ast.Assign) -> list[ast.expr]:
-    if isinstance(node, ast.Assign):
-        return [node.value]
-    return [*node.args, *(keyword.value for keyword in node.keywords)]
+    build = "tvm.relax.build" if re.search(r"\brelax\b", source) else "tvm.build"
+    return rename_members(rename(source, {"tvm.compile": build}), {"relax_pipeline": "pipeline"})

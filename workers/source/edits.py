@@ -18,6 +18,15 @@ class Edits:
     def replace(self, node: ast.expr | ast.stmt, text: str) -> None:
         self.splice(*self.span(node), text)
 
+    def replace_within(self, node: ast.expr, old: str, new: str) -> None:
+        """The first `old` in the node's text, if there is one."""
+        if (start := self._text.find(old.encode(), *self.span(node))) >= 0:
+            self.splice(start, start + len(old.encode()), new)
+
+    def text(self, node: ast.expr | ast.stmt | ast.keyword) -> str:
+        """As it was written."""
+        return self._text[slice(*self.span(node))].decode()
+
     def splice(self, start: int, end: int, text: str) -> None:
         self._edits.append((start, end, text))
 

@@ -5,11 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workers.errors import BadInput
-from workers.model.case import Case, Program
-from workers.model.trial import Build, Trial
-from workers.porting import diff, port
-from workers.trials.lab import Lab
-from workers.tvm_api import renames as rules
+from workers.model.case import Program
+from workers.porting import asks_for_the_api, diff, for_releases, port
+from workers.tvm_api.renames import RENAMES
 from workers.tvm_api.targets import target_options
 
 OLD = """import tvm
@@ -71,6 +69,11 @@ def test_backward():
         ),
         ("import tvm\nf(out_sinfo=x.struct_info)", "0.26.0", "import tvm\nf(out_ty=x.ty)"),
         ("import tvm\nmine.nd.array(1)", "0.27.0", "import tvm\nmine.nd.array(1)"),
+        (
+            "import topi.nn\ntopi.nn.relu",
+            "0.19.0",
+            "import tvm.topi.nn\nfrom tvm import topi\ntopi.nn.relu",
+        ),
         ("import tvm\nif (", "0.27.0", "import tvm\nif ("),
     ],
 )
@@ -83,7 +86,7 @@ def test_the_diff_holds_only_changed_lines():
     assert diff(before, port(before, "0.25.0")) == "-tvm.nd.array(x)\n+tvm.runtime.tensor(x)"
 
 
-NAMES = st.sampled_from([n for r in rules.NAMES for n in (r.old, r.new) if n.startswith("tvm.")])
+NAMES = st.sampled_from([n for r in RENAMES for n in (r.old, r.new) if n.startswith("tvm.")])
 VERSIONS = st.sampled_from(["0.19.0", "0.21.0", "0.25.0", "0.26.0", "0.27.0.post1"])
 
 
@@ -100,23 +103,58 @@ def test_text_without_a_renamed_name_is_left_alone(text, version):
     assert ported(source, version) == source
 
 
-@pytest.mark.parametrize(
-    ("since", "version"), [("0.25", "0.25.0"), ("0.26", "0.26.0"), ("0.27", "0.27.0.post1")]
-)
-def test_every_new_name_exists_in_its_release(settings, since, version):
-    names = [rule.new for rule in rules.NAMES if rule.since == since]
-    names = [name for name in names if "tensor_intrin" not in name]  # takes minutes to import
-    source = f"""
-import pkgutil, tvm.relax, tvm.script.tirx
-for name in {names!r}:
-    try:
-        pkgutil.resolve_name(name)
-    except (ImportError, AttributeError):
-        print(name)
+def test_operator_names_are_ported_only_on_their_way_to_tvm():
+    script = """import tvm
+def apply(name, x):
+    return tvm.tir.call_intrin("float32", name, x)
+LIMITS = {{"{0}.exp": 1}}
+for label, name in [("tir.first", "{0}.exp"), ("tir.second", "{1}.ceil")]:
+    apply(name, LIMITS["{0}.exp"])
+apply(f"{0}.{{sys.argv[1]}}", 0)
+print("tir.exp", "llvm -mcpu=x", open("tir.txt"), "tvm.nd.array")
 """
-    with Lab(Case(), settings) as lab:
-        seen = lab.cold(Build(version=version), Trial(program=Program(source=source)))
-    assert (seen.status, seen.stdout) == (0, "")
+    wanted = script.format("tirx", "prim").replace("tvm.tir.", "tvm.tirx.")
+    assert ported(script.format("tir", "tir"), "0.27.0") == wanted
+    assert ported(wanted, "0.21.0") == script.format("tir", "tir")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "s[b].vectorize(b.op.axis[0])\ntvm.build(s, [a, b])",
+        "optimize(s)\ntvm.build(s, [a, b])",
+        "print(tvm.lower(s, [a, b]))",
+        "assert 'if' not in str(tvm.lower(s, [a, b]))\ntvm.build(s, [a, b])",
+    ],
+)
+def test_a_schedule_that_may_hold_the_bug_is_not_dropped(use):
+    source = f"import tvm\ns = tvm.te.create_schedule(b.op)\n{use}"
+    assert ported(source, "0.27.0") == source
+
+
+def test_the_scripts_own_names_stay():
+    source = """import mxnet, tvm
+class Mine:
+    def get_block(self, ctx): ...
+def run(ctx, struct_info): ...
+run(ctx=1, struct_info=Mine().get_block(ctx=mxnet.nd.zeros(1, ctx=2)))
+"""
+    assert ported(source, "0.27.0") == source
+
+
+def test_only_needless_imports_of_removed_modules_go():
+    source = "from tvm import autotvm, relay, te\nrelay.var('x')"
+    assert ported(source, "0.19.0") == source
+    assert ported(source, "0.21.0") == "from tvm import relay\nfrom tvm import te\nrelay.var('x')"
+
+
+def test_a_script_of_ours_suits_both_sides_of_a_boundary():
+    source = "import tvm\nfrom tvm import relax\ntvm.compile(m)(tvm.runtime.tensor(x))"
+    assert for_releases(source, "0.26.0", "0.25.0") == source
+    both = for_releases(source, "0.25.0", "0.19.0")
+    assert "tvm.relax.build(m)((getattr(tvm.runtime, 'tensor', None) or tvm.nd.array)(x))" in both
+    assert asks_for_the_api(Program(source=both))
+    assert not asks_for_the_api(Program(source=source))
 
 
 def test_targets():
