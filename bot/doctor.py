@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import repro_templates
-from bot.service.checks import check_service
 from bot.settings import Settings
 from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault
@@ -71,6 +70,8 @@ def diagnose(settings: Settings, *, service: bool) -> Iterator[Diagnosis]:
         text = f"not checked, as {PREFIX}REPOSITORIES is unset; `doctor --service` checks it"
         yield Diagnosis("Service", "note", text)
         return
+    from bot.service.checks import check_service  # It brings the database and GitHub.
+
     for each in check_service(settings):
         yield Diagnosis(each.name, "problem" if each.problem else "ok", each.problem or each.detail)
 
