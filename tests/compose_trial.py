@@ -1,7 +1,7 @@
 """`make compose-trial`: docker-compose.yml on Docker's engine, from a report to its comment.
 
-It follows docs/deploy.md in a copy of the repository. The engine, the images and the network
-namespace are its own and go when it ends. Only GitHub is a stand-in.
+It follows docs/deploy.md in a copy of the repository, once for each kind of sandbox. The engines,
+the images and the network namespace are its own and go when it ends. Only GitHub is a stand-in.
 """
 
 import ctypes
@@ -73,14 +73,29 @@ def deploy(github):
     run("docker-compose", "up", "--detach", "--wait")
 
 
-def report(github):
-    """A report must end in one comment that has the verdict and the reduced script."""
-    error = "Binary operators must have the same datatype for both operands"
-    number = github.open_issue(*script_report(FIXED_IN_0_26, f"TypeError: {error}"))
-    wait_for(lambda: any("repro.py" in body for body in github.bot_comments(number)), 600)
+def use_second_engine(url, cache):
+    socket = Path(url.removeprefix("unix://"))
+    os.chown(cache, 10001, -1)
+    Path(cache).chmod(0o755)
+    run("sh", "-c", f"docker save localhost/tvm-repro | docker -H {url} load")
+    with Path(".env").open("a") as env:
+        print("COMPOSE_FILE=docker-compose.yml:deploy/compose.engine.yml", file=env)
+        print(f"SANDBOX_SOCKET={socket}", f"SANDBOX_CACHE={cache}", sep="\n", file=env)
+        print(f"SANDBOX_GROUP={socket.stat().st_gid}", file=env)
+    run("docker-compose", "up", "--detach", "--wait")
+
+
+def check(github):
+    """The worker is well, and a report ends in one comment with the verdict and a small script."""
+    worker = ("docker-compose", "exec", "-T", "worker")
+    assert "not-for-workers" not in run(*worker, "env", stdout=subprocess.PIPE)
+    run(*worker, "tvm-repro", "doctor")
+    error = "TypeError: Binary operators must have the same datatype for both operands"
+    number = github.open_issue(*script_report(FIXED_IN_0_26, error))
+    wait_for(lambda: any("⏳" not in body for body in github.bot_comments(number)), 900)
     [comment] = github.bot_comments(number)
-    print(comment)
-    assert "fixed" in comment.lower()
+    print(comment, flush=True)
+    assert "Fixed in 0.26.0" in comment and "```python" in comment
 
 
 def main():
@@ -91,14 +106,17 @@ def main():
             ".venv", ".git", ".env", "secrets", "tests"
         ))  # fmt: skip
         os.chdir(copy)
-        with docker_engine(networks=True) as url:
+        with (
+            tempfile.TemporaryDirectory() as cache,
+            docker_engine() as second,
+            docker_engine(networks=True) as url,
+        ):
             os.environ |= {"DOCKER_HOST": url, "ENGINE": "docker", "DOCKER_BUILDKIT": "0"}
             try:
                 deploy(github)
-                worker = ("docker-compose", "exec", "-T", "worker")
-                assert "not-for-workers" not in run(*worker, "env", stdout=subprocess.PIPE)
-                run(*worker, "tvm-repro", "doctor")
-                report(github)
+                check(github)
+                use_second_engine(second, cache)
+                check(github)
             except BaseException:
                 subprocess.run(["docker-compose", "logs", "--tail", "30"])
                 raise
