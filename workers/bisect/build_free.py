@@ -7,7 +7,7 @@ is tried on both wheels, and is not named if either contradicts it.
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import zip_longest
 
 from workers.bisect.builds.binary_search import BinarySearch
 from workers.bisect.builds.experiments import Answer, End, Experiment, ask
@@ -62,7 +62,7 @@ class OverlaySearch:
     ) -> CommitEvidence | None:
         """Both hold the commits that change files which the case runs. Raises OutOfTime.
 
-        `idle` ones change only functions that it never calls, so they rival no commit that stands.
+        `idle` ones change only functions that it never calls, so they are tried only in whole trees.
         """
         self._idle = idle
         for change in self._leads(likeliest, in_order):
@@ -72,7 +72,7 @@ class OverlaySearch:
         return standing[0] if len(standing) == 1 and self._enough_alone(standing[0]) else None
 
     def _leads(self, likeliest: Sequence[Change], in_order: Sequence[Change]) -> Iterator[Change]:
-        yield from filter(self._is_worth_trying, likeliest[:THOROUGH])
+        yield from (change for change in likeliest[:THOROUGH] if change not in self._idle)
         yield from self._flipping(likeliest[THOROUGH:SHORTLIST])
         if not self._any_stands():
             rest = [change for change in likeliest[SHORTLIST:] if not change.native]
@@ -80,22 +80,21 @@ class OverlaySearch:
         if not self._any_stands():
             yield from self._turning_points(in_order)
 
-    def _is_worth_trying(self, change: Change) -> bool:
-        return change not in self._idle or not self._any_stands()
-
     def _any_stands(self) -> bool:
         return any(record.stands for record in self.tried.values())
 
     def _flipping(self, changes: Sequence[Change]) -> Iterator[Change]:
         """Those whose patch changes the outcome on a wheel."""
-        rest = (
-            each for each in changes if self._is_worth_trying(each) and any(self._patches(each))
-        )
-        while pair := list(islice(rest, 2)):
+        rest = [each for each in changes if each not in self._idle and any(self._patches(each))]
+        for pair in (rest[n : n + 2] for n in range(0, len(rest), 2)):
             records = [self.tried.setdefault(change, CommitEvidence(change)) for change in pair]
-            for end in self._ends:
-                unanswered = [record for record in records if not record.answers]
-                self._run([(each, end, end.patch(each.change)) for each in unanswered])
+            plans = [
+                [(each, end, how) for end in self._ends if (how := end.patch(each.change))]
+                for each in records
+            ]
+            # Each on the first wheel that it fits, and on the second if that one cannot tell.
+            for turn in zip_longest(*plans):
+                self._run([plan for plan in turn if plan and not plan[0].answers])
             yield from (record.change for record in records if record.flips)
 
     def _patches(self, change: Change) -> list[Experiment | None]:

@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from workers.bisect.history.changes import Change, is_native, is_python
@@ -18,8 +18,10 @@ from workers.reasons.bisect import Source, Suspicion, joined
 
 MAX_DIFF = 30_000
 """Characters read of each file's diff. What is longer is a move or a rewrite."""
-TELLING_SHARE = 0.1
+TELLING_SHARE = 0.15
 """A clue that more of the commits have says nothing of any one of them."""
+FAR_BEHIND = 0.4
+"""Below this share of the first suspect's score, a commit would only fill the list."""
 ERROR_TEXT = "text:error"
 PARTS = {
     "subject": 2.0,
@@ -90,13 +92,33 @@ def rank(
             (p * (0.3 if c.source == Source.RUN else 1), c, part) for p, c, part in findings
         ]
         suspicion = prior * _total(findings) * (1 if change.native else 0.6)
-        telling = [each for each in findings if holders[each[1].key] <= few]
-        ranked.append(Ranked(change, score, suspicion, _reason(findings), _is_linked(telling)))
+        matched = [
+            (clue, by_part, holders[key] <= few)
+            for key, by_part in strengths.items()
+            for clue in clues[key]
+        ]
+        ranked.append(Ranked(change, score, suspicion, _reason(findings), _is_linked(matched)))
+    # Running can clear a Python commit, so only native ones set the bar.
+    bar = max((each.suspicion for each in ranked if each.change.native), default=0) * FAR_BEHIND
+    ranked = [replace(each, linked=each.linked and each.suspicion >= bar) for each in ranked]
     return sorted(ranked, key=lambda each: each.score)[::-1]
 
 
-def _is_linked(findings: list[tuple[float, Clue, str]]) -> bool:
-    return any(part in ("places", "subject", "file names", "functions") for _, _, part in findings)
+def _is_linked(matched: list[tuple[Clue, dict[str, float], bool]]) -> bool:
+    """It changes a place of the failure, or its subject has a rare clue, or two sources agree.
+
+    One shared word in a diff is chance, and most of what ran runs in every case.
+    """
+    sources = set()
+    for clue, parts, rare in matched:
+        ran = clue.source == Source.RUN
+        if "places" in parts and (rare or not ran):
+            return True
+        if rare and not ran:
+            if "subject" in parts:
+                return True
+            sources.add(clue.source)
+    return len(sources) > 1
 
 
 def _total(findings: list[tuple[float, Clue, str]]) -> float:
