@@ -51,7 +51,9 @@ def _paragraphs(
     if bisection := findings.bisection:
         if steps and bisection.steps:
             yield _steps(findings, bisection.steps)
-        yield say(wording.search(bisection), *_commits(bisection), bisection.evidence)
+        details = [*_commits(bisection)]
+        details.insert(0 if bisection.timeouts else len(details), bisection.evidence)
+        yield say(wording.search(bisection), *details)
     for change in findings.tried:
         if change.steps:
             yield _steps(findings, change.steps)

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Coroutine
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
 from bot import duplicates
 from bot.artifacts import artifacts
 from bot.comment.text import line
 from bot.pages import access
-from bot.pages.views import page
+from bot.pages.views import Paging, page, root_of
 from bot.settings import Settings
 from bot.store import Store
 from bot.store.tables import Investigation
@@ -23,6 +23,7 @@ from workers.errors import Fault
 
 PAGE_SIZE = 50
 _FILTERS = ("verdict", "version", "target", "pass")
+_PageNumber = Annotated[int, Query(alias="page", ge=1)]
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -46,31 +47,52 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
 
     @routes.get("/")
     def listing(
-        request: Request, q: Annotated[str, Query(max_length=500)] = "", before: int | None = None
+        request: Request,
+        q: Annotated[str, Query(max_length=500)] = "",
+        before: int | None = None,
+        state: Literal["open", "closed", ""] = "",
     ) -> Response:
         chosen = {kind: value for kind in _FILTERS if (value := request.query_params.get(kind))}
-        rows = store.search(line(q), chosen, before=before, limit=PAGE_SIZE + 1)
-        query = chosen | ({"q": q} if q else {})
+        is_open = state == "open" if state else None
+        rows = store.search(
+            line(q, 500), chosen, before=before, limit=PAGE_SIZE + 1, is_open=is_open
+        )
+        query = chosen | {name: value for name, value in (("q", q), ("state", state)) if value}
         older = len(rows) > PAGE_SIZE and urlencode(query | {"before": rows[PAGE_SIZE - 1].id})
         return page(
             request,
             "list.html",
             rows=rows[:PAGE_SIZE],
             query=query,
-            choices={kind: store.facet_values(kind) for kind in _FILTERS},
+            choices={kind: store.facet_values(kind) for kind in _FILTERS}
+            | {"state": ["open", "closed"]},
             older=older,
             newest=None if before is None else urlencode(query),
         )
 
     @routes.get("/queue")
-    def queue(request: Request) -> Response:
-        return page(request, "queue.html", jobs=store.queue(), retractions=store.retractions())
+    def queue(request: Request, number: _PageNumber = 1) -> Response:
+        totals = store.queue_totals()
+        paging = Paging(number, PAGE_SIZE, sum(totals.values()))
+        jobs = [(job, store.find(job)) for job in store.queue(None, PAGE_SIZE, paging.offset)]
+        return page(request, "queue.html", jobs=jobs, totals=totals, paging=paging)
+
+    @routes.get("/retractions")
+    def retractions(request: Request, number: _PageNumber = 1) -> Response:
+        paging = Paging(number, PAGE_SIZE, store.retraction_total())
+        found = store.retractions(None, PAGE_SIZE, paging.offset)
+        return page(request, "retractions.html", retractions=found, paging=paging)
+
+    @routes.get("/investigations")
+    @routes.get("/investigations/")
+    def to_the_list(request: Request) -> Response:
+        return RedirectResponse(root_of(request))
 
     @routes.get("/investigations/{investigation_id}")
     def investigation(request: Request, investigation_id: int) -> Response:
         row = find(investigation_id)
-        findings = None if row.retracted else row.findings
-        keys = duplicates.keys(findings) if findings else set()
+        standing = None if row.retracted else row.findings
+        keys = duplicates.keys(standing) if standing else set()
         alike = [
             (other, duplicates.reason(min(shared)))
             for other in store.sharing(keys)
@@ -83,8 +105,8 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
             request,
             "investigation.html",
             row=row,
-            findings=findings,
-            files=artifacts(findings) if findings else {},
+            findings=row.findings,
+            files=artifacts(standing) if standing else {},
             duplicates=alike,
             jobs=store.queue(row),
             retractions=store.retractions(row.id, limit=1) if row.retracted else [],
@@ -107,6 +129,10 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
             return FileResponse(blobs.path(content), headers=headers)
         except Fault as error:
             raise HTTPException(404, "That file is no longer stored. Run it again.") from error
+
+    @routes.get("/{anything:path}")
+    def unknown(anything: str) -> Response:
+        raise HTTPException(404, "There is no page at this address.")
 
     return routes
 

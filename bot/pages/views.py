@@ -1,5 +1,8 @@
 """The templates, and the helpers that they may call. Everything is escaped."""
 
+import math
+import time
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from fastapi import Request
@@ -13,10 +16,34 @@ from bot.comment.text import printable, spans
 from bot.pages.drawing import draw
 
 
+@dataclass(frozen=True)
+class Paging:
+    """A queue shrinks while it is read, so a page past the end is the last page."""
+
+    wanted: int
+    size: int
+    total: int
+
+    @property
+    def last(self) -> int:
+        return max(1, math.ceil(self.total / self.size))
+
+    @property
+    def number(self) -> int:
+        return min(self.wanted, self.last)
+
+    @property
+    def offset(self) -> int:
+        return (self.number - 1) * self.size
+
+
+def root_of(request: Request) -> str:
+    """Relative links also work behind a proxy that serves the pages under a prefix."""
+    return "../" * (request.url.path.count("/") - 1) or "./"
+
+
 def page(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
-    # Relative links also work behind a proxy that serves the pages under a prefix.
-    root = "../" * (request.url.path.count("/") - 1) or "./"
-    html = _TEMPLATES.get_template(template).render(root=root, **values)
+    html = _TEMPLATES.get_template(template).render(root=root_of(request), **values)
     return HTMLResponse(printable(html), status)
 
 
@@ -31,6 +58,13 @@ def _moment(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
+def _age(moment: float) -> str:
+    seconds = max(0, int(time.time() - moment))
+    if seconds < 120:
+        return f"{seconds} s"
+    return f"{seconds // 60} min" if seconds < 7200 else f"{seconds // 3600} h"
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("bot.pages"),
     autoescape=True,
@@ -40,4 +74,4 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals.update(wording=wording, links=links, draw=draw)
-_TEMPLATES.filters.update(sentence=_sentence, moment=_moment)
+_TEMPLATES.filters.update(sentence=_sentence, moment=_moment, age=_age)

@@ -63,6 +63,7 @@ def restore(store: Store, settings: Settings, source: Path) -> None:
                 _read_files(archive, BlobStore(settings))
     except (OSError, KeyError, zipfile.BadZipFile, zlib.error) as error:
         raise BadInput(f"Cannot restore {source}: {error}") from None
+    store.update_index()
 
 
 def _plain(stored: Table) -> TableClause:

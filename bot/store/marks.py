@@ -10,6 +10,7 @@ from bot.store.tables import Mark
 
 BEGAN = "began"
 """When the service first ran. Older issues and commands are not its to answer unasked."""
+INDEX_VERSION = "index-version"
 GITHUB_PAUSE = "github-paused-until"
 GITHUB_PAUSE_SECONDS = "github-paused-for"
 

@@ -2,20 +2,41 @@
 
 from collections.abc import Iterable, Mapping
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import aliased
 
 from bot.github.values import Issue
-from bot.store import investigations, jobs
+from bot.settings import Settings
+from bot.store import facets as facet_index
+from bot.store import investigations, jobs, marks
 from bot.store.database import Database
-from bot.store.investigations import FACET_LENGTH
 from bot.store.tables import Facet, Investigation, Job, JobState, Retraction
 from workers.model.case import Case
 from workers.model.findings import Findings
 
+_QUEUED = Job.state.in_((*jobs.UNFINISHED, JobState.SET_ASIDE))
+
 
 class Store(Database):
     """Thread-safe. The rows that it returns are snapshots."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.update_index()
+
+    def update_index(self) -> None:
+        """Index what an older release stored. In batches, so that deliveries get their turn."""
+        with self.read() as session:
+            if marks.get(session, marks.INDEX_VERSION) == facet_index.VERSION:
+                return
+            ids = list(session.scalars(select(Investigation.id)))
+        for start in range(0, len(ids), 50):
+            batch = select(Investigation).where(Investigation.id.in_(ids[start : start + 50]))
+            with self.write() as session:
+                for row in session.scalars(batch).all():
+                    facet_index.index(session, row)
+        with self.write() as session:
+            marks.put(session, marks.INDEX_VERSION, facet_index.VERSION)
 
     def get(self, investigation_id: int) -> Investigation | None:
         if not 0 < investigation_id < 2**31:
@@ -34,10 +55,16 @@ class Store(Database):
         *,
         before: int | None = None,
         limit: int = 50,
+        is_open: bool | None = None,
     ) -> list[Investigation]:
-        """Newest first. `text` is words of the title or an issue's number; `before` is an id."""
-        query, position = select(Investigation), Investigation.id
-        for count, (kind, value) in enumerate((facets or {}).items()):
+        """Newest first; `before` is an id. A version and a target must fail together."""
+        query, position, wanted = select(Investigation), Investigation.id, dict(facets or {})
+        if {"version", "target"} <= wanted.keys():
+            pair = facet_index.failing(wanted.pop("version"), wanted.pop("target"))
+            wanted[facet_index.FAILS] = pair
+        if is_open is not None:
+            query = query.where(Investigation.open == is_open)
+        for count, (kind, value) in enumerate(wanted.items()):
             facet = aliased(Facet)
             matches = facet.investigation_id == Investigation.id
             matches &= (facet.kind == kind) & (facet.value == value)
@@ -48,7 +75,7 @@ class Store(Database):
                 query, position = query.join(facet, matches), facet.investigation_id
         if before is not None:
             query = query.where(position < max(0, min(before, 2**31 - 1)))
-        query = query.where(*map(_mentions, text.split()[:10]))
+        query = query.where(*map(facet_index.mentions, text.split()[:10]))
         with self.read() as session:
             return list(session.scalars(query.order_by(position.desc()).limit(limit)))
 
@@ -69,30 +96,43 @@ class Store(Database):
     def sharing(self, keys: Iterable[str], limit: int = 50) -> list[Investigation]:
         """Those with any of these duplicate keys, oldest first. A retracted one has no keys."""
         holders = select(Facet.investigation_id).where(
-            Facet.kind == "key", Facet.value.in_([key[:FACET_LENGTH] for key in keys])
+            Facet.kind == facet_index.KEY,
+            Facet.value.in_([key[: facet_index.LENGTH] for key in keys]),
         )
         query = select(Investigation).where(Investigation.id.in_(holders))
         with self.read() as session:
             return list(session.scalars(query.order_by(Investigation.id).limit(limit)))
 
-    def queue(self, issue: jobs.IssueKey | None = None, limit: int = 200) -> list[Job]:
+    def queue(
+        self, issue: jobs.IssueKey | None = None, limit: int = 200, offset: int = 0
+    ) -> list[Job]:
         """Jobs that are running, set aside or waiting, in that order."""
-        query = select(Job).where(Job.state.in_((*jobs.UNFINISHED, JobState.SET_ASIDE)))
+        query = select(Job).where(_QUEUED)
         if issue:
             query = query.filter_by(repository_id=issue.repository_id, number=issue.number)
         with self.read() as session:
             ordered = query.order_by(Job.state, Job.priority, Job.id)
-            return list(session.scalars(ordered.limit(limit)))
+            return list(session.scalars(ordered.offset(offset).limit(limit)))
+
+    def queue_totals(self) -> dict[str, int]:
+        """By state."""
+        query = select(Job.state, func.count()).where(_QUEUED).group_by(Job.state)
+        with self.read() as session:
+            return dict(session.execute(query.order_by(Job.state)).all())
 
     def retractions(
-        self, investigation_id: int | None = None, limit: int = 200
+        self, investigation_id: int | None = None, limit: int = 200, offset: int = 0
     ) -> list[Retraction]:
         """Newest first."""
-        query = select(Retraction).order_by(Retraction.id.desc()).limit(limit)
+        query = select(Retraction).order_by(Retraction.id.desc()).offset(offset).limit(limit)
         if investigation_id is not None:
             query = query.filter_by(investigation_id=investigation_id)
         with self.read() as session:
             return list(session.scalars(query))
+
+    def retraction_total(self) -> int:
+        with self.read() as session:
+            return session.scalar(select(func.count(Retraction.id))) or 0
 
     def record(
         self,
@@ -114,11 +154,3 @@ class Store(Database):
                 row.public = True
                 jobs.add_once(session, row, jobs.PUBLISH)
             return row
-
-
-def _mentions(word: str) -> ColumnElement[bool]:
-    in_title = Investigation.title.icontains(word, autoescape=True)
-    digits = word.removeprefix("#")
-    if digits.isascii() and digits.isdigit() and len(digits) < 10:
-        return in_title | (Investigation.number == int(digits))
-    return in_title

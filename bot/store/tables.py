@@ -51,7 +51,7 @@ class Investigation(Table):
 
 
 class Facet(Table):
-    """One thing to find an investigation by: a verdict, version, target, pass or duplicate key."""
+    """One thing to find an investigation by: see `bot.store.facets`."""
 
     __tablename__ = "facets"
 

@@ -19,6 +19,8 @@ SHOWN = {
     "/": ["TopK breaks Add", "A build broke", "It fails", "Called wrong"],
     "/?verdict=regression&version=0.26.0&target=llvm": ["A build broke"],
     "/?pass=FuseOps": ["TopK breaks Add"],
+    "/?q=TopK+Add+dtypes": ["TopK breaks Add"],
+    "/retractions": ["Called wrong", "That is rounding."],
     "/queue": ["example/tvm#2", "example/tvm#3"],
     "/investigations/1": [
         *("TypeError: dtypes differ", "the log of the failing run", "onnx 1.20.0", "+new_name()"),

@@ -40,10 +40,10 @@ class Site:
         self._thread = threading.Thread(target=self._server.run, args=([listener],))
         self._thread.start()
 
-    def add(self, number, title, findings, case=None):
+    def add(self, number, title, findings, case=None, **fields):
         url = f"https://github.com/example/tvm/issues/{number}"
         issue = Issue(
-            repository_id=1, repository="example/tvm", number=number, title=title, url=url
+            repository_id=1, repository="example/tvm", number=number, title=title, url=url, **fields
         )
         return self.store.record(issue, case or Case(), findings, keys=duplicates.keys(findings))
 

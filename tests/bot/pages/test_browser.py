@@ -26,7 +26,7 @@ FULL = fixed(
 
 
 def titles(page):
-    return page.locator(".rows a")
+    return page.locator(".rows > li > div > a")
 
 
 def test_search_and_each_filter(site, page):
@@ -117,16 +117,126 @@ def test_dark_mode(page):
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 19, 24)")
 
 
-def test_the_queue_and_a_retraction(site, page):
+def search(page, **fields):
+    page.goto("/")
+    page.get_by_role("searchbox").fill(fields.pop("q", ""))
+    for name, value in fields.items():
+        page.locator(f"select[name={name}]").select_option(value)
+    page.get_by_role("button", name="Filter").click()
+    return titles(page)
+
+
+def two_targets(on_cuda):
+    summary = "InternalError: the instruction is unimplemented for bfloat16 operands"
+    runs = [run("0.26.0", summary=summary), run("0.26.0", on_cuda, "cuda", summary=summary)]
+    return Findings(verdict="present", runs=runs)
+
+
+def test_a_version_and_a_target_must_fail_together(site, page):
+    site.add(1, "Passes on the GPU", two_targets("passed"))
+    site.add(2, "Fails on both", two_targets("reproduced"))
+    expect(search(page, version="0.26.0", target="cuda")).to_have_text(["Fails on both"])
+
+
+def test_the_open_issues_that_are_fixed_are_listed_with_their_commit(site, page):
+    for number in range(1, 64):
+        site.add(number, f"Bug {number}", FULL, open=number <= 3)
+    expect(search(page, verdict="fixed", state="open")).to_have_text(["Bug 3", "Bug 2", "Bug 1"])
+    expect(page.get_by_role("link", name="0123456")).to_have_count(3)
+
+
+def test_search_by_reference_operator_pass_and_error(site, page):
+    site.add(1, "Indices are int32", FULL)
+    site.add(3, "Another report", Findings(verdict="needs-info"))
+    for text in (
+        *("Example/TVM#1", "https://github.com/example/tvm/issues/1#issuecomment-5"),
+        *("topk", "FuseOps", "TypeError: dtypes differ", "#42", "0123456789ab"),
+    ):
+        expect(search(page, q=text)).to_have_text(["Indices are int32"])
+    expect(search(page, q="3")).to_have_text(["Another report"])
+    expect(search(page, q="example/other#1")).to_have_count(0)
+
+
+def retract(site, row):
+    with site.store.write() as session:
+        investigations.retract(session, investigations.find(session, row), "maintainer", MARKUP)
+
+
+def test_a_retracted_finding_is_shown_as_withdrawn(site, page):
+    retract(site, site.add(7, "TopK indices are int32", FULL))
+    page.goto("/queue")
+    page.get_by_role("link", name="Marked as wrong").click()
+    page.get_by_role("link", name="TopK").click()
+    expect(page.locator(".lead")).to_contain_text('marked the finding as wrong: "><script>')
+    expect(page.get_by_text("Withdrawn:").locator("..").locator("del")).to_contain_text("Fixed in")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    page.get_by_text("0.25.0, llvm: fails").click()
+    expect(page.get_by_text("the log's end")).to_be_visible()
+
+
+def test_a_long_queue_has_a_total_pages_titles_and_times(site, page):
     row = site.add(7, "TopK indices are int32", FULL)
     with site.store.write() as session:
-        stored = investigations.find(session, row)
-        investigations.retract(session, stored, "maintainer", MARKUP)
-        jobs.add_once(session, stored, jobs.PUBLISH)
+        for _ in range(250):
+            jobs.add(session, row, jobs.PUBLISH)
+        jobs.lease(running := jobs.next_due(session, jobs.OUTBOX), 30)
+        running.started_at -= 600
     page.goto("/queue")
-    expect(page.locator(".rows li").first).to_contain_text("waiting example/tvm#7 · publish")
-    page.get_by_role("link", name="TopK").click()
-    expect(page.locator(".lead")).to_contain_text(
-        'maintainer marked the finding as wrong: "><script>'
-    )
-    expect(page.locator("main")).not_to_contain_text("Reproduced")
+    expect(page.get_by_text("1 to 50 of 250 jobs. 1 running, 249 waiting.")).to_be_visible()
+    expect(page.locator(".rows li").first).to_contain_text("publish · running for 10 min")
+    expect(page.get_by_role("link", name="Marked as wrong")).to_be_in_viewport()
+    page.get_by_role("link", name="Next").click()
+    expect(page.get_by_text("51 to 100 of 250")).to_be_visible()
+    page.goto("/queue?page=99")
+    expect(page.get_by_text("201 to 250 of 250")).to_be_visible()
+    titles(page).first.click()
+    expect(page.locator("h1")).to_have_text("TopK indices are int32")
+
+
+def test_every_wrong_address_gets_a_page_with_navigation(site, browser):
+    site.add(1, "A report", FULL)
+    with browser.new_context(base_url=site.url) as context:  # `page` takes a 404 for an error
+        page = context.new_page()
+        for path, status, text in [
+            ("/investigations/", 200, "A report"),
+            ("/nope", 404, "There is no page at this address."),
+            ("/investigations/1/nope/", 404, "There is no page at this address."),
+            ("/?before=1", 200, "There are no older investigations."),
+        ]:
+            assert page.goto(path).status == status
+            expect(page.get_by_text(text)).to_be_visible()
+            page.get_by_role("link", name="Investigations", exact=True).click()
+            expect(titles(page)).to_have_text(["A report"])
+
+
+CUT_WORDS = """() => {
+    const texts = document.createTreeWalker(document.querySelector("table"), NodeFilter.SHOW_TEXT);
+    const cut = [], range = new Range();
+    while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/\\w+/g)) {
+        range.setStart(texts.currentNode, word.index);
+        range.setEnd(texts.currentNode, word.index + word[0].length);
+        if (range.getClientRects().length > 1) cut.push(word[0]);
+    }
+    return cut;
+}"""
+
+
+@pytest.mark.parametrize("text_size", ["100%", "200%"])
+def test_two_targets_are_readable_on_a_phone(site, page, text_size):
+    row = site.add(1, "Fails on both", two_targets("reproduced"))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"/investigations/{row.id}")
+    page.evaluate("size => document.documentElement.style.fontSize = size", text_size)
+    assert page.evaluate(CUT_WORDS) == []
+    assert page.locator("table").bounding_box()["width"] <= 390
+
+
+def test_each_page_links_to_its_own_issue(site, page):
+    site.add(5, "Another report", FULL)
+    retract(site, row := site.add(7, "The report", FULL))
+    with site.store.write() as session:
+        jobs.add(session, row, jobs.PUBLISH)
+    for path in ("/?q=7", "/queue", "/retractions", f"/investigations/{row.id}"):
+        page.goto(path)
+        link = page.get_by_role("link", name="example/tvm#")
+        expect(link).to_have_attribute("href", "https://github.com/example/tvm/issues/7")

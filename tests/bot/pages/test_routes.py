@@ -4,7 +4,7 @@ import pytest
 from tests.samples import fixed, minimized
 from workers.model.value import Blob
 
-PATHS = ["/", "/queue", "/investigations/1", "/investigations/1/files/repro.py"]
+PATHS = ["/", "/queue", "/retractions", "/investigations/1", "/investigations/1/files/repro.py"]
 
 
 def get(site, path, **options):
@@ -14,7 +14,7 @@ def get(site, path, **options):
 def test_a_token_guards_every_page_and_file(open_site):
     site = open_site(pages_token="sésame")
     site.add(1, "A secret title", fixed(minimized=minimized()))
-    for path in [*PATHS, "/investigations/99"]:
+    for path in [*PATHS, "/investigations/99", "/nope"]:
         for options in ({}, {"auth": ("", "wrong")}, {"headers": {"Authorization": "Basic %"}}):
             refused = get(site, path, **options)
             assert refused.status_code == 401
