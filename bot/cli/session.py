@@ -1,11 +1,12 @@
 """One investigation from the command line, from its source to its result."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot.cli.output import as_object, prepare_folder, save
 from bot.cli.progress import Progress
-from bot.cli.source import comma_list, parse_links, read_source
+from bot.cli.source import comma_list, parse_links, read_source, with_shapes
 from bot.downloads import Downloader
 from bot.wording import headline
 from workers import engine
@@ -27,6 +28,7 @@ class Session:
         versions: str,
         targets: str,
         out: Path | None,
+        shapes: Sequence[str] = (),
     ) -> None:
         self.progress = Progress()
         self._settings = WorkerSettings()
@@ -37,7 +39,7 @@ class Session:
         local = parse_links(links)
         releases = tuple(dict.fromkeys(map(self._release, comma_list(versions))))
         case = read_source(source, Downloader(self._blobs, links=local, fetch=fetch))
-        self._case = case.but(
+        self._case = with_shapes(case, shapes).but(
             versions=releases or case.versions, targets=comma_list(targets) or case.targets
         )
         if out:

@@ -62,7 +62,7 @@ class OverlaySearch:
     ) -> CommitEvidence | None:
         """Both hold the commits that change files which the case runs. Raises OutOfTime.
 
-        `idle` ones change only functions that it never calls, so they are tried only in whole trees.
+        `idle` ones change only functions that it never calls, and are tried only in whole trees.
         """
         self._idle = idle
         for change in self._leads(likeliest, in_order):
