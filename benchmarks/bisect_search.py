@@ -20,13 +20,13 @@ from pathlib import Path
 from bot.downloads import Downloader
 from bot.intake import read_file
 from workers.bisect import bisect
-from workers.bisect.history.clone import open_history
-from workers.bisect.history.overlays import Overlays
-from workers.bisect.history.repository import NoHistory, Repository
-from workers.bisect.history.span import find_release
 from workers.bisect.releases import found_boundary
 from workers.blobs import BlobStore
 from workers.culprit import find_culprit
+from workers.history.clone import open_history
+from workers.history.overlays import Overlays
+from workers.history.repository import NoHistory, Repository
+from workers.history.span import find_release
 from workers.matrix import run_matrix
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome

@@ -31,7 +31,7 @@ def backlog(
     from bot.cli.output import prepare_folder
     from bot.cli.progress import Progress
     from bot.cli.source import comma_list
-    from bot.service.issues.outbox import drain
+    from bot.service.jobs.attempts import drain
     from bot.settings import Settings
     from bot.store import Store
 

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from bot.service.backup import restore
 from bot.service.issues.outbox import comment_for
-from bot.service.jobs.payloads import Intake, Work
+from bot.service.payloads import Intake, Work
 from bot.service.web.listener import create_app
 from bot.settings import Settings
 from bot.store import Job, Store

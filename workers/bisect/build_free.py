@@ -12,7 +12,7 @@ from itertools import zip_longest
 from workers.bisect.builds.binary_search import BinarySearch
 from workers.bisect.builds.experiments import Answer, End, Experiment, ask
 from workers.bisect.builds.runner import Bench, Result
-from workers.bisect.history.changes import Change, is_python
+from workers.history.changes import Change, is_python
 from workers.model.judgement import Outcome
 
 THOROUGH = 2

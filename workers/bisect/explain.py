@@ -4,10 +4,10 @@ from workers.bisect.build_free import CommitEvidence, OverlaySearch
 from workers.bisect.builds.experiments import Experiment
 from workers.bisect.builds.flakiness import THRESHOLD, FailureRate
 from workers.bisect.builds.runner import Result
-from workers.bisect.history.changes import Change
-from workers.bisect.history.span import Span
 from workers.bisect.releases import Boundary
 from workers.bisect.suspects.ranking import Ranked
+from workers.history.changes import Change
+from workers.history.span import Span
 from workers.model.bisection import MOST_RESUMPTIONS, Commit, Suspect
 from workers.model.judgement import Outcome
 from workers.reasons.bisect import History, Search, Suspicion, Try, joined, sentence

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from workers.bisect import explain
 from workers.bisect.builds.runner import Bench, OutOfTime, Result, Setup
-from workers.bisect.history.changes import is_native, is_python, pull_request_of
-from workers.bisect.history.clone import open_history
-from workers.bisect.history.overlays import DoesNotApply, Overlay, Overlays
-from workers.bisect.history.repository import NoHistory, Repository
-from workers.bisect.history.span import find_release
 from workers.bisect.releases import bare, failure_rate
 from workers.bisect.wheels import CommitWheels
 from workers.errors import BadInput
+from workers.history.changes import is_native, is_python, pull_request_of
+from workers.history.clone import open_history
+from workers.history.overlays import DoesNotApply, Overlay, Overlays
+from workers.history.repository import NoHistory, Repository
+from workers.history.span import find_release
 from workers.model.bisection import TriedChange
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome

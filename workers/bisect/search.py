@@ -6,12 +6,6 @@ from workers.bisect import explain
 from workers.bisect.build_free import OverlaySearch
 from workers.bisect.builds.experiments import Answer, End, Experiment, answer
 from workers.bisect.builds.runner import COVERAGE_FILE, Bench, OutOfTime, Result
-from workers.bisect.history.changes import Change
-from workers.bisect.history.clone import open_history
-from workers.bisect.history.overlays import Overlays
-from workers.bisect.history.repository import NoHistory, Repository
-from workers.bisect.history.scopes import changed_scopes, never_run
-from workers.bisect.history.span import Span, find_release, read_span
 from workers.bisect.minimal_case import minimal_program
 from workers.bisect.releases import (
     Boundary,
@@ -27,6 +21,12 @@ from workers.bisect.suspects.ranking import Ranked, rank
 from workers.bisect.suspects.terms import names_in
 from workers.bisect.wheels import CommitWheels, WheelSearch
 from workers.errors import BadInput
+from workers.history.changes import Change
+from workers.history.clone import open_history
+from workers.history.overlays import Overlays
+from workers.history.repository import NoHistory, Repository
+from workers.history.scopes import changed_scopes, never_run
+from workers.history.span import Span, find_release, read_span
 from workers.model.bisection import Bisection, Commit, Suspect
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome

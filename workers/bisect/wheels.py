@@ -12,8 +12,8 @@ from pathlib import Path
 from workers.bisect.builds.binary_search import BinarySearch
 from workers.bisect.builds.experiments import Experiment
 from workers.bisect.builds.runner import Bench, OutOfTime, Setup
-from workers.bisect.history.changes import Change
-from workers.bisect.history.span import Span
+from workers.history.changes import Change
+from workers.history.span import Span
 from workers.model.judgement import Outcome
 from workers.model.trial import Build
 from workers.reasons.bisect import Label, Method

@@ -5,7 +5,7 @@ from bot.downloads import Downloader
 from bot.downloads.limits import Unavailable
 from bot.intake import Report, read_report
 from bot.service.issues import quotas, runs
-from bot.service.jobs.payloads import Intake, Work
+from bot.service.payloads import Intake, Work
 from bot.settings import Settings
 from bot.store import Job, Store, investigations, jobs
 from workers.blobs import BlobStore

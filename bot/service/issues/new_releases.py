@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from bot.service.issues import runs
-from bot.service.jobs.payloads import Work
+from bot.service.payloads import Work
 from bot.settings import Settings
 from bot.store import Investigation, Store, jobs, marks
 from bot.store.tables import Facet

@@ -12,8 +12,7 @@ from bot.duplicates import Duplicate
 from bot.github.client import GitHub
 from bot.github.errors import Forbidden, Gone
 from bot.github.values import OWN_PREFIX, Comment, Issue
-from bot.service.jobs.attempts import attempt, claim
-from bot.service.jobs.payloads import Reaction, Reply
+from bot.service.payloads import Reaction, Reply
 from bot.settings import Settings
 from bot.store import Investigation, Job, Store, jobs
 from workers.model.findings import Findings, Verdict
@@ -41,15 +40,6 @@ def send(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
             _converge(job, store, settings, github, issue)
         else:
             _reply_once(Reply.model_validate_json(job.payload), github, issue)
-
-
-def drain(store: Store, settings: Settings) -> int:
-    """Send what is due now, with no consumer running. Returns how many jobs are left."""
-    github = GitHub(settings)
-    # Nothing renews these leases, so they are long.
-    while job := claim(store, jobs.OUTBOX, settings.lease_seconds * 10):
-        attempt(job, store, settings, lambda job: send(job, store, settings, github))
-    return sum(job.lane == jobs.OUTBOX for job in store.queue(limit=100_000))
 
 
 def has_reply(comments: Iterable[Comment], login: str, key: object) -> bool:

@@ -4,7 +4,7 @@ import logging
 import time
 
 from bot.github.client import GitHub
-from bot.service.jobs.payloads import SyncRequest
+from bot.service.payloads import SyncRequest
 from bot.settings import Settings
 from bot.store import Store, investigations, jobs, marks
 from workers.errors import BadInput

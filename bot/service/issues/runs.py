@@ -11,9 +11,10 @@ from sqlalchemy.orm import Session
 from bot import comment, duplicates
 from bot.commands import Command
 from bot.comment.text import prose
-from bot.service.jobs.payloads import Intake, Reply, Work
+from bot.service.payloads import Intake, Reply, Work
 from bot.store import Investigation, Job, JobState, investigations, jobs, marks
 from bot.store.jobs import Priority
+from repro_templates.compat import DEVICE_KINDS
 from workers.engine import next_stage, resumes
 from workers.model.findings import Findings, Verdict
 from workers.model.judgement import Outcome
@@ -41,8 +42,8 @@ def enqueue(
 ) -> None:
     order = work.order
     target = order.findings.target if order.findings else order.case.reported_target
-    kinds = [name.partition(" ")[0] for name in (target, *order.case.targets)]
-    device = next((kind for kind in kinds if kind not in ("llvm", "c")), "")
+    kinds = (name.partition(" ")[0] for name in (target, *order.case.targets))
+    device = next((kind for kind in kinds if kind in DEVICE_KINDS), "")
     jobs.add(session, row, order.stage, work, priority, device=device, **columns)
 
 

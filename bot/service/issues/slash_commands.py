@@ -14,7 +14,7 @@ from bot.github.errors import Forbidden, RateLimited
 from bot.github.values import Comment, Issue
 from bot.service.issues import quotas, runs
 from bot.service.issues.outbox import has_reply
-from bot.service.jobs.payloads import Intake, Reaction
+from bot.service.payloads import Intake, Reaction
 from bot.settings import Settings
 from bot.store import Investigation, Store, investigations, jobs, marks
 from bot.store.tables import HandledCommand

@@ -10,7 +10,7 @@ from bot.github.errors import Gone
 from bot.github.reports import report_of
 from bot.service.issues import runs
 from bot.service.issues.slash_commands import CommandHandler, new_commands
-from bot.service.jobs.payloads import Intake, SyncRequest
+from bot.service.payloads import Intake, SyncRequest
 from bot.settings import Settings
 from bot.store import Investigation, Job, Store, investigations
 

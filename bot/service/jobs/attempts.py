@@ -8,8 +8,9 @@ from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from bot.github.client import GitHub
 from bot.github.errors import Denied, Gone, RateLimited, Unavailable
-from bot.service.issues import runs
+from bot.service.issues import outbox, runs
 from bot.service.issues.quotas import OverQuota
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, jobs, marks
@@ -78,6 +79,15 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
             runs.give_up(session, job, runs.OUR_FAULT)
     level = logging.WARNING if failure else logging.INFO
     log.log(level, "The job is %s. %s", job.state, note, extra=about(job))
+
+
+def drain(store: Store, settings: Settings) -> int:
+    """Send what is due now, with no consumer running. Returns how many jobs are left."""
+    github = GitHub(settings)
+    # Nothing renews these leases, so they are long.
+    while job := claim(store, jobs.OUTBOX, settings.lease_seconds * 10):
+        attempt(job, store, settings, lambda job: outbox.send(job, store, settings, github))
+    return sum(job.lane == jobs.OUTBOX for job in store.queue(limit=100_000))
 
 
 def cut_waits_short(store: Store, settings: Settings) -> None:

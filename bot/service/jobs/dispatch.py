@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 
 from bot.service.issues import runs
 from bot.service.jobs.attempts import about, claim, end
-from bot.service.jobs.payloads import Work
+from bot.service.payloads import Work
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, jobs
 from workers.errors import BadInput, Fault, Outage

@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from bot import commands
 from bot.github.values import OWN_PREFIX
-from bot.service.jobs.payloads import SyncRequest
+from bot.service.payloads import SyncRequest
 from bot.settings import Settings
 from bot.store import Store, investigations, jobs, marks
 from bot.store.tables import Delivery

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from bot.service.issues.outbox import drain
+from bot.service.jobs.attempts import drain
 from bot.store import Store, marks
 from tests.harness import reports
 from tests.harness.reports import nothing_to_run, script_report

@@ -1,13 +1,13 @@
 """A real git history of a toy compiler, and a lab that runs its releases in this process."""
 
 import re
-import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from packaging.version import Version
 
+from tests.harness.history import history  # noqa: F401
 from workers.errors import BadInput, Fault
 from workers.model.case import Case, Kind, Program, Symptom
 from workers.model.findings import Findings, Run, Verdict
@@ -17,56 +17,13 @@ from workers.model.observation import Observation, Raised
 BUG = "the axis is lost in conversion"
 
 
-class History:
-    def __init__(self, folder):
-        self.folder = folder
-        self.count = 0
-        folder.mkdir()
-        self.git("init", "--quiet", "--initial-branch=main")
-
-    def git(self, *arguments):
-        who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-        unsigned = ["-c", "commit.gpgSign=false", "-c", "tag.gpgSign=false"]
-        command = ["git", *who, *unsigned, *arguments]
-        return subprocess.check_output(command, cwd=self.folder, text=True).strip()
-
-    def commit(self, subject, files):
-        """A file's value is its text, None to delete it, or a pair to replace one by the other."""
-        for name, edit in files.items():
-            path = self.folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if edit is None:
-                path.unlink()
-            elif isinstance(edit, str):
-                path.write_text(edit)
-            else:
-                assert edit[0] in path.read_text()
-                path.write_text(path.read_text().replace(*edit))
-        self.count += 1
-        self.git("add", "--all")
-        self.git("commit", "--quiet", "--message", f"{subject} (#{self.count})")
-        return self.git("rev-parse", "HEAD")
-
-    def pull_request(self, number, files, start="main"):
-        self.git("checkout", "--quiet", "--detach", start)
-        head = self.commit("Work in progress", files)
-        self.git("update-ref", f"refs/pull/{number}/head", head)
-        self.git("checkout", "--quiet", "main")
-        return head
-
-
-@pytest.fixture
-def history(tmp_path):
-    return History(tmp_path / "tvm")
-
-
 class Toy:
     """TVM in three files. `convert()` raises BUG or does not; `NATIVE` is the C++ file's text."""
 
     OPS, HELPERS, CORE = "python/tvm/ops.py", "python/tvm/helpers.py", "src/core.cc"
     parallelism = 2
 
-    def __init__(self, history, settings, folder):
+    def __init__(self, history, settings, folder):  # noqa: F811
         self.history = history
         self.commit = history.commit
         self.settings = settings.model_copy(update={"tvm_git": str(history.folder)})
@@ -177,5 +134,5 @@ class Toy:
 
 
 @pytest.fixture
-def toy(history, settings, tmp_path):
+def toy(history, settings, tmp_path):  # noqa: F811
     return Toy(history, settings, tmp_path / "builds")

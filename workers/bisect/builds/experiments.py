@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from workers.bisect.builds.runner import Bench, Result, Setup
-from workers.bisect.history.changes import Change
-from workers.bisect.history.overlays import DoesNotApply, Overlay, Overlays
+from workers.history.changes import Change
+from workers.history.overlays import DoesNotApply, Overlay, Overlays
 from workers.model.judgement import Outcome
 from workers.model.trial import Build
 from workers.reasons.bisect import Label, Method

@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from workers.bisect.history.changes import Change, is_native, is_python
 from workers.bisect.suspects.clues import Clue, Evidence, clues_from, file_key, scope_keys
 from workers.bisect.suspects.terms import phrases_in, words_in
+from workers.history.changes import Change, is_native, is_python
 from workers.reasons.bisect import Source, Suspicion, joined
 
 MAX_DIFF = 30_000

@@ -17,8 +17,8 @@ from bot.service.issues.intake_job import RememberingDownloader
 from bot.service.issues.new_releases import retest
 from bot.service.issues.outbox import comment_for
 from bot.service.jobs.attempts import claim, cut_waits_short, end, pause_github, revive
-from bot.service.jobs.payloads import Work
 from bot.service.jobs.scheduler import tidy
+from bot.service.payloads import Work
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, investigations, jobs, marks
 from tests.samples import bisection

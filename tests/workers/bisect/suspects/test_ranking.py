@@ -1,8 +1,8 @@
-from workers.bisect.history.changes import read_changes
-from workers.bisect.history.repository import Repository
-from workers.bisect.history.scopes import changed_scopes
 from workers.bisect.suspects.clues import Evidence
 from workers.bisect.suspects.ranking import rank
+from workers.history.changes import read_changes
+from workers.history.repository import Repository
+from workers.history.scopes import changed_scopes
 from workers.model.observation import Frame
 
 CONVERTERS = "python/tvm/converters.py"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from workers.bisect.history.repository import NoHistory, Repository, git
+from workers.history.repository import NoHistory, Repository, git
 from workers.reasons.bisect import History
 from workers.settings import WorkerSettings
 

@@ -1,6 +1,6 @@
 import pytest
 
-from workers.bisect.history.merging import merge
+from workers.history.merging import merge
 
 BASE = "# note\nx = 1\n"
 

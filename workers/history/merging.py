@@ -4,7 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from workers.bisect.history.repository import git
+from workers.history.repository import git
 
 _WIDTH = 41
 _CONFLICT = re.compile(

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from workers.bisect.history.clone import open_history
+from workers.history.clone import open_history
 
 
 @pytest.fixture

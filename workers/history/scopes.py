@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from workers.bisect.history.changes import Change, is_python
-from workers.bisect.history.repository import Repository
+from workers.history.changes import Change, is_python
+from workers.history.repository import Repository
 
 _OPENING = re.compile(r"^(?:( *)(?:async )?(?:def|class) (\w+)|[A-Za-z_])", re.MULTILINE)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from workers.bisect.history.changes import Change, pull_request_of, read_changes
-from workers.bisect.history.repository import NoHistory, Repository
+from workers.history.changes import Change, pull_request_of, read_changes
+from workers.history.repository import NoHistory, Repository
 from workers.model.bisection import Commit
 from workers.reasons.bisect import History
 

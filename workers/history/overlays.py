@@ -4,9 +4,9 @@ import hashlib
 from functools import cache, cached_property
 from pathlib import Path
 
-from workers.bisect.history.changes import PACKAGE, is_python
-from workers.bisect.history.merging import merge
-from workers.bisect.history.repository import NoHistory, Repository
+from workers.history.changes import PACKAGE, is_python
+from workers.history.merging import merge
+from workers.history.repository import NoHistory, Repository
 from workers.reasons.bisect import History
 
 MAX_BYTES = 32_000_000

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from workers.bisect.history.repository import Repository
+from workers.history.repository import Repository
 from workers.model.bisection import Commit
 
 PACKAGE = "python/tvm/"

@@ -1,6 +1,6 @@
 import pytest
 
-from workers.bisect.history.scopes import never_run, scopes_at
+from workers.history.scopes import never_run, scopes_at
 
 SOURCE = """\
 class Pool:

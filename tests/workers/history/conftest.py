@@ -1,0 +1,1 @@
+from tests.harness.history import history  # noqa: F401
