@@ -16,6 +16,7 @@ from workers.model.case import Case
 from workers.model.findings import Culprit, Findings, Run, Verdict
 from workers.model.judgement import Obstacle, Outcome
 from workers.model.minimized import Graph, Minimized
+from workers.reasons.judge import Seen
 from workers.sentences import count as count
 from workers.sentences import quoted
 
@@ -54,7 +55,7 @@ def _verdict(findings: Findings) -> str:
     target = "" if findings.target == "llvm" else f" for `{findings.target}`"
     match findings.verdict:
         case Verdict.NOT_A_BUG_REPORT:
-            return "This does not read as a bug report, so nothing was run."
+            return "This reads as a request or a question, and there is no news for it."
         case Verdict.NEEDS_INFO:
             return "More information is needed to reproduce this."
         case Verdict.NEEDS_HARDWARE:
@@ -114,7 +115,14 @@ def labelled(findings: Findings, sentence: str) -> str:
 def explanations(case: Case, findings: Findings) -> list[str]:
     """What belongs beside the verdict. A report that was decided anyway lacks nothing."""
     missing = case.missing if findings.verdict == Verdict.NEEDS_INFO else ()
-    sentences = (*missing, *findings.reasons, *case.readings, *findings.notes)
+    credit = f"This uses the reproduction that {quoted(case.posted_by)} posted in this thread."
+    sentences = (
+        *[credit] * bool(case.posted_by),
+        *missing,
+        *findings.reasons,
+        *case.readings,
+        *findings.notes,
+    )
     return [labelled(findings, sentence) for sentence in dict.fromkeys(sentences)]
 
 
@@ -154,8 +162,10 @@ def result(outcome: Outcome, summary: str) -> str:
         if len(summary) > _LONG_ERROR:
             summary = re.sub(r"(?<=^.{40})(.*?[\w)]\.) +[A-Z].*", r"\1 …", summary)
         summary = quoted(summary)
-    if outcome == Outcome.PASSED and summary.startswith("only rounding"):
-        return "passes, but for rounding"
+    if outcome == Outcome.PASSED and Seen.ROUNDING.matches(summary):
+        return "passes; the difference is only rounding"
+    if Seen.REFUSES.matches(summary):
+        return "refuses it on purpose"
     if outcome == Outcome.PASSED or not summary:
         return OUTCOMES[outcome]
     return summary if outcome == Outcome.REPRODUCED else f"{OUTCOMES[outcome]}: {summary}"

@@ -12,13 +12,14 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import onnx
 import tvm
+
+from repro_templates import compat
 
 # The arguments of each schedule step, given a block and one of its loops.
 STEPS: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
@@ -59,17 +60,6 @@ def load(path: str, frontend: str) -> Any:
     return relay.transform.InferType()(mod)
 
 
-def find_pass(name: str) -> Any:
-    """By dialect and name, such as `relax.FuseOps`. TIR passes have moved between releases."""
-    dialect, _, name = name.rpartition(".")
-    for package in ("tir", "tirx", "s_tir") if dialect == "tir" else (dialect,):
-        if find_spec(f"tvm.{package}"):
-            passes = import_module(f"tvm.{package}.transform")
-            if hasattr(passes, name):
-                return getattr(passes, name)()
-    raise ImportError(f"This TVM has no pass {dialect}.{name}")
-
-
 def matmul() -> Any:
     te = import_module("tvm.te")
     a, b = te.placeholder((8, 8), name="A"), te.placeholder((8, 8), name="B")
@@ -82,9 +72,8 @@ def matmul() -> Any:
 
 
 def schedule(mod: Any, step: str, is_matmul: bool) -> None:
-    tir = import_module("tvm.s_tir" if find_spec("tvm.s_tir") else "tvm.tir")
-    plan = tir.Schedule(mod)
-    get_block = plan.get_sblock if hasattr(plan, "get_sblock") else plan.get_block
+    plan = compat.find("tvm.s_tir").Schedule(mod)
+    get_block = compat.member(plan, "get_sblock")
     if is_matmul:
         block, loops = MATMUL_PLACES.get(step, "product"), plan.get_loops(get_block("product"))
         getattr(plan, step)(*STEPS[step](get_block(block), loops[-1 if step == "rfactor" else 0]))
@@ -100,8 +89,7 @@ def schedule(mod: Any, step: str, is_matmul: bool) -> None:
 
 
 def structural_hash(mod: Any) -> int:
-    home = tvm.ir if hasattr(tvm.ir, "structural_hash") else import_module("tvm_ffi")
-    return int(home.structural_hash(mod))
+    return int(compat.find("tvm_ffi.structural_hash")(mod))
 
 
 def main() -> None:
@@ -119,7 +107,7 @@ def main() -> None:
     if step in STEPS:
         schedule(mod, step, is_matmul=not options.module)
     else:
-        (runpy.run_path(step)["step"] if step.endswith(".py") else find_pass(step))(mod)
+        (runpy.run_path(step)["step"] if step.endswith(".py") else compat.find_pass(step))(mod)
     assert structural_hash(sharing) == before[1], f"{step} changed a module that shares nodes"
     assert structural_hash(mod) == before[0], f"{step} changed its input"
     print(f"{step} left its input as it was.")

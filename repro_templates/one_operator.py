@@ -12,6 +12,8 @@ import onnx
 import onnxruntime
 import tvm
 
+from repro_templates import compat
+
 
 def make_model(operator: str, dtype: str, opset: int) -> tuple[Any, dict[str, Any]]:
     if not onnx.defs.has(operator):
@@ -40,8 +42,8 @@ def run_relax(model: Any, inputs: dict[str, Any]) -> Any:
     from tvm import relax
     from tvm.relax.frontend.onnx import from_onnx
 
-    executable = getattr(tvm, "compile", relax.build)(from_onnx(model), target="llvm")
-    tensor = getattr(tvm.runtime, "tensor", None) or tvm.nd.array
+    executable = compat.find("tvm.compile")(from_onnx(model), target="llvm")
+    tensor = compat.find("tvm.runtime.tensor")
     return relax.VirtualMachine(executable, tvm.cpu())["main"](*map(tensor, inputs.values()))
 
 

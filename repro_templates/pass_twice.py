@@ -6,12 +6,12 @@ python -m repro_templates.pass_twice MODULE DIALECT.PASS
 import argparse
 import runpy
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import onnx
-import tvm
+
+from repro_templates import compat
 
 # Uninitialized memory can happen to repeat, so two runs are not enough.
 RUNS = 8
@@ -31,23 +31,12 @@ def load(path: str, frontend: str) -> Any:
     return relay.transform.InferType()(mod)
 
 
-def find_pass(name: str) -> Any:
-    """By dialect and name, such as `relax.FuseOps`. TIR passes have moved between releases."""
-    dialect, _, name = name.rpartition(".")
-    for package in ("tir", "tirx", "s_tir") if dialect == "tir" else (dialect,):
-        if find_spec(f"tvm.{package}"):
-            passes = import_module(f"tvm.{package}.transform")
-            if hasattr(passes, name):
-                return getattr(passes, name)()
-    raise ImportError(f"This TVM has no pass {dialect}.{name}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("module", help="an .onnx model, Relay text, or a .py that defines mod")
     parser.add_argument("name", help="such as relay.DivToMul, relax.FuseOps or tir.Simplify")
     options = parser.parse_args()
-    transform = find_pass(options.name)
+    transform = compat.find_pass(options.name)
     mod = load(options.module, "relay" if options.name.startswith("relay.") else "relax")
     first, *others = [transform(mod) for _ in range(RUNS)]
     for other in others:
@@ -56,8 +45,7 @@ def main() -> None:
 
 
 def structural_equal(first: Any, second: Any) -> bool:
-    home = tvm.ir if hasattr(tvm.ir, "structural_equal") else import_module("tvm_ffi")
-    return bool(home.structural_equal(first, second))
+    return bool(compat.find("tvm_ffi.structural_equal")(first, second))
 
 
 if __name__ == "__main__":

@@ -20,12 +20,6 @@ _ROOMS = (
     Room(log=0, module=0, script=24_000),
     Room(log=0, module=0, script=0),
 )
-_PENDING = {
-    Stage.MATRIX: "Running it again",
-    Stage.BISECT: "Looking for the cause",
-    Stage.MINIMIZE: "Minimizing",
-    Stage.TRY: "Trying a change",
-}
 _TOO_LONG = "Some sections did not fit in a comment."
 
 
@@ -45,7 +39,7 @@ def render(
         summary.diagnosis(findings),
         *(wording.labelled(findings, summary.tried(change)) for change in findings.tried),
         summary.duplicates(duplicates),
-        f"⏳ {_PENDING[pending]}; this comment will be updated." if pending else "",
+        f"⏳ {pending.pending}; this comment will be updated." if pending else "",
     ]
     for room in _ROOMS:
         sections = visible + Evidence(case, findings, room, page_url).sections()

@@ -1,45 +1,31 @@
 """Watches the script import models, apply passes, compile and run."""
 
-import contextlib
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
-from pathlib import Path
+from inspect import signature
 from typing import Any
 
+from repro_templates import compat
+from repro_templates.compat import COMPILERS as COMPILERS
+from repro_templates.formats import FORMATS, oracle
 from repro_templates.probes.arrays import flatten
 from repro_templates.probes.devices import needed_device
 from repro_templates.probes.frames import is_probe
 from repro_templates.probes.patching import wrap
-from repro_templates.probes.recorder import Compiled, Execution, Imported, Lineage, Recorder
+from repro_templates.probes.recorder import Compiled, Execution, Imported, Lineage, Recorder, Replay
 
 Call = Callable[..., Any]
 
-COMPILERS = (
-    "tvm:compile",
-    "tvm:build",
-    "tvm.driver:compile",
-    "tvm.driver:build",
-    "tvm.tir:build",
-    "tvm.tirx:build",
-    "tvm.relax:build",
-    "tvm.relay:build",
-    "tvm.relay.build_module:build",
-    "tvm.relay.backend.vm:compile",
-)
 KEPT = 64
 """Executions and arrays, so that a timing loop does not fill the memory."""
 
 
-@contextlib.contextmanager
-def inside(recorder: Recorder) -> Iterator[None]:
-    recorder.depth += 1
-    try:
-        yield
-    finally:
-        recorder.depth -= 1
+def inside(recorder: Recorder) -> AbstractContextManager[None]:
+    return recorder.inside()
 
 
 def split_compile_call(
@@ -69,6 +55,10 @@ class _Watch:
         self.recorder = recorder
         self.machines: dict[int, Compiled] = {}
         self.pending_inputs: dict[int, list[Any]] = {}
+        self.calls = 0
+        self.last_call: list[int] = []
+        self.last_arguments: Any = None
+        """Held, so that the ids in `last_call` stay their own."""
 
     def lineage(self, module: Any) -> Lineage:
         known = (lineage for seen, lineage in reversed(self.recorder.lineages) if seen is module)
@@ -76,23 +66,33 @@ class _Watch:
         imports = self.recorder.imports
         return next(known, Lineage(module, imports[-1] if imports else None))
 
-    def import_model(self, frontend: str, original: Call, *args: Any, **kwargs: Any) -> Any:
-        options = {name: value for name, value in kwargs.items() if name != "model"}
-        imported = Imported(frontend, args[0] if args else kwargs.get("model"), args[1:], options)
+    def import_model(
+        self, format: str, frontend: str, original: Call, *args: Any, **kwargs: Any
+    ) -> Any:
+        options = dict(kwargs)
+        model = args[0] if args else options.pop(next(iter(signature(original).parameters)), None)
+        imported = Imported(frontend, model, args[1:], options, format, original)
         self.recorder.imports.append(imported)
         self.recorder.emit("frontend", frontend)
-        self.recorder.emit("packages", _formats(imported.model))
-        with inside(self.recorder):
+        self.recorder.emit("format", format)
+        self.recorder.emit("packages", oracle(format).versions(model))
+        self.tell(self.recorder.on_import, imported)
+        with self.recorder.step():
             result = original(*args, **kwargs)
         module = result[0] if isinstance(result, tuple) else result
         self.recorder.lineages.append((module, Lineage(module, imported)))
         return result
 
+    def tell(self, listeners: Sequence[Call], *news: Any) -> None:
+        with self.recorder.inside():
+            for listener in listeners:
+                listener(*news)
+
     def apply_pass(self, original: Call, step: Any, mod: Any) -> Any:
         if self.recorder.depth:
             return original(step, mod)
         before = self.lineage(mod)
-        with inside(self.recorder):
+        with self.recorder.step():
             result = original(step, mod)
         after = Lineage(before.origin, before.imported, (*before.passes, step))
         self.recorder.lineages.append((result, after))
@@ -111,8 +111,9 @@ class _Watch:
             int(tvm.transform.PassContext.current().opt_level),
         )
         self.recorder.compiles.append(compiled)
-        with inside(self.recorder):
+        with self.recorder.step():
             compiled.result = original(*args, **kwargs)
+            self.tell(self.recorder.on_compiled, compiled)
         self.recorder.emit("compiled", True)
         if needed_device(compiled.target):
             self.recorder.emit("compiled_for_device", True)
@@ -132,7 +133,7 @@ class _Watch:
         self.machines.pop(id(machine), None)
         if not self.recorder.depth and (compiled := self.about_to_run(args[0] if args else None)):
             self.machines[id(machine)] = compiled
-        with inside(self.recorder):
+        with self.recorder.inside():
             original(machine, *args, **kwargs)
 
     def run(self, original: Call, holder: Any, *args: Any, **kwargs: Any) -> Any:
@@ -142,60 +143,79 @@ class _Watch:
         shapes = (getattr(argument, "shape", ()) for argument in args)
         self.recorder.input_shapes |= {tuple(map(int, shape)) for shape in shapes}
         start = time.perf_counter()
-        with inside(self.recorder):
+        with self.recorder.step():
             result = run_kernel(partial(original, **kwargs) if kwargs else original, holder, *args)
         if compiled:
             compiled.timings.append(time.perf_counter() - start)
         self.recorder.emit("executed", True)
         return result
 
+    def call(self, function: Call, holder: Any, name: str, *args: Any) -> Any:
+        """Of a Relax function or a kernel, with arguments that we can see."""
+        is_relax = id(holder) in self.machines
+        # A timing loop repeats one call, and would time our copies too.
+        repeated = self.last_call == (this := [id(holder), *map(id, args)]) and not is_relax
+        self.last_call, self.last_arguments = this, args
+        if repeated or self.recorder.depth or not self.wanted():
+            return self.run(lambda _, *given: run_kernel(function, *given), holder, *args)
+        self.about_to_run(holder)
+        inputs = self.snapshot(args)
+        if is_relax:
+            self.tell(self.recorder.before_execution, self.machines[id(holder)], inputs)
+        else:
+            self.tell(self.recorder.before_kernel, inputs)
+        result = self.run(lambda _, *given: run_kernel(function, *given), holder, *args)
+        replay = Replay(inputs, self.snapshot(result if is_relax else args), _again(function, args))
+        self.recorder.replays.append(replay)
+        if is_relax:
+            self.finished(
+                Execution(self.machines[id(holder)], name, inputs, replay.outputs, replay)
+            )
+        return result
+
+    def call_module(self, original: Call, holder: Any, *args: Any, **kwargs: Any) -> Any:
+        return self.call(partial(original, holder, **kwargs), holder, "main", *args)
+
     def look_up(self, original: Call, holder: Any, name: str) -> Any:
         if not self.recorder.called_by_script():
             return original(holder, name)
         self.about_to_run(holder)
-        with inside(self.recorder):
+        with self.recorder.inside():
             function = original(holder, name)
         if id(holder) not in self.machines and name == "default":  # a Relay executor's factory
             return function
-
-        def call(*args: Any) -> Any:
-            inputs = self.snapshot(holder, args)
-            result = self.run(lambda _, *given: run_kernel(function, *given), holder, *args)
-            self.finished(holder, name, inputs, result)
-            return result
-
-        return call
+        return partial(self.call, function, holder, name)
 
     def set_input(self, original: Call, machine: Any, name: str, *args: Any, **named: Any) -> Any:
-        self.pending_inputs[id(machine)] = self.snapshot(machine, args)
+        if id(machine) in self.machines and self.wanted():
+            self.pending_inputs[id(machine)] = inputs = self.snapshot(args)
+            self.tell(self.recorder.before_execution, self.machines[id(machine)], inputs)
         return original(machine, name, *args, **named)
 
     def get_outputs(self, original: Call, machine: Any, name: str) -> Any:
         result = original(machine, name)
-        self.finished(machine, name, self.pending_inputs.get(id(machine), []), result)
+        if (inputs := self.pending_inputs.pop(id(machine), None)) is not None:
+            compiled = self.machines[id(machine)]
+            self.finished(Execution(compiled, name, inputs, self.snapshot(result)))
         return result
 
-    def wanted(self, machine: Any) -> bool:
-        return id(machine) in self.machines and len(self.recorder.executions) < KEPT
+    def wanted(self) -> bool:
+        self.calls += 1
+        return self.calls <= KEPT
 
-    def snapshot(self, machine: Any, values: Any) -> list[Any]:
-        with inside(self.recorder):
-            return flatten(values) if self.wanted(machine) else []
+    def snapshot(self, values: Any) -> list[Any]:
+        with self.recorder.inside():
+            return flatten(values)
 
-    def finished(self, machine: Any, name: str, inputs: list[Any], result: Any) -> None:
-        if self.wanted(machine):
-            outputs = self.snapshot(machine, result)
-            execution = Execution(self.machines[id(machine)], name, inputs, outputs)
-            self.recorder.executions.append(execution)
-            with inside(self.recorder):
-                for listener in self.recorder.on_execution:
-                    listener(execution)
+    def finished(self, execution: Execution) -> None:
+        self.recorder.executions.append(execution)
+        self.tell(self.recorder.on_execution, execution)
 
     def time_evaluator(self, original: Call, holder: Any, *args: Any, **kwargs: Any) -> Any:
         if self.recorder.depth:
             return original(holder, *args, **kwargs)
         compiled = self.about_to_run(holder)
-        with inside(self.recorder):
+        with self.recorder.inside():
             evaluator = original(holder, *args, **kwargs)
 
         def evaluate(*given: Any) -> Any:
@@ -218,18 +238,18 @@ class _Watch:
         self.recorder.emit("timings", [statistics.median(timings) for timings in timed])
 
 
-def _formats(model: Any) -> dict[str, str]:
-    """By their folders, since onnxruntime may be imported only later, as the reference."""
-    packages = Path(str(sys.modules["tvm"].__file__)).parents[1]
-    found = {
-        name: folder.stem.partition("-")[2]
-        for name in ("onnx", "onnxruntime")
-        for folder in packages.glob(f"{name}-*.dist-info")
-    }
-    if opsets := getattr(model, "opset_import", None):
-        found["ONNX IR"] = str(model.ir_version)
-        found["opsets"] = ", ".join(f"{o.domain} {o.version}".strip() for o in opsets)
-    return found
+def _again(function: Call, args: Sequence[Any]) -> Callable[[list[Any]], list[Any]]:
+    devices = [getattr(argument, "device", None) for argument in args]
+    others = [None if device else argument for argument, device in zip(args, devices, strict=True)]
+
+    def again(inputs: list[Any]) -> list[Any]:
+        tensor = compat.find("tvm.runtime.tensor")
+        triples = zip(inputs, devices, others, strict=True)
+        given = [tensor(array, device) if device else other for array, device, other in triples]
+        result = run_kernel(function, *given)
+        return flatten(given if result is None else result)
+
+    return again
 
 
 def _notice_first_use(recorder: Recorder) -> None:
@@ -249,8 +269,10 @@ def _notice_first_use(recorder: Recorder) -> None:
 
 def install(recorder: Recorder) -> None:
     watch = _Watch(recorder)
-    wrap("tvm.relax.frontend.onnx:from_onnx", partial(watch.import_model, "relax"))
-    wrap("tvm.relay.frontend:from_onnx", partial(watch.import_model, "relay"))
+    for format in FORMATS:
+        oracle(format).install()
+        for place, frontend in oracle(format).IMPORTERS.items():
+            wrap(place, partial(watch.import_model, format, frontend))
     wrap("tvm.ir.transform:Pass.__call__", watch.apply_pass)
     for place in COMPILERS:
         wrap(place, watch.compile)
@@ -262,13 +284,10 @@ def install(recorder: Recorder) -> None:
     for holder in (machine, "tvm.runtime:Executable", "tvm.runtime:Module"):
         wrap(f"{holder}.__getitem__", watch.look_up)
         wrap(f"{holder}.time_evaluator", watch.time_evaluator)
-    for place in (
-        "tvm.runtime:Executable.__call__",
-        "tvm.runtime:Module.__call__",
-        "tvm.contrib.graph_executor:GraphModule.run",
-        "tvm.runtime.vm:VirtualMachine.invoke",
-    ):
-        wrap(place, watch.run)
+    wrap("tvm.runtime:Executable.__call__", watch.call_module)
+    wrap("tvm.runtime:Module.__call__", watch.call_module)
+    wrap("tvm.contrib.graph_executor:GraphModule.run", watch.run)
+    wrap("tvm.runtime.vm:VirtualMachine.invoke", watch.run)
     wrap("tvm.runtime:Tensor.numpy", watch.to_array)
     wrap("tvm.runtime:NDArray.numpy", watch.to_array)
     recorder.on_finish.append(watch.report_timings)

@@ -9,6 +9,7 @@ Shape = tuple[int, ...]
 # Relative error that reordered arithmetic can cause. A float32 sum of 8,192 terms is off by
 # about 3e-6; float16 carries three digits.
 ROUNDING = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-4, "float64": 1e-10}
+FINE = ("equal", "rounding")
 UNSTATED = 3
 """Where the script states no tolerance of its own, allow this many times more."""
 
@@ -55,6 +56,38 @@ def as_array(value: Any) -> Any:
     return array if numeric else None
 
 
+def same_numbers(first: Any, second: Any) -> bool:
+    """However they were reshaped or cast."""
+    import numpy as np
+
+    if first is second or first.size != second.size:
+        return first is second
+    a, b = first.ravel(), second.ravel()
+    return bool(np.all((a == b) | ((a != a) & (b != b))))
+
+
+def _errors(got: Any, want: Any) -> Any:
+    import numpy as np
+
+    if got.dtype.kind in "biu" and want.dtype.kind in "biu":
+        return np.where(got == want, 0, np.inf)
+    with np.errstate(all="ignore"):
+        a, b = got.astype("float64"), want.astype("float64")
+        # Cancellation leaves errors the size of a typical element's, however small the result.
+        sizes = np.abs(b[np.isfinite(b) & (b != 0)])
+        typical = np.median(sizes) if sizes.size else 0.01
+        same = (a == b) | (np.isnan(a) & np.isnan(b))
+        return np.where(same, 0, np.abs(a - b) / (np.abs(b) + typical))
+
+
+def wrong_elements(
+    got: Any, want: Any, slack: float, precision: str, inputs: Iterable[Shape]
+) -> Any:
+    tolerance = max(ROUNDING.get(name, 0) for name in (got.dtype.name, want.dtype.name, precision))
+    allowed = min(max(tolerance * slack, _long_sums(got, inputs)), MOST_ROUNDING)
+    return ~(_errors(got, want) <= allowed)
+
+
 def difference(
     got: Any, want: Any, slack: float = 1, precision: str = "", inputs: Iterable[Shape] = ()
 ) -> tuple[str, str]:
@@ -64,24 +97,10 @@ def difference(
     if got.shape != want.shape and got.ndim and want.ndim:
         return "shape", f"shape {got.shape}, expected {want.shape}"
     got, want = np.broadcast_arrays(got, want)
-    tolerance = max(ROUNDING.get(name, 0) for name in (got.dtype.name, want.dtype.name, precision))
-    if got.dtype.kind in "biu" and want.dtype.kind in "biu":
-        wrong = got != want
-        if not wrong.any():
-            return "equal", ""
-    else:
-        with np.errstate(all="ignore"):
-            a, b = got.astype("float64"), want.astype("float64")
-            same = (a == b) | (np.isnan(a) & np.isnan(b))
-            if same.all():
-                return "equal", ""
-            # Cancellation leaves errors the size of a typical element's, however small the result.
-            sizes = np.abs(b[np.isfinite(b) & (b != 0)])
-            typical = np.median(sizes) if sizes.size else 0.01
-            error = np.where(same, 0, np.abs(a - b) / (np.abs(b) + typical))
-        wrong = ~(error <= min(max(tolerance * slack, _long_sums(got, inputs)), MOST_ROUNDING))
-        if not wrong.any():
-            return "rounding", f"relative difference {error.max():.1e} in {got.dtype.name}"
+    if same_numbers(got, want):
+        return "equal", ""
+    if not (wrong := wrong_elements(got, want, slack, precision, inputs)).any():
+        return "rounding", f"relative difference {_errors(got, want).max():.1e} in {got.dtype.name}"
     first = tuple(np.argwhere(wrong)[0])
     example = f"{got[first]!s} for {want[first]!s}"
     return "values", f"{int(wrong.sum())} of {wrong.size} values differ, such as {example}"

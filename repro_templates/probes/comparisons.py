@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from repro_templates.probes.activity import inside
-from repro_templates.probes.arrays import UNSTATED, as_array, difference
+from repro_templates import compat
+from repro_templates.probes.arrays import UNSTATED, as_array, same_numbers
 from repro_templates.probes.patching import wrap
 from repro_templates.probes.recorder import Recorder
+from repro_templates.probes.rounding import assess, assess_stated
 
 ASSERTIONS = (
     "numpy.testing:assert_allclose",
@@ -26,19 +27,11 @@ PREDICATES = (
     "torch:allclose",
     "torch:equal",
 )
-STRUCTURAL = ("tvm.ir:structural_equal", "tvm_ffi:structural_equal")
 
 
 def from_tvm(recorder: Recorder, array: Any) -> bool:
     """Whether these are the very numbers that TVM gave, however they were reshaped or cast."""
-    import numpy as np
-
-    with inside(recorder):
-        return any(
-            array is known
-            or (known.size == array.size and np.array_equal(known.ravel(), array.ravel(), True))
-            for known in recorder.produced[::-1]
-        )
+    return any(same_numbers(known, array) for known in recorder.produced[::-1])
 
 
 def compare_unstated(recorder: Recorder, left: Any, right: Any) -> None:
@@ -49,13 +42,11 @@ def compare_unstated(recorder: Recorder, left: Any, right: Any) -> None:
     if a is not None and b is not None and a.ndim and a.shape == b.shape:
         got, want = (a, b) if from_tvm(recorder, a) else (b, a)
         if from_tvm(recorder, got):
-            recorder.compared(
-                "script", *difference(got, want, UNSTATED, inputs=recorder.input_shapes), firm=False
-            )
+            recorder.compared("script", *assess(recorder, got, want, UNSTATED), firm=False)
 
 
 def _record(recorder: Recorder, operands: list[Any], held: bool, firm: bool) -> str | None:
-    with inside(recorder):
+    with recorder.inside():
         arrays = [as_array(operand) for operand in operands[:2]]
     if len(arrays) < 2 or any(array is None for array in arrays):
         return None
@@ -65,7 +56,7 @@ def _record(recorder: Recorder, operands: list[Any], held: bool, firm: bool) -> 
         if not (firm and recorder.ran_code and recorder.about_tvm(recorder.script_line())):
             return None
         got, want = arrays
-    result, detail = ("equal", "") if held else difference(got, want, inputs=recorder.input_shapes)
+    result, detail = ("equal", "") if held else assess_stated(recorder, got, want)
     if result == "equal" and not held:
         if got.dtype == want.dtype and got.shape == want.shape:
             return None  # NaN on both sides
@@ -126,7 +117,7 @@ def install(recorder: Recorder) -> None:
     for places, wrapper in (
         (ASSERTIONS, _assertion),
         (PREDICATES, _predicate),
-        (STRUCTURAL, _structural),
+        (compat.STRUCTURAL_EQUAL, _structural),
         (["tvm.ir:assert_structural_equal"], _assert_structural),
     ):
         for place in places:

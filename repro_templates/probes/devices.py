@@ -8,25 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from repro_templates.compat import DEVICE_KINDS, KIND_ALIASES, kind_of
 from repro_templates.probes.patching import wrap
 from repro_templates.probes.recorder import Compiled, Recorder
-
-DEVICES = ("cuda", "gpu", "rocm", "opencl", "cl", "metal", "vulkan", "webgpu", "hexagon")
-_ALIASES = {"gpu": "cuda", "cl": "opencl", "nvptx": "cuda", "nvidia": "cuda"}
 
 
 class NoDevice(BaseException):
     """Not an Exception, so that the script's own handlers let it through."""
-
-
-def kind_of(target: Any) -> str:
-    """Of a string, a tag, a dict or a Target."""
-    if isinstance(target, dict):
-        name = target.get("kind") or target.get("tag") or ""
-    else:
-        name = target.kind.name if hasattr(target, "kind") else target or "llvm"
-    found = re.search(r'"kind":\s*"(\w+)', str(name)) or re.match(r"(\w*)", str(name))
-    return _ALIASES.get(found[1], found[1]) if found else ""
 
 
 def needed_device(target: Any) -> str | None:
@@ -46,7 +34,7 @@ def install(recorder: Recorder, present: list[str]) -> None:
     def stand_in(name: str, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """The CPU holds the tensors meanwhile, since scripts often make them before compiling."""
         kind = kind_of(name or (args[0] if args else ""))
-        if kind not in DEVICES or kind in present or not recorder.called_by_script():
+        if kind not in DEVICE_KINDS or kind in present or not recorder.called_by_script():
             return original(*args, **kwargs)
         asked.append(kind)
         return sys.modules["tvm"].cpu()
@@ -64,7 +52,7 @@ def install(recorder: Recorder, present: list[str]) -> None:
             recorder.emit("missing_device", asked[0])
 
     for module in ("tvm", "tvm.runtime"):
-        for name in DEVICES:
+        for name in (*DEVICE_KINDS, *KIND_ALIASES):
             wrap(f"{module}:{name}", partial(stand_in, name))
         wrap(f"{module}:device", partial(stand_in, ""))
     recorder.before_running.append(stop_without_device)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 _PYTHON = re.compile(r"(?:^python|-packages)/(tvm(?:_ffi)?/.*)")
 _NATIVE = re.compile(r"(?:^|/)((?:src|include)/.*\.(?:cc|h|cpp|cu))$")
-_PRINTED = re.compile(r'File "(.*?)", line (\d+)(?:,? in (.*))?')
+_PRINTED = re.compile(r'File "([^"\n]*)", line (\d+)(?:,? in (.*))?')
 _NUMBERED = re.compile(r"^\s+\d+: (.*tvm::.*)", re.MULTILINE)
 _INSTALLED = re.compile(r"(?<![\w.+/-])/[\w.+/-]{1,300}/site-packages/")
 _WORKING_FOLDER = re.compile(r"/\w+/trial/case/")
@@ -45,6 +45,18 @@ def without_our_paths(text: str) -> str:
 
 def is_probe(file: str) -> bool:
     return "/repro_templates/probes/" in file or "/repro_templates/runner/" in file
+
+
+def is_reference(frame: Frame) -> bool:
+    """In a model format's own checker or runtime."""
+    return bool(re.search(r"/(onnx/(checker|shape_inference|reference)|onnxruntime)\b", frame.file))
+
+
+def unwrapped(error: BaseException) -> BaseException:
+    """TVM's own error, where a library such as torch.compile has wrapped it in one of its own."""
+    inner = getattr(error, "inner_exception", None) or error.__cause__
+    wraps = inner and not type(error).__module__.startswith(("tvm", "builtins"))
+    return inner if inner and wraps and any(map(of_tvm, of_error(inner))) else error
 
 
 def _bare(signature: str) -> str:
@@ -84,7 +96,10 @@ def as_json(frames: list[Frame]) -> list[dict[str, Any]]:
 
 def stack_at_death(python_dump: str, stderr: str) -> list[dict[str, Any]]:
     """TVM's frames when a signal came; none if the program was in other code just then."""
-    python = printed(python_dump)[::-1]
+    # The main thread comes last. It stands in for one of TVM's own threads, which has no frames.
+    threads = re.split(r"(?m)^(?=Thread 0x|Current thread)", python_dump)
+    current = (thread for thread in threads if thread.startswith("Current") and printed(thread))
+    python = printed(next(current, threads[-1]))[::-1]
     native = printed(stderr.partition("!!!!!!!")[2])[::-1]
     native = [frame for frame in native if "backtrace" not in frame.file and of_tvm(frame)]
     if python and python[-1].function == "run_kernel" and is_probe(python[-1].file):

@@ -8,17 +8,16 @@ that a pass runs for itself count as part of it.
 import contextlib
 import os
 import re
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from repro_templates import compat
 from repro_templates.probes.patching import when_imported, wrap
 from repro_templates.probes.recorder import Recorder
 
-LIBRARIES = ("relax", "relay", "tir", "tirx", "s_tir")
 KEPT_TEXT = 100_000
 _PIPELINE = re.compile(r"^sequential$|pipeline$")
 
@@ -107,9 +106,8 @@ class _Tracer:
 
 
 def _hash(module: Any) -> int:
-    owner = sys.modules.get("tvm_ffi") or sys.modules["tvm.ir"]
     try:
-        return int(owner.structural_hash(module))
+        return int(compat.find("tvm_ffi.structural_hash")(module))
     except Exception:
         return id(module)
 
@@ -141,7 +139,7 @@ def install(recorder: Recorder, options: dict[str, Any]) -> None:
         wrap("tvm.ir.transform:PassContext.__init__", new_context)
 
     when_imported("tvm", attach)
-    for library in LIBRARIES:
+    for library in compat.PASS_HOMES:
         when_imported(f"tvm.{library}.transform", name_passes)
     wrap("tvm.ir.transform:Pass.__call__", tracer.applied)
     wrap("tvm.ir.transform:Sequential.__init__", tracer.grouped)

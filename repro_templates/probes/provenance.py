@@ -9,6 +9,8 @@ import sys
 
 _UNRELATED = {*sys.stdlib_module_names, "numpy", "onnx", "onnxruntime", "scipy", "torch", "pytest"}
 _OPAQUE = {"subprocess", "multiprocessing", "importlib", "exec", "eval", "open"}
+# These ask TVM about the machine, and not for any work.
+_QUERIES = {"exist", "enabled", "device_enabled", "__version__", "hasattr"}
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
@@ -40,13 +42,17 @@ def _spread(statement: ast.AST, names: set[str], lines: set[int], decided_by_tvm
             names.add(statement.name)
     elif isinstance(statement, ast.Try | ast.With):
         decided_by_tvm |= _mentions(list(ast.walk(statement)), names)
-    else:
+    elif not any(getattr(n, "attr", getattr(n, "id", "")) in _QUERIES for n in _test(statement)):
         decided_by_tvm |= _mentions(head, names)
     if decided_by_tvm:
         lines.update(getattr(node, "lineno", 0) for node in (statement, *head))
         names.update(filter(None, map(_changed, head)))
     for node in inner:
         _spread(node, names, lines, decided_by_tvm)
+
+
+def _test(statement: ast.AST) -> list[ast.AST]:
+    return list(ast.walk(statement.test)) if isinstance(statement, ast.Assert | ast.If) else []
 
 
 def _mentions(nodes: list[ast.AST], names: set[str]) -> bool:

@@ -6,7 +6,8 @@ import linecache
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,17 +16,27 @@ from repro_templates.probes import frames
 from repro_templates.probes.provenance import lines_about_tvm
 
 KEPT_MESSAGE = 8000
+KEPT_REPLAYS = 8
+_COUNTED_STEPS = 1000
 _CHECKS = ("AssertionError", "Failed")
+_STATES = ("probes", "flaw")
+"""Fields that may return to an earlier value, so a repeated line is not dropped."""
 
 
 @dataclass(frozen=True)
 class Imported:
-    """A call of `from_onnx`. It is recorded before the call, which may fail."""
+    """A call of a model's importer. It is recorded before the call, which may fail."""
 
     frontend: str
     model: Any
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
+    format: str = "onnx"
+    importer: Any = None
+
+    def again(self, model: Any) -> Any:
+        """Imports another model in the same way."""
+        return self.importer(model, *self.args, **self.kwargs)
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,17 @@ class Compiled:
     timings: list[float] = field(default_factory=list)
 
 
+@dataclass
+class Replay:
+    """A call of compiled code that can be made again. A kernel's outputs are its arguments."""
+
+    inputs: list[Any]
+    outputs: list[Any]
+    again: Callable[[list[Any]], list[Any]]
+    only_rounding: bool | None = None
+    """Set where the model's format could tell why the outputs differ from its reference's."""
+
+
 @dataclass(frozen=True)
 class Execution:
     """A finished call of a Relax function, with its arguments and results as arrays."""
@@ -56,13 +78,21 @@ class Execution:
     function: str
     inputs: list[Any]
     outputs: list[Any]
+    replay: Replay | None = None
 
 
 class Recorder:
-    def __init__(self, events: Path, script: Path) -> None:
+    def __init__(self, events: Path, script: Path, instrumented: bool = True) -> None:
         self._events = os.open(events, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self._said: set[str] = set()
+        self._steps = 0
+        self._failed_step: BaseException | None = None
         self.script = script
+        self.instrumented = instrumented
+        """False in a new interpreter, whose code has no probes in its `except` clauses."""
+        self.flaw: dict[str, str] | None = None
+        """What is invalid about the model or the values now in use."""
+        self.replays: deque[Replay] = deque(maxlen=KEPT_REPLAYS)
         self.imports: list[Imported] = []
         self.lineages: list[tuple[Any, Lineage]] = []
         self.compiles: list[Compiled] = []
@@ -75,16 +105,55 @@ class Recorder:
         self.retargeted = False
         self.depth = 0
         """Above zero inside a watched call of TVM's, and while a probe does work of its own."""
+        self.on_import: list[Callable[[Imported], None]] = []
+        self.on_compiled: list[Callable[[Compiled], None]] = []
+        self.before_execution: list[Callable[[Compiled, list[Any]], None]] = []
+        self.before_kernel: list[Callable[[list[Any]], None]] = []
         self.before_running: list[Callable[[Compiled], None]] = []
         self.on_execution: list[Callable[[Execution], None]] = []
         self.on_error: list[Callable[[int], None]] = []
         """Given the script's line that the error came through."""
         self.on_finish: list[Callable[[], None]] = []
 
+    @contextlib.contextmanager
+    def inside(self) -> Iterator[None]:
+        self.depth += 1
+        try:
+            yield
+        finally:
+            self.depth -= 1
+
+    @contextlib.contextmanager
+    def step(self) -> Iterator[None]:
+        """One import, pass, compilation or run. Its time tells a hang from long work."""
+        try:
+            with self.inside():
+                yield
+        except Exception as error:
+            self._failed_step = error
+            if not self.instrumented and not self.depth:
+                self.raised(error, caught=True)
+            raise
+        if not self.depth:
+            self._steps += 1
+            if self._steps <= _COUNTED_STEPS:
+                self.emit("steps", self._steps)
+            os.utime(self._events)
+
+    def set_flaw(self, what: str, detail: str | None) -> None:
+        """None withdraws a flaw of that kind. A new model withdraws any."""
+        if what == "model" or not self.flaw or self.flaw["what"] == what:
+            flaw = (
+                {"what": what, "detail": frames.without_our_paths(detail[:500])} if detail else None
+            )
+            if flaw != self.flaw:
+                self.flaw = flaw
+                self.emit("flaw", flaw)
+
     def emit(self, name: str, value: object) -> None:
         """Set a field of the Observation. Lists and dicts add to what is there."""
         line = json.dumps([name, value]) + "\n"
-        if line not in self._said or name == "probes":
+        if line not in self._said or name in _STATES:
             self._said.add(line)
             with contextlib.suppress(OSError):  # a full disk is reported as that
                 os.write(self._events, line.encode())
@@ -94,7 +163,7 @@ class Recorder:
 
     def compared(self, against: str, result: str, detail: str = "", firm: bool = True) -> None:
         comparison = {"against": against, "result": result, "detail": detail[:500], "firm": firm}
-        self.emit("comparisons", [comparison | {"line": self.script_line()}])
+        self.emit("comparisons", [comparison | {"line": self.script_line(), "flaw": self.flaw}])
 
     def script_line(self) -> int:
         frame: Any = sys._getframe()
@@ -112,12 +181,18 @@ class Recorder:
             frames.is_probe(frame.f_code.co_filename) or "/tvm/testing/" in frame.f_code.co_filename
         ):
             frame = frame.f_back
-        return not self.depth and bool(frame) and self.is_reporters(frame.f_code.co_filename)
+        file = frame.f_code.co_filename if frame else ""
+        # The backend of torch.compile compiles and runs in the script's stead.
+        return not self.depth and (self.is_reporters(file) or file.endswith("/torch/dynamo.py"))
 
     def is_reporters(self, file: str) -> bool:
-        return file.startswith(f"{self.script.parent}/") or file == "<string>"
+        started = file in ("<string>", "<stdin>") or (
+            not self.instrumented and file in sys.argv[:1]
+        )
+        return started or file.startswith(f"{self.script.parent}/")
 
     def raised(self, error: BaseException, caught: bool = False) -> None:
+        error = frames.unwrapped(error)
         self.errors.append(error)
         stack = frames.of_error(error)
         theirs = [n for n, frame in enumerate(stack) if self.is_reporters(frame.file)]
@@ -136,7 +211,12 @@ class Recorder:
             "deliberate": isinstance(error, SystemExit) or (not beneath and _is_raise(stack)),
             "frames": frames.as_json(stack),
             "line": in_script[-1] if in_script else 0,
-            "about_tvm": bool(tvm) or any(map(self.about_tvm, in_script[-1:])),
+            "about_tvm": bool(tvm) or not in_script or self.about_tvm(in_script[-1]),
+            "refusal": bool(tvm) and _is_raise(stack),
+            "in_reference": any(map(frames.is_reference, beneath)) and not tvm,
+            "flaw": self.flaw,
+            "while_handling": error.__context__ is not None,
+            "steps": self._steps if error is self._failed_step else None,
             "after_running": self.ran_code,
         }
         self.emit("raised", [record])
@@ -145,7 +225,7 @@ class Recorder:
 
 
 def _is_raise(stack: list[frames.Frame]) -> bool:
-    return any("raise " in linecache.getline(frame.file, frame.line) for frame in stack[-1:])
+    return any(re.search(r"\braise\b", linecache.getline(f.file, f.line)) for f in stack[-1:])
 
 
 def _text(error: BaseException) -> tuple[str, str]:

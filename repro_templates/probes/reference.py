@@ -1,86 +1,145 @@
-"""Checks each Relax result against onnxruntime, or else against the unoptimized module."""
+"""Checks that a model and its inputs are valid, and each Relax result against a reference.
 
+The reference is the model format's own, or else the module before the script's passes.
+"""
+
+import contextlib
 import sys
+from collections.abc import Iterator
+from itertools import tee
 from typing import Any
 
-from repro_templates.probes.arrays import UNSTATED, difference, flatten
-from repro_templates.probes.recorder import Execution, Recorder
+from repro_templates import compat
+from repro_templates.formats import Arrays, InvalidInput, Reference, Unspecified, oracle
+from repro_templates.probes import bounds
+from repro_templates.probes.arrays import FINE, UNSTATED, flatten
+from repro_templates.probes.recorder import Compiled, Execution, Imported, Recorder
+from repro_templates.probes.rounding import assess
 
-RANDOM_OPERATORS = ("Random", "Bernoulli", "Multinomial")
 # Passes that are meant to change the numbers.
 INEXACT_PASSES = ("MixedPrecision", "Gradient", "Quantiz", "FastMath", "ForTraining")
-_FLOAT16, _BFLOAT16 = 10, 16
+
+Opinion = tuple[str, Arrays]
 
 
-def plain_session(model: Any) -> Any:
-    """onnxruntime as a reference: no optimizations of its own, one thread, and silent."""
-    import onnxruntime
+def _run(compiled: Compiled, module: Any, function: str, inputs: Arrays) -> Arrays:
+    tvm = sys.modules["tvm"]
+    machine = tvm.relax.VirtualMachine(compiled.again(module), tvm.cpu())
+    return flatten(machine[function](*map(compat.find("tvm.runtime.tensor"), inputs)))
 
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+
+def _signs_of_zero_differ(got: Any, want: Any) -> bool:
+    import numpy as np
+
+    return got.dtype.kind == "f" and bool(
+        ((want == 0) & (np.signbit(got) != np.signbit(want))).any()
     )
 
 
-def _of_onnxruntime(model: Any, inputs: list[Any]) -> list[Any]:
-    if any(node.op_type.startswith(RANDOM_OPERATORS) for node in model.graph.node):
-        raise ValueError("the model is random")
-    # `make_model` stamps an IR version that the onnxruntime of its day may refuse.
-    older = type(model)()
-    older.CopyFrom(model)
-    older.ir_version = min(model.ir_version, 10)
-    session = plain_session(older)
-    names = [value.name for value in session.get_inputs()]
-    return flatten(session.run(None, dict(zip(names, inputs[: len(names)], strict=True))))
+class _Checker:
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self.loaded: dict[int, Iterator[Reference]] = {}
+        self.opinions: Iterator[Opinion] = iter(())
 
+    def check_model(self, imported: Imported) -> None:
+        flaw = None
+        with contextlib.suppress(Exception):  # such as a model too large for its checker
+            flaw = oracle(imported.format).flaw(imported.model)
+        self.recorder.set_flaw("model", flaw)
 
-def _of_unoptimized(execution: Execution) -> list[Any]:
-    tvm = sys.modules["tvm"]
-    tensor = getattr(tvm.runtime, "tensor", None) or tvm.nd.array
-    compiled = execution.compiled
-    machine = tvm.relax.VirtualMachine(compiled.again(compiled.lineage.origin), tvm.cpu())
-    return flatten(machine[execution.function](*map(tensor, execution.inputs)))
+    def consult(self, imported: Imported, inputs: Arrays) -> Iterator[Opinion]:
+        """Lazily, since a second opinion is needed only where the first objects."""
+        fresh = oracle(imported.format).references(imported.model)
+        self.loaded[id(imported)], references = tee(self.loaded.get(id(imported), fresh))
+        for name, run in references:
+            try:
+                yield name, run(inputs)
+            except InvalidInput as error:
+                self.recorder.set_flaw("values", str(error))
+                return
+            except Unspecified as error:
+                self.recorder.set_flaw("chance", str(error))
+                return
+            except Exception as error:
+                self.recorder.emit("packages", {f"no result from {name}": str(error)[:300]})
 
+    def before(self, compiled: Compiled, inputs: Arrays) -> None:
+        """The reference goes first, since TVM may crash on values that it refuses."""
+        for what in ("values", "chance"):
+            self.recorder.set_flaw(what, None)
+        if imported := compiled.lineage.imported:
+            if len(self.recorder.executions) == 0:
+                shapes = (
+                    "x".join(map(str, a.shape)) or "scalar" for a in inputs[:8] if a is not None
+                )
+                self.recorder.emit("packages", {"input shapes": ", ".join(shapes)})
+            self.opinions, ahead = tee(self.consult(imported, inputs))
+            next(ahead, None)
 
-def _allowance(model: Any) -> tuple[float, str]:
-    """Rounding adds up with depth, and half precision anywhere limits a float32 result too."""
-    if model is None:
-        return UNSTATED, ""
-    casts = [a.i for node in model.graph.node for a in node.attribute if a.name == "to"]
-    inputs = [value.type.tensor_type.elem_type for value in model.graph.input]
-    types = {*casts, *inputs, *(tensor.data_type for tensor in model.graph.initializer)}
-    precision = "bfloat16" if _BFLOAT16 in types else "float16" if _FLOAT16 in types else ""
-    return min(10, max(1, len(model.graph.node) / 10)), precision
+    def after(self, execution: Execution) -> None:
+        compiled, lineage = execution.compiled, execution.compiled.lineage
+        if any(word in str(step) for step in lineage.passes for word in INEXACT_PASSES):
+            return
+        if imported := lineage.imported:
+            self.against_references(execution, imported)
+        elif lineage.passes:
+            with contextlib.suppress(Exception):  # it may need those passes to compile at all
+                wanted = _run(compiled, lineage.origin, execution.function, execution.inputs)
+                for result in self.compare(execution.outputs, wanted, UNSTATED, ""):
+                    self.recorder.compared("unoptimized", *result)
+
+    def against_references(self, execution: Execution, imported: Imported) -> None:
+        format, outputs = oracle(imported.format), execution.outputs
+        usable = (each for each in self.opinions if len(each[1]) == len(outputs))
+        if not (first := next(usable, None)):
+            return
+        allowance = format.allowance(imported.model)
+        results = self.compare(outputs, first[1], *allowance)
+        if any(result == "values" for result, _ in results) and execution.replay:
+            execution.replay.only_rounding = self.only_rounding(execution, imported)
+            results = self.compare(outputs, first[1], *allowance)
+        objects = any(result not in (*FINE, "signed-zero") for result, _ in results)
+        second = next(usable, None) if objects else None
+        if second and all(r in FINE for r, _ in self.compare(outputs, second[1], *allowance)):
+            results = [("disputed", second[0])]
+        for result in results:
+            self.recorder.compared(first[0], *result)
+
+    def only_rounding(self, execution: Execution, imported: Imported) -> bool | None:
+        def run_in_tvm(model: Any) -> Arrays:
+            module = imported.again(model)
+            for step in execution.compiled.lineage.passes:
+                module = step(module)
+            return _run(execution.compiled, module, execution.function, execution.inputs)
+
+        with contextlib.suppress(Exception):
+            return oracle(imported.format).only_rounding(
+                imported.model, execution.inputs, execution.outputs, run_in_tvm
+            )
+        return None
+
+    def compare(
+        self, outputs: Arrays, wanted: Arrays, slack: float, precision: str
+    ) -> list[tuple[str, str]]:
+        results = []
+        for got, want in zip(outputs, wanted, strict=True):
+            if got is None or want is None:
+                continue
+            result = assess(self.recorder, got, want, slack, precision)
+            if got.shape != want.shape:
+                result = "shape", f"shape {got.shape}, expected {want.shape}"
+            elif result[0] in FINE and got.dtype != want.dtype:
+                result = "dtype", f"dtype {got.dtype}, expected {want.dtype}"
+            elif result[0] in FINE and _signs_of_zero_differ(got, want):
+                result = "signed-zero", ""
+            results.append(result)
+        return results
 
 
 def install(recorder: Recorder, options: None) -> None:
-    def check(execution: Execution) -> None:
-        lineage = execution.compiled.lineage
-        model = lineage.imported.model if lineage.imported else None
-        if not (model or lineage.passes):
-            return
-        if any(word in str(step) for step in lineage.passes for word in INEXACT_PASSES):
-            return
-        against = "onnxruntime" if model else "unoptimized"
-        try:
-            wanted = (
-                _of_onnxruntime(model, execution.inputs) if model else _of_unoptimized(execution)
-            )
-            pairs = list(zip(execution.outputs, wanted, strict=True))
-        except Exception as error:
-            recorder.emit("packages", {"no reference result": f"{against}: {error}"[:300]})
-            return
-        for got, want in pairs:
-            if got is None or want is None:
-                continue
-            result, detail = difference(got, want, *_allowance(model), recorder.input_shapes)
-            if result in ("equal", "rounding") and got.shape != want.shape:
-                result, detail = "shape", f"shape {got.shape}, expected {want.shape}"
-            elif result in ("equal", "rounding") and got.dtype != want.dtype:
-                result, detail = "dtype", f"dtype {got.dtype}, expected {want.dtype}"
-            recorder.compared(against, result, detail)
-
-    recorder.on_execution.append(check)
+    checker = _Checker(recorder)
+    recorder.on_import.append(checker.check_model)
+    recorder.before_execution.append(checker.before)
+    recorder.on_execution.append(checker.after)
+    bounds.install(recorder)

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from repro_templates.probes.activity import COMPILERS, inside, split_compile_call
-from repro_templates.probes.devices import DEVICES, kind_of
+from repro_templates.compat import COMPILERS, DEVICE_KINDS, find, kind_of
+from repro_templates.probes.activity import split_compile_call
 from repro_templates.probes.patching import wrap
 from repro_templates.probes.recorder import Recorder
 
@@ -17,11 +17,10 @@ def _bind_threads(module: Any, target: Any) -> Any:
         if type(module).__name__ != "PrimFunc":
             return module
         module = tvm.IRModule.from_expr(module)
-    schedules = getattr(tvm, "s_tir", None) or tvm.tir
     with target:
         if any(isinstance(f, tvm.relax.Function) for f in module.functions.values()):
             module = tvm.relax.transform.LegalizeOps()(module)
-        return schedules.transform.DefaultGPUSchedule()(module)
+        return find("tvm.s_tir").transform.DefaultGPUSchedule()(module)
 
 
 def install(recorder: Recorder, options: dict[str, Any]) -> None:
@@ -38,10 +37,10 @@ def install(recorder: Recorder, options: dict[str, Any]) -> None:
             return original(*args, **kwargs)
         target, call = split_compile_call(args, kwargs)
         module = args[0]
-        with inside(recorder):
+        with recorder.inside():
             if kind_of(target) == old or (target is None and new["kind"] != "llvm"):
                 target = sys.modules["tvm"].target.Target(dict(new))
-            if old not in DEVICES and kind_of(target) == new["kind"] in DEVICES:
+            if old not in DEVICE_KINDS and kind_of(target) == new["kind"] in DEVICE_KINDS:
                 module = _bind_threads(module, target)
         return call(original, module, target)
 

@@ -6,13 +6,15 @@ Line numbers stay as they were, so tracebacks and TVMScript read the reporter's 
 import ast
 import re
 import sys
+from contextlib import AbstractContextManager
+from subprocess import SubprocessError
 from typing import Any
 
 from repro_templates.probes import frames
-from repro_templates.probes.activity import inside
-from repro_templates.probes.arrays import UNSTATED, as_array, difference
+from repro_templates.probes.arrays import UNSTATED, as_array
 from repro_templates.probes.comparisons import compare_unstated
 from repro_templates.probes.recorder import Recorder
+from repro_templates.probes.rounding import assess
 
 _EXPECTED = r"expect(ed)?|want(ed)?|ref(erence)?|gold(en)?|desired|truth|oracle"
 _EXPECTED_NAME = re.compile(rf"(^|_)({_EXPECTED})(_|$)", re.IGNORECASE)
@@ -34,8 +36,14 @@ class ScriptProbe:
             return
         # `except ImportError` and the like are how a script copes with several versions.
         in_tvm = any(map(frames.of_tvm, frames.of_error(error)))
-        if broadly or isinstance(error, AssertionError) or (in_tvm and not _is_lookup(error)):
+        in_reference = any(map(frames.is_reference, frames.of_error(error)))
+        gave_up = isinstance(error, AssertionError | TimeoutError | SubprocessError)
+        if broadly or gave_up or in_reference or (in_tvm and not _is_lookup(error)):
             self._recorder.raised(error, caught=True)
+
+    def unwatched(self) -> AbstractContextManager[None]:
+        """For a template's own search."""
+        return self._recorder.inside()
 
     def asserted(self, value: Any) -> Any:
         self._recorder.emit("asserted", True)
@@ -58,14 +66,12 @@ class ScriptProbe:
         """A script that only prints an `expected` array beside TVM's result."""
         recorder = self._recorder
         order = ["equal", "rounding", "values"]
-        with inside(recorder):
+        with recorder.inside():
             for want in map(as_array, self._expected if recorder.ran_code else []):
                 if want is None or any(want is got for got in recorder.produced):
                     continue
                 alike = [got for got in recorder.produced if got.shape == want.shape]
-                results = [
-                    difference(got, want, UNSTATED, inputs=recorder.input_shapes) for got in alike
-                ]
+                results = [assess(recorder, got, want, UNSTATED) for got in alike]
                 if results:
                     best = min(results, key=lambda result: order.index(result[0]))
                     recorder.compared("printed", *best, firm=False)

@@ -5,38 +5,60 @@ import contextlib
 import faulthandler
 import gc
 import importlib
+import json
 import os
+import signal
 import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from repro_templates.probes import activity, children, comparisons, devices, seeds
+from repro_templates.probes import activity, children, comparisons, cuda, devices, seeds
 from repro_templates.probes.frames import SCRIPT
+from repro_templates.probes.patching import when_imported
 from repro_templates.probes.recorder import Recorder
 from repro_templates.probes.script import ScriptProbe, instrument
 from repro_templates.runner.tests import run_tests, uncalled_tests
 
+SAY_WHERE = signal.SIGRTMAX
+"""Has the trial write down its stack, and go on."""
+
+
+def install_probes(trial: dict[str, Any], root: Path, instrumented: bool = True) -> Recorder:
+    recorder = Recorder(root / "events", root / "case" / SCRIPT, instrumented)
+    _dump_stacks(root)
+    if "tvm" not in sys.modules:  # importing it replaces the handlers
+        when_imported("tvm", lambda _: _dump_stacks(root))
+    seeds.install(trial["seed"])
+    activity.install(recorder)
+    devices.install(recorder, trial["devices"])
+    cuda.install(recorder, trial["devices"])
+    comparisons.install(recorder)
+    children.install(recorder)
+    further = (trial["probes"] if instrumented else {}) | (
+        {"reference": None} if trial["reference"] else {}
+    )
+    for name, options in further.items():
+        importlib.import_module(f"repro_templates.probes.{name}").install(recorder, options)
+    return recorder
+
+
+def _dump_stacks(root: Path) -> None:
+    stack = os.open(root / "stack", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    faulthandler.disable()
+    faulthandler.enable(stack)
+    faulthandler.register(SAY_WHERE, stack)
+
 
 def execute(trial: dict[str, Any], root: Path) -> int:
     script = Path(SCRIPT).absolute()
-    recorder = Recorder(root / "events", script)
-    faulthandler.enable(os.open(root / "stack", os.O_WRONLY | os.O_CREAT), all_threads=False)
     gc.enable()
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     sys.argv = [SCRIPT, *trial["program"]["argv"]]
     sys.path.insert(0, str(script.parent))
-
-    seeds.install(trial["seed"])
-    activity.install(recorder)
-    devices.install(recorder, trial["devices"])
-    comparisons.install(recorder)
-    children.install(recorder)
-    further = trial["probes"] | ({"reference": None} if trial["reference"] else {})
-    for name, options in further.items():
-        importlib.import_module(f"repro_templates.probes.{name}").install(recorder, options)
-
+    (root / "trial.json").write_text(json.dumps(trial))
+    recorder = install_probes(trial, root)
     status = _run(script, recorder)
     for finish in recorder.on_finish:
         finish()

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -13,13 +14,23 @@ from pathlib import Path
 from typing import Any
 
 from repro_templates.probes.frames import SCRIPT, stack_at_death, without_our_paths
-from repro_templates.runner.execute import execute
+from repro_templates.runner.execute import SAY_WHERE, execute
 from repro_templates.runner.wire import CROWDED
 
 OUTPUT_LIMIT = 16 << 20
 KEPT_OUTPUT = 64 << 10
 EVENTS_LIMIT = 8 << 20
 KEPT_EVENTS = 200
+NEARLY_FULL = 0.6
+"""Of the memory limit. What kills a trial at the limit leaves no stack, so it is taken here."""
+_FATAL = {
+    "Segmentation fault": "SIGSEGV",
+    "Floating point exception": "SIGFPE",
+    "Floating-point exception": "SIGFPE",
+    "Aborted": "SIGABRT",
+    "Bus error": "SIGBUS",
+    "Illegal instruction": "SIGILL",
+}
 
 
 def run_trial(
@@ -33,8 +44,12 @@ def run_trial(
     start = time.monotonic()
     if (child := os.fork()) == 0:
         _become_trial(trial, root)
-    stopped = _wait(child, root, trial["seconds"])
-    seconds = time.monotonic() - start
+    stopped = _wait(
+        child, root, trial["seconds"], 0 if trial["plain"] else trial.get("memory_mb", 0)
+    )
+    seconds = time.monotonic() - start - _waited_for_a_core(child)
+    events = root / "events"
+    quiet = time.time() - events.stat().st_mtime if _is_regular(events) else seconds
     if stopped == "timeout" and not trial["plain"]:
         # The handlers of faulthandler and of TVM then print where it was.
         os.kill(child, signal.SIGSEGV)
@@ -43,17 +58,21 @@ def run_trial(
         os.killpg(child, signal.SIGKILL)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
-    seen = _events(root / "events")
+    seen = _events(events)
     seen |= {name: _excerpt(root / name) for name in ("stdout", "stderr")}
     seen |= {"seconds": seconds, "status": status, "ending": "exit"}
     if stopped == "timeout":
-        seen |= {"ending": "timeout", "seconds": trial["seconds"]}
+        seen |= {"ending": "timeout", "seconds": trial["seconds"], "busy": quiet < seconds / 2}
     elif stopped or (status and shutil.disk_usage(root).free < 1 << 16):
         seen |= {"ending": "limit", "limit": stopped or "disk"}
     elif status < 0:
         seen |= {"ending": "signal", "signal": _signal_name(-status)}
-    if seen["ending"] in ("timeout", "signal"):
-        seen["stack"] = stack_at_death(_excerpt(root / "stack"), seen["stderr"])
+    dump = _excerpt(root / "stack")
+    fatal = re.search(r"Fatal Python error: (.*)(?s:.*?)(?=Fatal Python|\Z)", dump)
+    if seen["ending"] == "exit" and fatal and fatal[1] in _FATAL:
+        seen["child_signal"] = _FATAL[fatal[1]]
+    if seen["ending"] in ("timeout", "signal") or "child_signal" in seen:
+        seen["stack"] = stack_at_death(fatal[0] if fatal else dump, seen["stderr"])
     if stopped == "timeout":
         seen["stderr"] = seen["stderr"].partition("!!!!!!!")[0]  # our own signal is no crash
     left = [path for path in (root / "out").glob("*") if _is_regular(path)]
@@ -100,19 +119,30 @@ def _become_trial(trial: dict[str, Any], root: Path) -> None:
         os._exit(status)
 
 
-def _wait(child: int, root: Path, seconds: float) -> str | None:
+def _wait(child: int, root: Path, seconds: float, memory_mb: int = 0) -> str | None:
     """Returns the limit that the child passed, or None once it has ended."""
     start, ended = time.monotonic(), os.pidfd_open(child)
     try:
         while not select.select([ended], [], [], 0.05)[0]:
             if sum(_size(root / name) for name in ("stdout", "stderr")) > OUTPUT_LIMIT:
                 return "output"
+            if memory_mb and _megabytes(child) > NEARLY_FULL * memory_mb:
+                memory_mb = 0
+                if (root / "stack").exists():  # only then does it handle the signal
+                    os.kill(child, SAY_WHERE)
             elapsed = time.monotonic() - start
             if elapsed > seconds * CROWDED or elapsed - _waited_for_a_core(child) > seconds:
                 return "timeout"
         return None
     finally:
         os.close(ended)
+
+
+def _megabytes(process: int) -> int:
+    with contextlib.suppress(OSError):
+        resident = int(Path(f"/proc/{process}/statm").read_text().split()[1])
+        return resident * os.sysconf("SC_PAGE_SIZE") >> 20
+    return 0
 
 
 def _waited_for_a_core(process: int) -> float:
@@ -158,7 +188,7 @@ def _events(path: Path) -> dict[str, Any]:
             field, value = json.loads(line)
             if isinstance(value, list):
                 seen[field] = (seen.get(field, []) + value)[-KEPT_EVENTS:]
-            elif isinstance(value, dict):
+            elif isinstance(value, dict) and field != "flaw":
                 seen[field] = seen.get(field, {}) | value
             else:
                 seen[field] = value

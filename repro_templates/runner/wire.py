@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 LENGTH = struct.Struct(">Q")
+FOUND, ASIDE = "found.py", "aside.txt"
+"""What a template that searches leaves: a script for the case it found, a line on any other."""
 CROWDED = 10
 """On a busy machine a trial may take this many times its limit by the clock."""
 

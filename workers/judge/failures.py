@@ -1,13 +1,15 @@
 """The failures that an Observation shows, each with its Signature; and when two are the same."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from workers.judge import messages
-from workers.model.case import Kind, Symptom
+from workers.model.case import Kind
 from workers.model.judgement import Obstacle, Signature
-from workers.model.observation import Frame, Observation, Raised
+from workers.model.observation import Flaw, Frame, Observation, Raised
+from workers.reasons.judge import Seen
 
+OUT_OF_MEMORY = "out of memory"
 _MEMORY_FAULTS = {"SIGSEGV", "SIGBUS", "SIGABRT"}
 # Frames that every error passes through, and that so identify none.
 _PLUMBING = re.compile(r"tvm_ffi|/_ffi/|/ffi/|logging\.|diagnostic|script/parser/core|/error\.")
@@ -20,9 +22,18 @@ _DRIFT = re.compile(
 )
 _NO_HARDWARE = re.compile(
     r"Device API \w+ is not enabled|target\.build\.\w+ is not enabled|[Nn]o CUDA|CUDA driver"
-    r"|cudaErrorNoDevice|libcuda|nvcc|nvrtc|Cannot find cuda|no NVIDIA driver"
-    r"|not compiled with CUDA"
+    r"|cudaErrorNoDevice|libcuda|nvcc|nvrtc|Cannot find (cuda|CUDA)|no NVIDIA driver"
+    r"|not compiled with CUDA|cuda.bindings|CUDA_ERROR_NO_DEVICE|cannot open source file"
 )
+_REJECTED_KERNEL = re.compile(r"\.cu\(\d+\): error")
+_TUNING = re.compile(r"meta_schedule|autotvm|auto_scheduler")
+_STATED_CLASSES = {"ValueError", "TypeError", "NotImplementedError", "ScheduleError"}
+_FLAWS = {
+    "model": Seen.INVALID_MODEL,
+    "values": Seen.INVALID_VALUES,
+    "buffer": Seen.LEAVES_BUFFER,
+    "chance": Seen.UNSPECIFIED,
+}
 _EXHAUSTED = re.compile(
     r"No space left|Cannot allocate memory|Unable to allocate|bad_alloc|can't start new thread"
     r"|Resource temporarily unavailable"
@@ -37,6 +48,19 @@ class Failure:
     obstacle: Obstacle | None = None
     """Set where the error says more about the script or the worker than about TVM."""
     in_tvm: bool = True
+    functions: tuple[str, ...] = ()
+    """The innermost of TVM's, without their classes."""
+    refusal: str = ""
+    """The error, if by it TVM says on purpose that it does not take this."""
+
+    @property
+    def is_wrong_result(self) -> bool:
+        return self.signature.kind == Kind.WRONG_RESULT
+
+
+def invalid(signature: Signature, flaw: Flaw) -> Failure:
+    summary = _FLAWS[flaw.what](detail=one_line(flaw.detail))
+    return Failure(signature.but(invalid_input=True), summary, obstacle=Obstacle.INVALID)
 
 
 def one_line(text: str) -> str:
@@ -53,16 +77,42 @@ def _place(frames: tuple[Frame, ...]) -> str:
     return ""
 
 
+def _functions(frames: tuple[Frame, ...]) -> tuple[str, ...]:
+    own = (f for f in frames if not _PLUMBING.search(f.file) and "include/" not in f.file)
+    return tuple(re.split(r"::|\.", frame.function)[-1] for frame in own)[-3:]
+
+
+def _is_refusal(raised: Raised, message: str) -> bool:
+    """An error that somebody wrote for this input, and not one that the code ran into."""
+    native = [f for f in raised.frames if f.file.startswith(("src/", "include/"))]
+    if raised.refusal and not native and not _PLUMBING.search(raised.frames[-1].file):
+        return True
+    if not native or native[-1].file.startswith("include/"):  # such as a container's own check
+        return False
+    explanation = re.sub(r"Check failed: .*?(?:: |$)", "", message, count=1)
+    return raised.type in _STATED_CLASSES or len(explanation.split()) >= 3
+
+
+def is_drift(message: str) -> bool:
+    """The script names something that this release does not have."""
+    return bool(_DRIFT.search(message))
+
+
 def _obstacle(raised: Raised, message: str) -> Obstacle | None:
     if _EXHAUSTED.search(message) or raised.type == "MemoryError":
         return Obstacle.LIMIT
-    if _NO_HARDWARE.search(message):
+    if _NO_HARDWARE.search(message) and (
+        "cannot open source" in message or not _REJECTED_KERNEL.search(message)
+    ):
         return Obstacle.HARDWARE
-    if raised.type == "ModuleNotFoundError" and "'tvm" not in message:
+    if raised.type == "ModuleNotFoundError" and not re.search("'(tvm|topi)", message):
         return Obstacle.PACKAGE
     if raised.type in ("FileNotFoundError", "NoSuchFile"):
         return Obstacle.FILE
-    if raised.type == "ImportError" or _DRIFT.search(message):
+    # Deep in an importer it is TVM that calls its own API wrongly, and not the script.
+    deep = sum("/frontend/" in frame.file for frame in raised.frames) > 2
+    own_slip = deep and raised.in_tvm and not re.search(r"module '(?!tvm)|import name", message)
+    if raised.type == "ImportError" or (is_drift(message) and not own_slip):
         return Obstacle.API
     return None if raised.in_tvm else Obstacle.SCRIPT
 
@@ -81,8 +131,15 @@ def of_error(raised: Raised, observation: Observation) -> Failure:
         place=place,
         compile_time=not raised.after_running,
     )
-    summary = one_line(f"{raised.type}: {message}".removesuffix(": "))
-    return Failure(signature, summary, raised.caught, _obstacle(raised, message), raised.in_tvm)
+    summary = Seen.ERROR(error=one_line(f"{raised.type}: {message}".removesuffix(": ")))
+    obstacle, flaw = _obstacle(raised, message), raised.flaw
+    stated = raised.in_tvm and raised.frames and not obstacle and _is_refusal(raised, message)
+    refusal = summary if stated else ""
+    excused = flaw and flaw.what != "chance" and (flaw.what == "model" or raised.after_running)
+    if flaw and excused and raised.in_tvm and not obstacle:
+        return replace(invalid(signature, flaw), caught=raised.caught, refusal=refusal)
+    functions = _functions(raised.frames)
+    return Failure(signature, summary, raised.caught, obstacle, raised.in_tvm, functions, refusal)
 
 
 def _output(observation: Observation) -> str:
@@ -90,62 +147,40 @@ def _output(observation: Observation) -> str:
 
 
 def of_ending(observation: Observation) -> Failure | None:
-    """A crash or a hang."""
-    in_tvm = bool(observation.stack)
+    """A crash, a hang, or memory that ran away inside TVM."""
+    stack, early = observation.stack, not observation.compiled
+    obstacle: Obstacle | None = None
     if observation.ending == "timeout":
-        signature = Signature(kind=Kind.HANG)
-        summary = f"still running after {observation.seconds:g} s"
-        obstacle = None if in_tvm else Obstacle.LIMIT
+        signature, summary = Signature(kind=Kind.HANG), Seen.TIMED_OUT(seconds=observation.seconds)
+        at_work = observation.busy or any(_TUNING.search(frame.file) for frame in stack)
+        obstacle = Obstacle.LIMIT if at_work or not stack else None
+    elif observation.limit == "memory" and stack:
+        signature = Signature(kind=Kind.CRASH, type=OUT_OF_MEMORY, compile_time=early)
+        summary = Seen.RUNAWAY_MEMORY()
     elif signal := observation.signal or observation.child_signal:
         # An abort says why it gave up.
         said = re.search(r"what\(\): *(.*)|(LLVM ERROR: .*)", observation.stderr)
-        message = (said[1] or said[2] or "") if said else ""
+        message = one_line(said[1] or said[2] or "") if said else ""
         signature = Signature(
             kind=Kind.CRASH,
             type=signal,
             message=messages.normalize(message),
-            place=_place(observation.stack),
-            compile_time=not observation.compiled,
+            place=_place(stack),
+            compile_time=early,
         )
-        summary = one_line(f"killed by {signal}: {message}".removesuffix(": "))
-        obstacle = None if in_tvm else Obstacle.SCRIPT
+        if observation.flaw and observation.flaw.what != "chance" and stack and not early:
+            return invalid(signature, observation.flaw)
+        summary = (Seen.KILLED_SAYING if message else Seen.KILLED)(signal=signal, message=message)
+        obstacle = None if stack else Obstacle.SCRIPT
         obstacle = Obstacle.LIMIT if _EXHAUSTED.search(message) else obstacle
     else:
         return None
-    return Failure(
-        signature, summary + ("" if in_tvm else ", outside TVM"), False, obstacle, in_tvm
-    )
+    summary = summary if stack else Seen.OUTSIDE_TVM(what=summary)
+    return Failure(signature, summary, False, obstacle, bool(stack), _functions(stack))
 
 
-def _same_signal(first: str, second: str) -> bool:
+def same_signal(first: str, second: str) -> bool:
     return first == second or {first, second} <= _MEMORY_FAULTS
-
-
-def is_claimed(failure: Failure, symptom: Symptom) -> bool:
-    """Whether the reporter's words describe this error, crash or hang."""
-    seen = failure.signature
-    if not failure.in_tvm or failure.obstacle in (Obstacle.LIMIT, Obstacle.PACKAGE):
-        return False
-    quotes = [messages.normalize(message) for message in symptom.messages]
-    quoted = any(messages.alike(quote, seen.message) for quote in quotes)
-    if seen.kind == Kind.HANG:
-        return symptom.kind == Kind.HANG or (symptom.kind is None and not symptom.from_report)
-    if seen.kind == Kind.CRASH:
-        if symptom.kind == Kind.CRASH:
-            return _same_signal(symptom.signal or seen.type, seen.type)
-        return quoted or (symptom.kind is None and not quotes)
-    if quoted:
-        # Our worker's lack of a device or a toolkit would show on every version alike.
-        return failure.obstacle != Obstacle.HARDWARE
-    if quotes or failure.obstacle:
-        return False
-    loosely = symptom.kind in (Kind.EXCEPTION, None)
-    return loosely and _same_class(symptom.error_type or seen.type, seen.type)
-
-
-def _same_class(first: str, second: str) -> bool:
-    general = {"TVMError", "InternalError", "RuntimeError", "DiagnosticError"}
-    return first == second or {first, second} <= general
 
 
 def is_same(failure: Failure, known: Signature) -> bool:
@@ -153,10 +188,16 @@ def is_same(failure: Failure, known: Signature) -> bool:
     seen = failure.signature
     if seen.kind != known.kind or not failure.in_tvm:
         return False
+    if failure.obstacle == Obstacle.INVALID and not known.invalid_input:
+        return False
     if seen.kind == Kind.HANG:
-        return True
+        return not failure.obstacle
     if seen.kind == Kind.CRASH:
-        return _same_signal(seen.type, known.type) and not failure.obstacle
+        return same_signal(seen.type, known.type) and failure.obstacle in (None, Obstacle.INVALID)
+    if seen.kind == Kind.WRONG_RESULT:
+        # The rest of an assertion's message is often the values that differed.
+        starts = [each.message.split()[:3] for each in (seen, known) if each.type == "assertion"]
+        return seen.type == known.type and starts[:1] == starts[1:]
     if not known.message and not seen.message:
         return (seen.type, seen.place) == (known.type, known.place)
     if messages.alike(known.message, seen.message):

@@ -3,6 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
+from workers.tvm_api.printing import in_one_spelling
+
 _REWRITES = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -12,15 +14,10 @@ _REWRITES = tuple(
         (r"# Metadata omitted\. Use show_meta=True in script\(\) method to show it\.", ""),
         (r"\[\d\d:\d\d:\d\d\] \S+:\d+: ?", ""),
         (r"\A\s*(?:(?:[\w.]*Error|error): ?)+", ""),
-        # `ir.Op(span=None, name="tirx.x", ...)` was `Op(tir.x)`. A report may cut it short.
-        (r'(?s)ir\.Op\(.{0,80}?name="([\w.]+)"(?:.{0,3000}?support_level=\d+\)|.*)', r"Op(\1)"),
         (r"An error occurred in the schedule primitive '(\w+)'\.", r"\1"),
-        (r"\b(?:tirx|s_tir)\b", "tir"),
-        (r"Check failed: \((.{1,300}?)\) is false", r"Check failed: \1"),
-        (r"T\.(?:u?int|float)\d+\((-?[\d.]+)\)", r"\1"),
-        (r"T\.(?=bool|b?float|u?int|handle|void)", ""),
         (r"(?:[A-Za-z]:)?(?:[/\\][\w.+-]{1,80}){2,}", "PATH"),
         (r"\b0x[0-9a-fA-F]+", "N"),
+        (r"\b([su])\d+\b", r"\1N"),  # the symbols that PyTorch makes up
         (r"\b(lv|gv|alloc|storage|tmp|cse_v(?:ar)?_?|ax|v_?)\d+(?:_\d+)*\b", r"\1"),
         (r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[-+]?\d+)?\b", "N"),
         (r"\s+", " "),
@@ -29,10 +26,12 @@ _REWRITES = tuple(
 _FILLER = frozenset({"check", "failed", "is", "false", "n", "vs", "the", "a", "to", "of", "in"})
 _COMPARED_WORDS = 60
 _SUBJECT = re.compile(r"\bOp\(([\w.]+)\)|`(\w+)`|'(\w+)'|\"(\w+)\"|\bR\.([a-z][\w.]*)\(")
+# Where Python's own messages name a class. Classes get renamed; the fault stays.
+_PYTHON_CLASS = re.compile(r"'[\w.]+' object|(?:not|of type|and|: ) ?'[A-Z][\w.]*'")
 
 
 def normalize(message: str) -> str:
-    message = message[:8000]
+    message = in_one_spelling(message[:8000])
     for pattern, replacement in _REWRITES:
         message = pattern.sub(replacement, message)
     return message.strip()[:1000]
@@ -53,6 +52,15 @@ def overlap(quoted: str, seen: str) -> float:
     return sum(block.size for block in blocks) / shorter
 
 
+def shared_words(quoted: str, seen: str) -> float:
+    """In any order, as an error is told from memory. One word in common is chance."""
+    first, second = (
+        {w for w in words(text)[:_COMPARED_WORDS] if len(w) > 3} for text in (quoted, seen)
+    )
+    common = len(first & second)
+    return common / min(len(first), len(second)) if common > 1 else 0
+
+
 def shared_phrase(first: str, second: str) -> int:
     """The most words in a row that two normalized messages have in common."""
     a, b = words(first)[:_COMPARED_WORDS], words(second)[:_COMPARED_WORDS]
@@ -61,18 +69,12 @@ def shared_phrase(first: str, second: str) -> int:
 
 def same_subject(first: str, second: str) -> bool:
     """False where one template was filled with two things, such as two unsupported operators."""
-    names = [
-        [max(found).rpartition(".")[2] for found in _SUBJECT.findall(text)]
-        for text in (first, second)
-    ]
+    texts = (_PYTHON_CLASS.sub("", text) for text in (first, second))
+    names = [[max(name).rpartition(".")[2] for name in _SUBJECT.findall(text)] for text in texts]
     kinds = [re.findall(r"not supported for frontend \w+: (\w+)", text) for text in (first, second)]
     if all(kinds):
         return kinds[0] == kinds[1]
-    if all(text.startswith("'") and "has no attribute" in text for text in (first, second)):
-        names = [found[1:] for found in names]  # classes get renamed; the attribute stays
-    if not all(names) or "object of type" in first:
-        return True
-    return bool(set(names[0]) & set(names[1]))
+    return not all(names) or bool(set(names[0]) & set(names[1]))
 
 
 def alike(quoted: str, seen: str) -> bool:

@@ -1,62 +1,109 @@
-"""For a script that only prints: is its output what the reporter pasted?"""
+"""For a script that only prints: is its output what the reporter pasted?
+
+A line is compared by its values. Other words around the same values are a change of format.
+"""
 
 import math
 import re
+from typing import NamedTuple
 
-from workers.judge.failures import one_line
-from workers.model.case import Kind
+from workers.judge.failures import Failure, one_line
+from workers.model.case import BETWEEN_OUTPUTS, Kind
 from workers.model.judgement import Expectation, Judgement, Outcome, Signature
 from workers.model.observation import Observation
+from workers.reasons.judge import Seen
+from workers.tvm_api.printing import in_one_spelling
 
 OUTPUT = Signature(kind=Kind.WRONG_RESULT, type="output")
-_NUMBER = re.compile(r"(?<![A-Za-z_\d])-?\d+\.?\d*(?:e[-+]?\d+)?")
+_VALUE = re.compile(
+    r"(?<![A-Za-z_\d])(?:-?0x[\da-f]+\.?[\da-f]*p[-+]?\d+|-?\d+\.?\d*(?:e[-+]?\d+)?"
+    r"|(?:-?inf|nan|True|False|bool|(?:u?int|b?float)\d+)\b)"
+)
 # These differ from one machine and release to the next, whatever the bug does.
-_INCIDENTAL = re.compile(r"\d\.\d+\.(?:\d|dev)|\d ?[mnu]?s\b|0x[\da-f]{6}|^\W*$|^\$ |^# from tvm")
-_RENAMED = re.compile(r"(?<=tir)x|s(?=block)|,? ?s_tir=True|\(\)|(?<=out_)(?:sinfo|ty)|\s+")
-_IR = re.compile(r"@[IRT]\.|def @")
+_INCIDENTAL = re.compile(
+    r"\d\.\d+\.(?:\d|dev)|\d ?[mnuµ]?s(ec\w*)?\b|0x[\da-f]{6,}\b(?!p)"
+    r"|^\W*$|^\$ |^# (from tvm|Metadata)"
+)
+_CODE = re.compile(r"\b[IRT]\.\w|\w\.\w+\(|%\w+ =|def @|;$")
+_CODE_SKELETON = re.compile(r"[\w.]+(?=\()|<<|>>|[<>=!]=|[-+*/%<>&|^?]|\b(?:if|else|for)\b")
+_PRINTERS_CHOICE = re.compile(r"\bout_dtype=[^,)]*|/\*.*?\*/")
 _KEPT_LINES = 500
 
-Line = tuple[str, list[float]]
+
+class Line(NamedTuple):
+    words: str
+    values: list[float | str]
+    is_code: bool
+
+
+def _value(text: str) -> float | str:
+    if "0x" in text:
+        return float.fromhex(text)
+    return float(text) if text.lstrip("-")[0].isdigit() else text
+
+
+def _line(text: str) -> Line:
+    if is_code := bool(_CODE.search(text)):
+        text = _PRINTERS_CHOICE.sub("", in_one_spelling(text))
+    rest = _VALUE.sub("", text)
+    words = "".join(_CODE_SKELETON.findall(rest) if is_code else rest.replace(",", "").split())
+    return Line(words, list(map(_value, _VALUE.findall(text))), is_code)
 
 
 def _lines(text: str) -> list[Line]:
-    """Each line's words, and its numbers apart."""
-    kept = [line[:2000] for line in text.splitlines()[-_KEPT_LINES:]]
-    return [
-        (_RENAMED.sub("", _RENAMED.sub("", _NUMBER.sub("#", line))), _numbers(line))
-        for line in kept
-        if not _INCIDENTAL.search(line)
-    ]
+    kept = (line[:2000].strip() for line in text.splitlines()[-_KEPT_LINES:])
+    return [_line(line) for line in kept if not _INCIDENTAL.search(line)]
 
 
-def _numbers(line: str) -> list[float]:
-    return [float(number) for number in _NUMBER.findall(line)]
+def _close(a: float | str, b: float | str) -> bool:
+    inexact = isinstance(a, float) and isinstance(b, float) and not a.is_integer()
+    return a == b or (inexact and math.isclose(float(a), float(b), rel_tol=1e-4))
 
 
 def _same(first: Line, second: Line) -> bool:
-    return first[0] == second[0] and all(
-        a == b or (not a.is_integer() and math.isclose(a, b, rel_tol=1e-4))
-        for a, b in zip(first[1], second[1], strict=False)
-    )
+    alike = first.words == second.words and len(first.values) == len(second.values)
+    return alike and all(map(_close, first.values, second.values))
+
+
+def _pasted(printed: list[Line], expectation: Expectation) -> str:
+    """The last block that looks like this script's output. An input comes before its result."""
+    shapes = {line.words for line in printed}
+    blocks = expectation.symptom.output.split(BETWEEN_OUTPUTS)[::-1]
+    return next((b for b in blocks if any(line.words in shapes for line in _lines(b))), "")
 
 
 def as_reported(observation: Observation, expectation: Expectation) -> bool:
-    pasted, printed = _lines(expectation.symptom.output), _lines(observation.stdout)
-    return bool(pasted) and all(any(_same(line, seen) for seen in printed) for line in pasted)
+    printed = _lines(observation.stdout)
+    pasted = _lines(_pasted(printed, expectation))
+    if not (pasted and printed and observation.used_tvm):
+        return False
+    # Lines of progress are printed whether or not the script then gets any further.
+    whole = any(line.is_code or _same(line, printed[-1]) for line in pasted)
+    return whole and all(any(_same(line, seen) for seen in printed) for line in pasted)
+
+
+def output_finding(observation: Observation, expectation: Expectation) -> Failure:
+    pasted = _pasted(_lines(observation.stdout), expectation)
+    return Failure(OUTPUT, Seen.SAME_OUTPUT(output=one_line(pasted)))
 
 
 def judge_output(observation: Observation, expectation: Expectation) -> Judgement | None:
-    pasted = expectation.symptom.output
-    if expectation.kind != Kind.WRONG_RESULT or not observation.used_tvm:
-        return None
+    """It passes only where a pasted line comes again with other values in it."""
     if as_reported(observation, expectation):
-        summary = one_line(f"prints what was reported: {pasted}")
+        summary = output_finding(observation, expectation).summary
         return Judgement(outcome=Outcome.REPRODUCED, summary=summary, signature=OUTPUT)
-    if OUTPUT not in expectation.signatures or not observation.stdout.strip():
-        return None
-    # A module in other words may only come from a newer printer; other numbers in it do not.
-    words = [{line[0] for line in _lines(text)} for text in (pasted, observation.stdout)]
-    if _IR.search(pasted) and not words[0] <= words[1]:
-        return None
-    summary = one_line(f"no longer prints what was reported: {observation.stdout}")
-    return Judgement(outcome=Outcome.PASSED, summary=summary)
+    printed = _lines(observation.stdout)
+    pasted = _lines(_pasted(printed, expectation))
+    gone = [line for line in pasted if not any(_same(line, seen) for seen in printed)]
+
+    def has_other_values(line: Line, seen: Line) -> bool:
+        # A printer that shows one attribute more or less changes the count.
+        comparable = not line.is_code or len(line.values) == len(seen.values)
+        return line.words == seen.words and comparable
+
+    if OUTPUT in expectation.signatures and any(
+        has_other_values(line, seen) for line in gone for seen in printed
+    ):
+        summary = Seen.OTHER_VALUES(output=one_line(observation.stdout))
+        return Judgement(outcome=Outcome.PASSED, summary=summary)
+    return None

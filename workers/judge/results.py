@@ -1,116 +1,161 @@
 """Whether what TVM produced was wrong, by the best evidence that a run holds."""
 
-import re
-
-from workers.judge.failures import one_line
+from workers.judge.failures import Failure, invalid, one_line
 from workers.judge.messages import alike, normalize
 from workers.judge.printed import as_reported, judge_output
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Signature
 from workers.model.observation import Comparison, Observation
+from workers.reasons.judge import Seen
 
-_FINE = ("equal", "rounding")
-_AGAINST = {
-    "script": "",
-    "printed": " (against the script's expected values)",
-    "onnxruntime": " (against onnxruntime)",
-    "unoptimized": " (against the unoptimized module)",
+REFERENCE = "reference"
+"""The place of a wrong result that only our own comparison shows, and no check of the script's."""
+_FINE = ("equal", "rounding", "disputed", "signed-zero")
+_NOT_A_REFERENCE = {
+    "script": Seen.WRONG,
+    "printed": Seen.WRONG_AGAINST_PRINTED,
+    "unoptimized": Seen.WRONG_AGAINST_UNOPTIMIZED,
 }
-_COMPLAINT = re.compile(r"mismatch|differ|wrong|incorrect|bug|not equal|expected|!=", re.IGNORECASE)
 
 
 def judge_result(observation: Observation, expectation: Expectation) -> Judgement | None:
-    """None where the run checked nothing."""
-    known = {signature.type for signature in expectation.signatures}
+    """By the results alone. None where the run checked nothing."""
+    for failure in wrong_results(observation, expectation):
+        outcome = Outcome.INCONCLUSIVE if failure.obstacle else Outcome.REPRODUCED
+        judgement = Judgement(outcome=outcome, summary=failure.summary, obstacle=failure.obstacle)
+        return judgement.but(signature=failure.signature)
+    return holding(observation, expectation)
+
+
+def checked(observation: Observation) -> bool:
+    """Agreeing with the unoptimized module shows little."""
+    return any(comparison.against != "unoptimized" for comparison in observation.comparisons)
+
+
+def wrong_results(observation: Observation, expectation: Expectation) -> list[Failure]:
     comparisons = _trusted(observation.comparisons)
     wrong = [comparison for comparison in comparisons if comparison.result not in _FINE]
-    if known and "dtype" not in known:  # a lesser fault than the one we look for
-        wrong = [comparison for comparison in wrong if comparison.result != "dtype"]
-    if _overruled(wrong, comparisons) and "no reference result" not in observation.packages:
-        if any(comparison.firm for comparison in wrong):
-            summary = "the script's own check fails, yet TVM's result equals onnxruntime's"
-            return Judgement(
-                outcome=Outcome.INCONCLUSIVE, summary=summary, obstacle=Obstacle.SCRIPT
-            )
-        wrong = []
-    shown = [(Signature(kind=Kind.WRONG_RESULT, type=c.result), _describe(c)) for c in wrong]
-    shown.sort(key=lambda found: found[0].type == "dtype")
-    rounding = next((c for c in comparisons if c.result == "rounding"), None)
-    shown += _failed_checks(observation, expectation, explained=bool(wrong), rounding=rounding)
+    if agreeing := _overruling(wrong, observation):
+        signature = Signature(kind=Kind.WRONG_RESULT, type=wrong[0].result)
+        overruled = Failure(signature, agreeing, obstacle=Obstacle.SCRIPT, in_tvm=False)
+        return [overruled] if any(comparison.firm for comparison in wrong) else []
+    own = any(comparison.against in ("script", "printed") for comparison in wrong)
+    found = [_of_comparison(comparison, own) for comparison in wrong]
+    found.sort(key=lambda failure: failure.signature.type == "dtype")
+    if not found or expectation.signatures or all(f.signature.type == "dtype" for f in found):
+        found = _failed_checks(observation, expectation) + found
+    return _accepted_though_invalid(observation) + found
 
-    for signature, summary in shown:
-        if not expectation.signatures or any(_same(signature, s) for s in expectation.signatures):
-            return Judgement(outcome=Outcome.REPRODUCED, summary=summary, signature=signature)
-    if shown:
-        summary = f"another check fails: {shown[0][1]}"
-        return Judgement(
-            outcome=Outcome.INCONCLUSIVE, summary=summary, obstacle=Obstacle.OTHER_FAILURE
-        )
-    if rounding:
-        return Judgement(outcome=Outcome.PASSED, summary=f"only rounding: {rounding.detail}")
-    # Agreeing with the unoptimized module shows little, unless they disagreed on another build.
-    if any(c.against != "unoptimized" or known for c in comparisons) and "output" not in known:
-        return Judgement(outcome=Outcome.PASSED, summary="the result is right")
+
+def holding(observation: Observation, expectation: Expectation) -> Judgement | None:
+    """For a run with no wrong result: did a check hold, and was it the one that failed?"""
+    known = expectation.signatures if expectation.kind == Kind.WRONG_RESULT else ()
+    comparisons = _trusted(observation.comparisons)
+    if disputed := next((c for c in comparisons if c.result == "disputed"), None):
+        summary = Seen.DISPUTED(first=disputed.against, second=disputed.detail)
+        return Judgement(outcome=Outcome.INCONCLUSIVE, summary=summary, obstacle=Obstacle.SCRIPT)
+    if any(signature.type == "output" for signature in known):
+        return judge_output(observation, expectation)
+    if known and all(signature.place == REFERENCE for signature in known):
+        comparisons = [c for c in observation.comparisons if c.against != "printed" and c.firm]
+    rounded = (c for c in comparisons if c.result == "rounding")
+    # Against a reference the last bits nearly always differ, which is not worth a remark.
+    if rounding := next((c for c in rounded if c.against in ("script", "printed")), None):
+        return _passed(Seen.ROUNDING(detail=rounding.detail))
+    if comparisons and (known or checked(observation)):
+        return _passed(Seen.RIGHT())
+    by_assertion = not known or any(signature.type == "assertion" for signature in known)
     # Assertions that hold may only guard a result that is printed.
-    guards = "output" in known or (not known and as_reported(observation, expectation))
-    if observation.asserted and not guards:
-        return Judgement(outcome=Outcome.PASSED, summary="its assertions hold")
-    return judge_output(observation, expectation)
+    guards = not known and (expectation.symptom.output or as_reported(observation, expectation))
+    if observation.asserted and by_assertion and not guards:
+        return _passed(Seen.ASSERTIONS_HOLD())
+    if observation.used_tvm and known and all(s.type == "assertion" for s in known):
+        return _passed(Seen.RUNS_TO_ITS_END())  # it no longer raises, or exits, over its result
+    return None
+
+
+def _passed(summary: str) -> Judgement:
+    return Judgement(outcome=Outcome.PASSED, summary=summary)
+
+
+def _is_reference(comparison: Comparison) -> bool:
+    return comparison.against not in _NOT_A_REFERENCE
 
 
 def _trusted(comparisons: tuple[Comparison, ...]) -> list[Comparison]:
     """Our own guesses at a reference count only where there is nothing better."""
-    for sources in (("script", "onnxruntime"), ("printed",), ("unoptimized",)):
-        if found := [c for c in comparisons if c.against in sources]:
-            firm = [c for c in found if c.firm and c.against == "script"]
-            # A script that asserts its point may also print tests that are meant to fail.
-            return [c for c in found if c.firm] if firm else found
-    return []
+    if found := [c for c in comparisons if c.against == "script" or _is_reference(c)]:
+        firm = any(c.firm and c.against == "script" for c in found)
+        # A script that asserts its point may also print tests that are meant to fail.
+        return [c for c in found if c.firm or not firm]
+    printed = [c for c in comparisons if c.against == "printed"]
+    return printed or list(comparisons)
 
 
-def _overruled(wrong: list[Comparison], comparisons: list[Comparison]) -> bool:
-    reference = [c for c in comparisons if c.against == "onnxruntime"]
-    numeric = bool(wrong) and all(c.result in ("values", "shape") for c in wrong)
-    return numeric and bool(reference) and all(c.result in _FINE for c in reference)
+def _overruling(wrong: list[Comparison], observation: Observation) -> str | None:
+    """Where the script's expected values are at fault, since a reference agrees with TVM."""
+    reference = list(filter(_is_reference, observation.comparisons))
+    numeric = wrong and all(c.result in ("values", "shape") and not c.flaw for c in wrong)
+    partial = any(name.startswith("no result from") for name in observation.packages)
+    partial |= any(comparison.result == "signed-zero" for comparison in reference)
+    if not numeric or not reference or partial or any(c.result not in _FINE for c in reference):
+        return None
+    if disputed := next((c for c in reference if c.result == "disputed"), None):
+        return Seen.DISPUTED(first=disputed.against, second=disputed.detail)
+    return Seen.OVERRULED(reference=reference[0].against)
 
 
-def _describe(comparison: Comparison) -> str:
-    return one_line(f"wrong result: {comparison.detail}{_AGAINST[comparison.against]}")
+def _of_comparison(comparison: Comparison, own: bool) -> Failure:
+    place = "" if own else REFERENCE
+    signature = Signature(kind=Kind.WRONG_RESULT, type=comparison.result, place=place)
+    if comparison.flaw and (comparison.flaw.what, comparison.result) != ("chance", "shape"):
+        return invalid(signature, comparison.flaw)
+    said = _NOT_A_REFERENCE.get(comparison.against, Seen.WRONG_AGAINST)
+    return Failure(
+        signature, said(detail=one_line(comparison.detail), reference=comparison.against)
+    )
 
 
-def _failed_checks(
-    observation: Observation, expectation: Expectation, explained: bool, rounding: Comparison | None
-) -> list[tuple[Signature, str]]:
-    """The script's own assertions, and its other ways of giving up over a result."""
-    claimed = expectation.kind == Kind.WRONG_RESULT
-    last = [c for c in observation.comparisons if c.against == "script"][-1:]
-    if not observation.used_tvm or (last and rounding and last[0].result == "rounding"):
+def _accepted_though_invalid(observation: Observation) -> list[Failure]:
+    """The script itself shows that the reference refuses what TVM takes: that is its complaint."""
+    refused = [raised for raised in observation.raised if raised.in_reference]
+    flaw = observation.flaw
+    if not refused or not flaw or flaw.what in ("buffer", "chance") or not observation.steps:
         return []
-    quotes = [normalize(quote) for quote in expectation.symptom.messages]
+    if observation.ending != "exit" or any(raised.in_tvm for raised in observation.raised):
+        return []
+    message = normalize(refused[0].message)[:200]
+    signature = Signature(kind=Kind.WRONG_RESULT, type="accepted", message=message)
+    return [Failure(signature, Seen.ACCEPTS_INVALID(detail=one_line(flaw.detail)))]
+
+
+def _failed_checks(observation: Observation, expectation: Expectation) -> list[Failure]:
+    """The script's own assertions, and its other ways of giving up over a result."""
+    last = [c for c in observation.comparisons if c.against == "script"][-1:]
+    if not observation.used_tvm or (last and last[0].result == "rounding"):
+        return []
+    symptom = expectation.symptom
+    quotes = [normalize(quote) for quote in symptom.messages]
+    about_a_result = observation.executed or expectation.kind == Kind.WRONG_RESULT
     found = []
     for raised in observation.raised:
         message = normalize(raised.message)[:200]
         quoted = any(alike(quote, message) for quote in quotes)
-        gave_up = claimed and raised.deliberate and (quoted or _COMPLAINT.search(message[:60]))
+        gave_up = raised.deliberate and (quoted or (about_a_result and not raised.while_handling))
         unquoted = quotes and message and not quoted and not expectation.signatures
         if raised.about_tvm and (gave_up or (raised.assertion and not unquoted)):
-            found.append((message, f"{raised.type}: {raised.message}"))
+            said = one_line(f"{raised.type}: {raised.message}".removesuffix(": "))
+            found.append((message, Seen.ERROR(error=said), raised.flaw))
     exited = observation.ending == "exit" and observation.status == 1 and not observation.raised
-    if claimed and exited:
-        found.append(("exit", "the script's own check exits with status 1"))
-    if explained and not expectation.signatures:
-        return []
-    return [
-        (
-            Signature(kind=Kind.WRONG_RESULT, type="assertion", message=message),
-            one_line(summary.removesuffix(": ")),
+    if exited and (about_a_result or as_reported(observation, expectation)):
+        found.append(("exit", Seen.CHECK_EXITS(), observation.flaw))
+    compared = any(c.result not in _FINE for c in observation.comparisons)
+    checks = []
+    for message, summary, flaw in found:
+        signature = Signature(kind=Kind.WRONG_RESULT, type="assertion", message=message)
+        # With no values compared, the check can only be that TVM should have refused the input.
+        undefined = flaw and (compared or flaw.what in ("buffer", "chance"))
+        checks.append(
+            invalid(signature, flaw) if flaw and undefined else Failure(signature, summary)
         )
-        for message, summary in found
-    ]
-
-
-def _same(seen: Signature, known: Signature) -> bool:
-    if seen.type == known.type == "assertion":
-        # The rest of a message is often the values that differed.
-        return seen.message.split()[:3] == known.message.split()[:3]
-    return seen.type == known.type
+    return checks

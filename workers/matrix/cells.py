@@ -5,16 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from repro_templates.probes.devices import DEVICES
+from repro_templates.compat import DEVICE_KINDS
 from workers.judge import judge
-from workers.model.case import Kind, Program
+from workers.model.case import Program
 from workers.model.findings import Run
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome
 from workers.model.trial import Build
 from workers.porting import diff
-from workers.porting.targets import target_options
+from workers.reasons.judge import Seen
 from workers.trials.attempt import Attempt, attempt
 from workers.trials.lab import Lab
+from workers.tvm_api.targets import target_options
 from workers.versions.catalog import Release
 
 KEPT_LOG = 12_000
@@ -30,7 +31,7 @@ def in_parallel(lab: Lab, work: Callable[[T], object], items: Iterable[T]) -> No
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-@dataclass
+@dataclass(eq=False)
 class Cell:
     lab: Lab
     release: Release
@@ -48,10 +49,9 @@ class Cell:
         program = self.attempts[0].program if self.attempts else self.program
         fields["seed"] = len(self.attempts)
         if self.retargeted:
-            options = {"from": self.lab.case.reported_target, "to": target_options(self.target)}
+            new = target_options(self.target, self.lab.settings.devices)
+            options = {"from": self.lab.case.reported_target, "to": new}
             fields["probes"] = {"retarget": options}
-        if not self.lab.environments.installed(self.release):
-            self.lab.progress(f"Installing TVM {self.release.version}")
         self.attempts.append(attempt(self.lab, build, program, expectation, **fields))
 
     def judge_again(self, expectation: Expectation) -> None:
@@ -59,13 +59,14 @@ class Cell:
             replace(a, judgement=judge(a.observation, expectation)) for a in self.attempts
         ]
 
-    def doubt_error(self) -> None:
-        """Take an error that only matched a vague claim for another failure."""
-        signature = self.judgement.signature
-        if self.failures and signature and signature.kind != Kind.WRONG_RESULT:
+    def doubt(self) -> None:
+        """Take a failure that nothing ties to the report for another one."""
+        if self.outcome == Outcome.REPRODUCED:
             self.ruling = self.judgement.but(
                 outcome=Outcome.INCONCLUSIVE, obstacle=Obstacle.OTHER_FAILURE
             )
+
+    doubt_error = doubt
 
     @property
     def failures(self) -> int:
@@ -80,9 +81,9 @@ class Cell:
     @property
     def judgement(self) -> Judgement:
         judgement, seen = self.ruling or self.telling.judgement, self.telling.observation
-        absent = self.target in DEVICES and self.target not in self.lab.settings.devices
+        absent = self.target in DEVICE_KINDS and self.target not in self.lab.settings.devices
         if judgement.outcome == Outcome.PASSED and absent and not seen.compiled_for_device:
-            summary = f"the script ends well, but builds nothing for {self.target}"
+            summary = Seen.BUILDS_NOTHING(target=self.target)
             obstacle = Obstacle.HARDWARE if seen.executed else Obstacle.SCRIPT
             return Judgement(outcome=Outcome.INCONCLUSIVE, summary=summary, obstacle=obstacle)
         return judgement

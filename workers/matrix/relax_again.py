@@ -6,6 +6,7 @@ from workers.matrix.cells import Cell
 from workers.model.case import Program
 from workers.model.judgement import Expectation, Obstacle, Outcome
 from workers.model.trial import Build
+from workers.reasons.matrix import Note
 from workers.sentences import quoted
 from workers.trials.attempt import attempt
 from workers.trials.lab import Lab
@@ -26,9 +27,9 @@ def ask_relax(lab: Lab, cells: list[Cell]) -> list[str]:
     source = files("repro_templates").joinpath("onnx_model.py").read_text("utf-8")
     template = Program(source=source, argv=(MODEL,), origin="template")
     judgement = attempt(lab, new, template, Expectation(), files={MODEL: model}).judgement
-    result = {
-        Outcome.PASSED: "imports, compiles and runs",
-        Outcome.REPRODUCED: "fails",
-        Outcome.INCONCLUSIVE: "gives no answer",
+    note = {
+        Outcome.PASSED: Note.RELAX_PASSES,
+        Outcome.REPRODUCED: Note.RELAX_FAILS,
+        Outcome.INCONCLUSIVE: Note.RELAX_UNKNOWN,
     }[judgement.outcome]
-    return [f"With Relax on {new.version}, the same model {result}: {quoted(judgement.summary)}."]
+    return [note(version=new.version, seen=quoted(judgement.summary))]

@@ -3,6 +3,7 @@
 from workers.matrix.cells import Cell, in_parallel
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome
+from workers.reasons.judge import Seen
 from workers.trials.lab import Lab
 
 SEARCH = 5
@@ -32,6 +33,7 @@ def look_harder(lab: Lab, cell: Cell, expectation: Expectation) -> None:
 def confirm(lab: Lab, cells: list[Cell], expectation: Expectation) -> None:
     """For cells of which at least one reproduced."""
     if expectation.kind == Kind.HANG:
+        confirm_hang(lab, cells, expectation)
         return
     conclusive = [cell for cell in cells if cell.outcome != Outcome.INCONCLUSIVE]
     newest = max(n for n, cell in enumerate(conclusive) if cell.outcome == Outcome.REPRODUCED)
@@ -45,14 +47,14 @@ def confirm(lab: Lab, cells: list[Cell], expectation: Expectation) -> None:
     rate = min(cell.failures / len(cell.attempts) for cell in conclusive if cell.failures)
     for cell in conclusive:
         if cell.outcome == Outcome.PASSED and (1 - rate) ** len(cell.attempts) > LUCK:
-            summary = f"passed {len(cell.attempts)} runs, too few for a failure this rare"
+            summary = Seen.TOO_FEW_RUNS(runs=len(cell.attempts))
             cell.ruling = Judgement(
                 outcome=Outcome.INCONCLUSIVE, summary=summary, obstacle=Obstacle.LIMIT
             )
 
 
 def confirm_hang(lab: Lab, cells: list[Cell], expectation: Expectation) -> None:
-    """A short limit finds the hangs; the full one shows that it was not merely slow work."""
+    """A hang that was seen under a short limit gets the full one, as it may be slow work."""
 
     def run_at_length(cell: Cell) -> None:
         cell.attempts.clear()

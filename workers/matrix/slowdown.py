@@ -1,65 +1,136 @@
-"""A claimed slowdown, judged only as a repeated ratio with its spread."""
+"""Slowness, judged only as a repeated ratio with its spread: between releases, or in the script."""
 
+import math
+import re
 import statistics
+from collections.abc import Sequence
 
 from workers.matrix.cells import Cell
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Signature
 from workers.model.observation import Observation
+from workers.reasons.judge import Seen
+from workers.reasons.matrix import Note
 from workers.trials.lab import Lab
 
 ROUNDS = 5
 SLOWER = 1.5
 """Every round must be this much slower than the fastest release, to rise above noise."""
+FAR_SLOWER = 3
+"""For a script that times nothing itself, since releases differ a little in everything."""
+
+_TIMER = re.compile(
+    r"\b(time\.time|perf_counter|monotonic|process_time|timeit|time_evaluator|benchmark)(_ns)?\("
+)
+_DURATION = re.compile(r"(?<![\w.])(\d+)(?:\.(\d+))? ?(ns|[uµ]s|ms|s|secs?|seconds)\b")
+_UNITS = {"n": 1e-9, "u": 1e-6, "µ": 1e-6, "m": 1e-3, "s": 1.0}
 
 
-def _seconds(observation: Observation) -> float:
-    """Of the compiled code where the script runs any; else of the script, mostly compiling."""
-    return max(sum(observation.timings) or observation.seconds, 1e-9)
+def durations(text: str) -> list[float]:
+    """In seconds. One printed as zero is as long as it could have been."""
+    return [
+        max(float(f"{whole}.{part}"), 0.5 * 10 ** -len(part)) * _UNITS[unit[0]]
+        for whole, part, unit in _DURATION.findall(text[:20_000])
+        if len(whole + part) < 30
+    ]
 
 
-def _spread(ratios: list[float]) -> str:
+def _seconds(observation: Observation, pasted: list[float]) -> float:
+    """By the script's own timings, or else the compiled code's, or else the whole script's."""
+    printed = durations(observation.stdout)
+    if pasted and len(printed) == len(pasted):  # the one that the report is about
+        return printed[pasted.index(max(pasted))]
+    return max(sum(printed) or sum(observation.timings) or observation.seconds, 1e-9)
+
+
+def _spread(ratios: Sequence[float]) -> str:
     middle = statistics.median(ratios)
-    return f"{middle:.2f}× ({min(ratios):.2f} to {max(ratios):.2f} in {len(ratios)} rounds)"
+    return Seen.RATIO(median=middle, least=min(ratios), most=max(ratios), rounds=len(ratios))
+
+
+def _ended(judgement: Judgement) -> bool:
+    return judgement.outcome == Outcome.PASSED or judgement.obstacle == Obstacle.NO_CHECK
+
+
+def is_in_question(cells: list[Cell], claim: Expectation) -> bool:
+    """Where nothing failed: the script times something, or one release takes far longer."""
+    if claim.kind not in (None, Kind.SLOW) or (not claim.symptom.from_report and not claim.kind):
+        return False
+    if claim.kind or _TIMER.search(cells[0].program.source):
+        return True
+    unchecked = (cell for cell in cells if cell.judgement.obstacle == Obstacle.NO_CHECK)
+    times = [cell.telling.observation.seconds for cell in unchecked] or [0]
+    return max(times) > 1 + FAR_SLOWER * min(times)
 
 
 def measure(lab: Lab, cells: list[Cell], expectation: Expectation) -> list[str]:
     """Rules on the cells that ran to their end. Returns what else the timings showed."""
-    timed = [cell for cell in cells if cell.judgement.obstacle == Obstacle.NO_CHECK]
+    timed = [cell for cell in cells if _ended(cell.judgement)]
     for number in range(ROUNDS if timed else 0):
         lab.progress(f"Timing, round {number + 1} of {ROUNDS}")
         for cell in timed:  # in turn, so that they share neither cores nor a bad moment
-            cell.run(expectation)
+            cell.run(expectation, reference=False)
     # The first runs, side by side, only warmed up.
-    rounds = [
-        (cell, [a.observation for a in cell.attempts[1:]])
-        for cell in timed
-        if all(a.judgement.obstacle == Obstacle.NO_CHECK for a in cell.attempts)
-    ]
+    timed = [cell for cell in timed if all(_ended(a.judgement) for a in cell.attempts)]
+    rounds = [[a.observation for a in cell.attempts[-ROUNDS:]] for cell in timed]
     if not rounds:
         return []
-    fastest, baseline = min(rounds, key=lambda pair: statistics.median(map(_seconds, pair[1])))
-    ratios = [
-        [_seconds(a) / _seconds(b) for a, b in zip(seen, baseline, strict=True)]
-        for _, seen in rounds
-    ]
-    slowdown = any(min(own) >= SLOWER for own in ratios)
-    for (cell, _), own in zip(rounds, ratios, strict=True):
-        summary = f"takes {_spread(own)} the time on {fastest.release.version}"
-        summary = "the fastest release" if cell is fastest else summary
-        if min(own) >= SLOWER:
-            signature = Signature(kind=Kind.SLOW)
-            cell.ruling = Judgement(
-                outcome=Outcome.REPRODUCED, summary=summary, signature=signature
-            )
-        elif slowdown and statistics.median(own) < (1 + SLOWER) / 2:
-            cell.ruling = Judgement(outcome=Outcome.PASSED, summary=summary)
-        else:  # all may be equally slow
-            cell.ruling = cell.judgement.but(summary=summary)
-    notes = [] if slowdown else ["No release tested is clearly slower than another."]
-    cell, seen = rounds[-1]
-    if all(len(observation.timings) == 2 and observation.timings[0] > 0 for observation in seen):
-        within = _spread([observation.timings[1] / observation.timings[0] for observation in seen])
-        version = cell.release.version
-        notes.append(f"On {version}, the script's second build takes {within} the first's time.")
+    pasted = durations(expectation.symptom.output)
+    times = [[_seconds(seen, pasted) for seen in own] for own in rounds]
+    baseline = min(times, key=statistics.median)
+    fastest = timed[times.index(baseline)]
+    ratios = [[a / b for a, b in zip(own, baseline, strict=True)] for own in times]
+    worst = max(ratios, key=min)
+    if min(worst) >= FAR_SLOWER or not _rule_by_gap(timed, rounds, pasted):
+        times_itself = expectation.kind or _TIMER.search(cells[0].program.source)
+        _rule_by_release(timed, ratios, fastest, SLOWER if times_itself else FAR_SLOWER)
+    notes: list[str] = []
+    if len(timed) > 1 and not any(cell.outcome == Outcome.PASSED for cell in timed):
+        notes += [Note.EQUALLY_SLOW(ratio=_spread(worst))] if min(worst) < SLOWER else []
+    if all(len(seen.timings) == 2 and seen.timings[0] > 0 for seen in rounds[-1]):
+        within = _spread([seen.timings[1] / seen.timings[0] for seen in rounds[-1]])
+        notes.append(Note.SECOND_BUILD(version=timed[-1].release.version, ratio=within))
     return notes
+
+
+def _rule(cell: Cell, summary: str, slow: bool, fast: bool) -> None:
+    if slow:
+        signature = Signature(kind=Kind.SLOW)
+        cell.ruling = Judgement(outcome=Outcome.REPRODUCED, summary=summary, signature=signature)
+    elif fast:
+        cell.ruling = Judgement(outcome=Outcome.PASSED, summary=summary)
+    else:  # all may be equally slow
+        cell.ruling = Judgement(
+            outcome=Outcome.INCONCLUSIVE, summary=summary, obstacle=Obstacle.NO_CHECK
+        )
+
+
+def _rule_by_release(
+    cells: list[Cell], ratios: list[list[float]], fastest: Cell, enough: float
+) -> None:
+    worst = max(map(min, ratios))
+    for cell, own in zip(cells, ratios, strict=True):
+        slower = Seen.SLOWER(ratio=_spread(own), version=fastest.release.version)
+        # Beside a release that takes a thousand times as long, twice as long is no slowdown.
+        middle = math.sqrt(worst)
+        slow = min(own) >= max(enough, middle)
+        fast = worst >= enough and min(own) < middle and statistics.median(own) < worst
+        _rule(cell, Seen.FASTEST() if cell is fastest else slower, slow, fast)
+
+
+def _rule_by_gap(cells: list[Cell], rounds: list[list[Observation]], pasted: list[float]) -> bool:
+    """By the ratio between two timings that the script prints, beside that in the report."""
+    if len(pasted) < 2 or (reported := max(pasted) / min(pasted)) < SLOWER:
+        return False
+    slow, fast = pasted.index(max(pasted)), pasted.index(min(pasted))
+    printed = [[durations(seen.stdout) for seen in own] for own in rounds]
+    if any(len(times) != len(pasted) for own in printed for times in own):
+        return False
+    gaps = [[times[slow] / times[fast] for times in own] for own in printed]
+    enough = max(SLOWER, math.sqrt(reported))
+    if all(min(own) < enough for own in gaps):
+        return False
+    for cell, own in zip(cells, gaps, strict=True):
+        summary = Seen.GAP(ratio=_spread(own), reported=reported)
+        _rule(cell, summary, min(own) >= enough, max(own) < math.sqrt(enough))
+    return True

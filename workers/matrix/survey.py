@@ -2,51 +2,52 @@
 
 from packaging.version import Version
 
-from workers.judge.decision import errors
+from repro_templates.runner.wire import ASIDE, FOUND
+from workers.judge.failures import is_drift
 from workers.matrix import explain, repeats, slowdown
 from workers.matrix.cells import Cell, in_parallel
+from workers.matrix.learning import learn, nearest, own_release
 from workers.matrix.relax_again import ask_relax
 from workers.matrix.verdict import boundary, decide, most_telling
 from workers.model.case import Case, Kind, Program
-from workers.model.findings import Findings, Verdict
+from workers.model.findings import Findings, Run, Verdict
 from workers.model.judgement import Expectation, Obstacle, Outcome
-from workers.porting.targets import names_the_scripts_target, target_options
+from workers.reasons.matrix import Note, Why
 from workers.sentences import quoted
 from workers.trials.lab import Lab
+from workers.tvm_api.targets import names_the_scripts_target, target_options
 from workers.versions.catalog import Release
 
 
 def run_matrix(lab: Lab) -> Findings:
     case = lab.case
-    if not case.is_bug_report:
+    if not case.is_bug_report and not case.programs:
         return Findings(verdict=Verdict.NOT_A_BUG_REPORT)
     releases, own = _releases(lab)
     others = [t for t in dict.fromkeys(case.targets or ["llvm"]) if t != _own_target(case)]
     for target in others:
         target_options(target)  # refuse a wrong name before any work
     if not case.programs:
-        reasons = () if case.missing else ("The report holds no script or model to run.",)
+        reasons = () if case.missing else (Why.NOTHING_TO_RUN(),)
         return Findings(verdict=Verdict.NEEDS_INFO, target=case.reported_target, reasons=reasons)
 
-    claim = Expectation(symptom=case.symptom)
-    cells, notes = _first_that_fails(lab, releases, own, claim)
-    if case.symptom.kind == Kind.SLOW:
-        notes += slowdown.measure(lab, cells, claim)
-    expectation = _learn(cells, own, claim)
+    cells, expectation, notes = _first_that_fails(lab, releases, own)
     if _reproduced(cells) and expectation.kind != Kind.SLOW:
-        for cell in cells:
-            cell.judge_again(expectation)
         repeats.confirm(lab, cells, expectation)
+    runs = [cell.as_run() for cell in cells]
+    verdict, program = _verdict(case, cells, runs, own), cells[0].program
+    if not case.is_bug_report and not _is_news(case, verdict, runs):
+        return Findings(verdict=Verdict.NOT_A_BUG_REPORT)
     beside = _other_targets(lab, cells, others, expectation)
 
-    runs = [cell.as_run() for cell in cells]
-    verdict, program = decide(runs, own), cells[0].program
-    doubted = any(cell.failures for cell in cells)
-    if verdict == Verdict.NOT_REPRODUCED and (case.missing or doubted):
-        verdict = Verdict.NEEDS_INFO  # what ran was not the whole case, or we cannot tell
-    if doubted and not verdict.reproduced:
-        notes.append("An error shows that may not be yours. Paste yours, so that we can compare.")
+    if failing := _reproduced(cells):
+        notes += explain.difference_notes(failing[-1], case.symptom)
+    elif any(cell.failures for cell in cells):
+        notes.append(Note.MAYBE_NOT_YOURS())
+    if (telling := most_telling(runs, own)).obstacle and not failing:
+        notes += lab.unavailable(telling.version)
     notes += explain.reference_notes(verdict, runs, cells[-1].telling.observation)
+    notes += [release.label for release in releases if release.label]
     notes += explain.version_notes(case, runs, own) + ask_relax(lab, cells)
     order = [release.version for release in releases]
     return Findings(
@@ -63,14 +64,37 @@ def run_matrix(lab: Lab) -> Findings:
     )
 
 
+def _verdict(case: Case, cells: list[Cell], runs: list[Run], own: str | None) -> Verdict:
+    """Only the reporter's own program, whole, can refute their report."""
+    verdict = decide(runs, own)
+    guessed = case.symptom.from_report and cells[0].program.origin != "report"
+    doubted = any(cell.failures for cell in cells)
+    if verdict == Verdict.NOT_REPRODUCED and (case.missing or guessed or doubted):
+        return Verdict.NEEDS_INFO
+    return verdict
+
+
+def _is_news(case: Case, verdict: Verdict, runs: list[Run]) -> bool:
+    """Someone who asks for an operator or a function knows that it is missing."""
+    if verdict == Verdict.NOT_REPRODUCED:
+        return case.symptom.kind is not None
+    if verdict in (Verdict.PRESENT, Verdict.OBSOLETE):
+        signature = next(r.signature for r in runs[::-1] if r.outcome == Outcome.REPRODUCED)
+        weak = signature and (signature.type == "output" or is_drift(signature.message))
+        return not weak and not explain.is_unimplemented(signature)
+    return verdict.reproduced
+
+
 def _releases(lab: Lab) -> tuple[list[Release], str | None]:
-    """Those to run, oldest first; and the reporter's own version, where there is such a build."""
+    """Those to run, oldest first; and the reporter's own version, where it is among them."""
     stated = lab.case.reported_version
-    own = lab.catalog.find(stated) if stated else None
     chosen = [lab.catalog.get(version) for version in lab.case.versions]
-    chosen = chosen or [*lab.catalog.default_matrix(), *filter(None, [own])]
+    if not chosen:
+        chosen = lab.catalog.default_matrix()
+        if not own_release([release.version for release in chosen], stated):
+            chosen = [*chosen, *filter(None, [lab.catalog.find(stated)])]
     unique = {release.version: release for release in chosen}
-    return [unique[v] for v in sorted(unique, key=Version)], own.version if own else None
+    return [unique[v] for v in sorted(unique, key=Version)], own_release(list(unique), stated)
 
 
 def _own_target(case: Case) -> str:
@@ -85,70 +109,68 @@ def _reproduced(cells: list[Cell]) -> list[Cell]:
 
 
 def _first_that_fails(
-    lab: Lab, releases: list[Release], own: str | None, claim: Expectation
-) -> tuple[list[Cell], list[str]]:
-    """If no program shows the symptom, the likeliest one's cells, and a note on each other."""
-    tried = []
+    lab: Lab, releases: list[Release], own: str | None
+) -> tuple[list[Cell], Expectation, list[str]]:
+    """If no program fails, the likeliest one's cells, and a note on each other."""
+    claim, tried = Expectation(symptom=lab.case.symptom), []
     for program in lab.case.programs:
-        if _reproduced(cells := _survey(lab, program, releases, own, claim)):
-            return cells, []
+        cells, expectation = _survey(lab, program, releases, own, claim)
+        if _reproduced(cells):
+            return cells, expectation, []
         tried.append(cells)
-    notes = []
-    for cells in tried[1:]:
-        run = most_telling([cell.as_run() for cell in cells], own)
-        seen = "passes" if run.outcome == Outcome.PASSED else f"gives {quoted(run.summary)}"
-        notes.append(f"Also tried {cells[0].program.description}. On {run.version} it {seen}.")
-    return tried[0], notes
+    # The report stands unrefuted while any of the reporter's programs has not passed.
+    unclear = (c for c in tried if c[0].program.origin == "report" and not _passes(c, own))
+    cells = next(unclear, tried[0])
+    notes = slowdown.measure(lab, cells, claim) if slowdown.is_in_question(cells, claim) else []
+    if slow := _reproduced(cells):
+        return cells, claim.but(signatures=(slow[0].judgement.signature,)), notes
+    for other in (each for each in tried if each is not cells):
+        run = most_telling([cell.as_run() for cell in other], own)
+        note = Note.ALSO_PASSES if run.outcome == Outcome.PASSED else Note.ALSO_TRIED
+        what = other[0].program.description
+        notes.append(note(what=what, version=run.version, seen=quoted(run.summary)))
+    return cells, claim, notes + _asides(cells)
+
+
+def _passes(cells: list[Cell], own: str | None) -> bool:
+    return most_telling([cell.as_run() for cell in cells], own).outcome == Outcome.PASSED
+
+
+def _asides(cells: list[Cell]) -> list[str]:
+    """What a template met on its way that the report does not speak of."""
+    left = cells[-1].telling.observation.files if cells[0].program.origin == "template" else {}
+    what = left.get(ASIDE, b"")[:300].decode(errors="replace")
+    return [Note.ASIDE(version=cells[-1].release.version, what=quoted(what))] if what else []
 
 
 def _survey(
     lab: Lab, program: Program, releases: list[Release], own: str | None, claim: Expectation
-) -> list[Cell]:
+) -> tuple[list[Cell], Expectation]:
     cells = [Cell(lab, release, _own_target(lab.case), program) for release in releases]
     lab.progress(f"Running on {', '.join(release.version for release in releases)}")
     in_parallel(lab, lambda cell: cell.run(claim), cells)
-    if not _reproduced(cells):
+    if narrowed := _narrowed(cells, own):
+        return _survey(lab, narrowed, releases, own, claim)
+    if not _reproduced(cells) and program.origin != "template":
         version = most_telling([cell.as_run() for cell in cells], own).version
         repeats.look_harder(lab, next(c for c in cells if c.release.version == version), claim)
-    elif claim.kind == Kind.HANG:
-        repeats.confirm_hang(lab, cells, claim)
-    elif claim.vague and claim.symptom.from_report and claim.kind in (Kind.EXCEPTION, None):
-        _doubt_errors_elsewhere(cells, own, claim)
-    return cells
-
-
-def _doubt_errors_elsewhere(cells: list[Cell], own: str | None, claim: Expectation) -> None:
-    """An error that the report does not quote is the reporter's only if their release shows it."""
-    theirs = next((cell for cell in cells if cell.release.version == own), None)
-    witness = (theirs or cells[-1]).judgement
-    known = theirs or claim.kind is None
-    elsewhere = witness.outcome != Outcome.REPRODUCED and witness.obstacle != Obstacle.API
-    # It may also come of our porting, or of a change of API that we have no rule for.
-    if (known and elsewhere) or all(cell.telling.ported for cell in _reproduced(cells)):
+    if not (expectation := learn(cells, own, claim)).signatures:
         for cell in cells:
-            cell.doubt_error()
+            cell.doubt()
+    else:
+        for cell in cells:
+            cell.judge_again(expectation)
+    return cells, expectation
 
 
-def _learn(cells: list[Cell], own: str | None, claim: Expectation) -> Expectation:
-    """Runs say more exactly than the report what the failure is."""
-    if not (failing := _reproduced(cells)):
-        return claim
-    # A result with the wrong dtype is the least likely to be what a report is about.
-    anchor = max(
-        reversed(failing),
-        key=lambda cell: (
-            bool((seen := cell.judgement.signature) and seen.type != "dtype"),
-            cell.release.version == own,
-        ),
-    )
-    # Each run that matched a quoted error vouches for itself. A looser claim needs one witness.
-    quoted = claim.symptom.messages and claim.kind != Kind.WRONG_RESULT
-    signatures = [cell.judgement.signature for cell in [anchor, *(failing if quoted else [])]]
-    caught = [f.signature for f in errors(anchor.telling.observation) if f.caught]
-    return claim.but(
-        signatures=tuple(dict.fromkeys(filter(None, signatures))),
-        harmless=tuple(signature for signature in caught if signature not in signatures),
-    )
+def _narrowed(cells: list[Cell], own: str | None) -> Program | None:
+    """A template that searched is held to what it found, so that all releases get one check."""
+    program = cells[0].program
+    theirs = nearest(cells, own) if cells[0].lab.case.reported_version else cells
+    found = (cell.telling.observation.files.get(FOUND) for cell in theirs[::-1])
+    if program.origin != "template" or not (source := next(filter(None, found), None)):
+        return None
+    return program.but(source=source[:20_000].decode(errors="replace"), argv=(), origin="driver")
 
 
 def _other_targets(
@@ -169,8 +191,8 @@ def _other_targets(
         for cell in beside:
             if cell.release.version == version:
                 cell.run(expectation)
-                if expectation.vague:  # an error on another target is then a new matter
-                    cell.doubt_error()
+                if not expectation.signatures:  # a failure on another target is then a new matter
+                    cell.doubt()
 
     in_parallel(lab, run_in_turn, [cell.release.version for cell in ran])
     return beside

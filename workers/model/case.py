@@ -6,6 +6,8 @@ from typing import Literal
 
 from workers.model.value import Blob, Value
 
+BETWEEN_OUTPUTS = "\n\f\n"
+
 
 class Kind(StrEnum):
     EXCEPTION = "exception"
@@ -16,9 +18,10 @@ class Kind(StrEnum):
 
 
 class Symptom(Value):
-    """What the reporter says goes wrong. An empty one claims whatever failure shows."""
+    """The report's hard tokens. An empty one claims whatever failure shows."""
 
     kind: Kind | None = None
+    """What its errors and signals imply. No adjective sets it."""
     error_type: str | None = None
     """The exception's class without its module, such as `InternalError`."""
     messages: tuple[str, ...] = ()
@@ -26,9 +29,15 @@ class Symptom(Value):
     signal: str | None = None
     """Such as `SIGSEGV`."""
     output: str = ""
-    """What the reporter saw their script print, where they pasted it."""
+    """What the reporter saw their script print: each pasted block that may be that."""
     from_report: bool = False
-    """Someone described a failure, so one that they did not describe is not theirs."""
+    """Someone described a failure, so one that they did not describe may not be theirs."""
+    recalled: bool = False
+    """The messages stand in the title or in a sentence, so they may be from memory."""
+    phrases: tuple[str, ...] = ()
+    """Other quoted words. One that matches a failure chooses it; the rest rule out nothing."""
+    functions: tuple[str, ...] = ()
+    """The innermost of TVM's functions in each pasted backtrace, without their classes."""
 
 
 class Program(Value):
@@ -54,6 +63,7 @@ class CaseFile(Value):
 class Case(Value):
     title: str = ""
     is_bug_report: bool = True
+    """A request or a question is run too, but answered only if that gives news."""
     programs: tuple[Program, ...] = ()
     """Alternatives, likeliest first. The first that shows the symptom is investigated."""
     files: tuple[CaseFile, ...] = ()
@@ -65,6 +75,8 @@ class Case(Value):
     """Confines everything to these releases. Empty means the default matrix."""
     targets: tuple[str, ...] = ()
     """Empty means the reported target and `llvm`."""
+    posted_by: str = ""
+    """The login of whoever posted the script, if not the reporter."""
     missing: tuple[str, ...] = ()
     """One sentence for each thing the report lacks: the cause, and what to send instead."""
     readings: tuple[str, ...] = ()

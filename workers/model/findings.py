@@ -7,6 +7,7 @@ from workers.model.case import Program
 from workers.model.judgement import Expectation, Obstacle, Outcome, Signature
 from workers.model.minimized import Minimized
 from workers.model.value import Value
+from workers.reasons import Sentence
 
 
 class Verdict(StrEnum):
@@ -30,7 +31,7 @@ class Run(Value):
     version: str
     target: str
     outcome: Outcome
-    summary: str = ""
+    summary: Sentence = ""
     obstacle: Obstacle | None = None
     signature: Signature | None = None
     community: bool = False
@@ -50,10 +51,10 @@ class Culprit(Value):
     """The pass, or else the stage, in which things go wrong."""
 
     pass_name: str | None = None
-    stage: str | None = None
+    stage: Sentence | None = None
     """Such as `the ONNX importer`, `the code generator` or `the runtime`."""
     version: str
-    evidence: str
+    evidence: Sentence
     before: str = ""
     after: str = ""
 
@@ -66,9 +67,9 @@ class Findings(Value):
     """Oldest version first."""
     boundary: tuple[str, str] | None = None
     """The newest change of outcome: the older release, then the newer."""
-    reasons: tuple[str, ...] = ()
+    reasons: tuple[Sentence, ...] = ()
     """Sentences that explain the verdict: why it is obsolete, what is missing."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Sentence, ...] = ()
     """Sentences to show beside the verdict, which do not change it."""
     program: Program | None = None
     expectation: Expectation = Expectation()

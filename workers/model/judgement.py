@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from workers.model.case import Kind, Symptom
 from workers.model.value import Value
+from workers.reasons import Sentence
 
 
 class Outcome(StrEnum):
@@ -24,6 +25,7 @@ class Signature(Value):
     """`file:function` inside TVM."""
     compile_time: bool = False
     """It shows before any compiled code runs, so no device is needed to see it gone."""
+    invalid_input: bool = False
 
 
 class Expectation(Value):
@@ -33,6 +35,10 @@ class Expectation(Value):
     signatures: tuple[Signature, ...] = ()
     harmless: tuple[Signature, ...] = ()
     """Other errors that the program catches even where the failure shows."""
+    refusals: tuple[Signature, ...] = ()
+    """Errors by which a newer release refuses on purpose what used to crash or be miscomputed."""
+    failing_step: int | None = None
+    """How many imports, passes, compilations and runs of the program succeed before the failure."""
 
     @property
     def vague(self) -> bool:
@@ -55,11 +61,23 @@ class Obstacle(StrEnum):
     OTHER_FAILURE = "other-failure"
     LIMIT = "limit"
     NO_CHECK = "no-check"
+    INVALID = "invalid-input"
+
+
+class Match(StrEnum):
+    """How well a failure fits the report, the best first."""
+
+    QUOTED = "quoted"
+    RELATED = "related"
+    """The same class, function or kind of check, in other words."""
+    OPEN = "open"
+    """The report has no token for it or against it."""
 
 
 class Judgement(Value):
     outcome: Outcome
-    summary: str
+    summary: Sentence
     """One line for people. It can quote the run, so it is hostile text."""
     signature: Signature | None = None
     obstacle: Obstacle | None = None
+    match: Match | None = None

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from workers.model.value import Value
 
@@ -12,6 +12,14 @@ class Frame(Value):
     """From TVM's repository root (`python/tvm/...`, `src/...`) where the frame is TVM's."""
     function: str
     line: int = 0
+
+
+class Flaw(Value):
+    """What makes an input invalid: the model, the values fed to it, or a stray TIR access."""
+
+    what: Literal["model", "values", "buffer", "chance"]
+    """`chance` where no one result is right, as with dropout left on."""
+    detail: str
 
 
 class Raised(Value):
@@ -34,18 +42,33 @@ class Raised(Value):
     """The program's line that it came through."""
     after_running: bool = False
     """The program had begun to run compiled code."""
+    refusal: bool = False
+    """A `raise` statement in TVM's Python raised it."""
+    in_reference: bool = False
+    """A model format's own checker or runtime raised it."""
+    while_handling: bool = False
+    """It was raised in an `except` clause."""
+    steps: int | None = None
+    """Where it ended a step, the Observation's `steps` at that time."""
+    flaw: Flaw | None = None
 
 
 class Comparison(Value):
     """A check of something that TVM produced."""
 
-    against: Literal["script", "printed", "onnxruntime", "unoptimized"]
-    """`printed` is an expected array that the program only shows beside the result."""
-    result: Literal["equal", "rounding", "values", "shape", "dtype", "structure"]
+    against: str = Field(max_length=40)
+    """`script`; `printed`, an expected array that the program only shows beside the result;
+    `unoptimized`; or a reference's name, such as `onnxruntime`."""
+    result: Literal[
+        "equal", "rounding", "values", "shape", "dtype", "structure", "disputed", "signed-zero"
+    ]
+    """`disputed` where a second reference, named in `detail`, sides with TVM.
+    `signed-zero` is equal but for that, which counts only if the script checks it."""
     detail: str = ""
     firm: bool = True
     """False for a test that the program may be happy to see fail, such as `np.allclose`."""
     line: int = 0
+    flaw: Flaw | None = None
 
 
 class Observation(Value):
@@ -56,6 +79,12 @@ class Observation(Value):
     """What killed a process that the program started, while it was in TVM."""
     limit: Literal["memory", "output", "disk", "processes"] | None = None
     seconds: float = 0
+    busy: bool = False
+    """When its time ran out it was still finishing steps, so it was not stuck in one."""
+    steps: int = 0
+    """The imports, passes, compilations and runs that succeeded."""
+    flaw: Flaw | None = None
+    """Of the input that was in use at the end."""
     stdout: str = ""
     stderr: str = ""
     raised: tuple[Raised, ...] = ()
@@ -69,9 +98,13 @@ class Observation(Value):
     compiled: bool = False
     compiled_for_device: bool = False
     """For a target that this CPU cannot run."""
+    unchecked_kernel: bool = False
+    """It generated CUDA source that nothing compiled."""
     executed: bool = False
+    format: str | None = None
+    """Of the model that the program imported, such as `onnx`."""
     frontend: Literal["relax", "relay"] | None = None
-    """Whose ONNX importer the program called."""
+    """Whose importer the program called."""
     missing_device: str | None = None
     """The program compiled, then asked for a device that this worker lacks."""
     timings: tuple[float, ...] = ()

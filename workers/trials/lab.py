@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import Self
 
+from repro_templates.compat import kind_of
 from workers.blobs import BlobStore
 from workers.errors import Fault
 from workers.model.case import Case
@@ -21,6 +22,7 @@ from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
 
 _IMPORT = re.compile(r"^\s*(?:from\s+(\w+)|import\s+(.+))", re.MULTILINE)
+_READ_AT_START = re.compile(r"PYTHONHASHSEED|OMP_NUM_THREADS|TVM_\w+")
 
 
 class Lab:
@@ -38,7 +40,7 @@ class Lab:
         self.parallelism = len(os.sched_getaffinity(0))
         self.blobs = BlobStore(settings)
         self.catalog = Catalog(settings)
-        self.environments = Environments(settings, self.catalog)
+        self.environments = Environments(settings, self.catalog, progress)
         self._sandbox = open_sandbox(settings)
         self._lock = threading.Lock()
         self._closed = False
@@ -133,12 +135,25 @@ class Lab:
         sources = [self.blobs.path(blob).read_text(errors="replace") for blob in helpers]
         sources += [program.source for program in self.case.programs]
         lines = (line for source in sources for line in _IMPORT.findall(source))
-        return {name for one, many in lines for name in re.findall(r"(?:^|,) *(\w+)", one or many)}
+        names = {name for one, many in lines for name in re.findall(r"(?:^|,) *(\w+)", one or many)}
+        targets = map(kind_of, (self.case.reported_target, *self.case.targets))
+        return names | ({"nvrtc"} if "cuda" in targets else set())
+
+    def _variables(self) -> dict[str, str]:
+        """Those that Python and TVM read as they start, which is before a trial can set them."""
+        given = (pair for program in self.case.programs for pair in program.env.items())
+        return {name: value for name, value in given if _READ_AT_START.fullmatch(name)}
+
+    def unavailable(self, version: str) -> list[str]:
+        """Why each allow-listed package that the Case imports cannot be had for that release."""
+        packages = self.environments.packages(self.environments.ensure(version), self._imports())
+        return [package.problem for package in packages if package.problem]
 
     def _start(self, build: Build, preload: str) -> Server:
         environment = self.environments.ensure(build.version, build.wheel)
         layers = self.environments.layers(environment, self._imports())
-        server = Server(self._sandbox, environment, layers, self.settings.devices)
+        machine = (self.settings.devices, self._variables(), self.settings.memory_mb)
+        server = Server(self._sandbox, environment, layers, *machine)
         with self._lock:
             self._started.add(server)
         try:

@@ -8,7 +8,7 @@ from typing import Any
 import repro_templates
 from repro_templates.probes.frames import without_our_paths
 from repro_templates.runner import wire
-from workers.errors import Fault
+from workers.errors import BadInput, Fault
 from workers.model.observation import Observation, Raised
 from workers.model.trial import Build, Trial
 from workers.sandbox.interface import SCRATCH, Launch, Sandbox
@@ -29,13 +29,15 @@ class Server:
         environment: Environment,
         layers: Sequence[Path],
         devices: Sequence[str],
+        variables: Mapping[str, str] = {},
+        memory_mb: int = 0,
     ) -> None:
         mounts = environment.mounts | {str(layer): layer for layer in layers}
         mounts[f"{_CODE}/repro_templates"] = Path(repro_templates.__file__).parent
-        env = environment.env | {"PYTHONPATH": _CODE, "TVM_BACKTRACE": "1"}
+        env = {**environment.env, **variables} | {"PYTHONPATH": _CODE, "TVM_BACKTRACE": "1"}
         command = [str(environment.python), "-m", "repro_templates.runner"]
         self._confined = sandbox.start(Launch(command, mounts, env))
-        self._layers, self._devices = layers, devices
+        self._layers, self._machine = layers, {"devices": devices, "memory_mb": memory_mb}
         self._received = bytearray()
         self._last_words: Observation | None = None
 
@@ -55,6 +57,12 @@ class Server:
             self._ask(setup, files, START_SECONDS)
         except (OSError, EOFError, ValueError) as error:
             words = without_our_paths(self._confined.errors())
+            if self._confined.exceeded():
+                self.close()
+                raise BadInput(
+                    f"TVM {build.version} and the report's packages cannot even be imported "
+                    "within TVM_REPRO_MEMORY_MB. Raise it: the default is 4096."
+                ) from error
             if "No space left" in words:
                 self._die(Observation(ending="limit", limit="disk", stderr=words))
             elif build.overlay or build.wheel:
@@ -69,7 +77,7 @@ class Server:
     def run(self, trial: Trial) -> Observation:
         if self._last_words:
             return self._last_words
-        request = trial.model_dump(mode="json", exclude={"files"}) | {"devices": self._devices}
+        request = trial.model_dump(mode="json", exclude={"files"}) | self._machine
         patience = trial.seconds * wire.CROWDED + GRACE_SECONDS
         try:
             answer, files = self._ask(request, trial.files, patience)

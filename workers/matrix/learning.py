@@ -1,0 +1,151 @@
+"""Decides which failure on the releases is the reporter's, and what it looks like."""
+
+from packaging.version import InvalidVersion, Version
+
+from workers.judge.decision import errors
+from workers.judge.failures import Failure
+from workers.judge.results import REFERENCE
+from workers.matrix.cells import Cell
+from workers.model.case import Kind
+from workers.model.judgement import Expectation, Match, Obstacle, Outcome, Signature
+
+_REFUSABLE = (Kind.CRASH, Kind.WRONG_RESULT, Kind.HANG)
+
+
+def learn(cells: list[Cell], own: str | None, claim: Expectation) -> Expectation:
+    """Runs say more exactly than the report what the failure is. The claim itself, if none do."""
+    if not (failing := _witnesses(cells, own, claim)):
+        return claim
+    # A result with the wrong dtype is the least likely to be what a report is about.
+    anchor = max(
+        reversed(failing),
+        key=lambda cell: (_signature(cell).type != "dtype", cell.release.version == own),
+    )
+    first = _signature(anchor)
+    # A run that matched a quote vouches for itself, and so does a failed check of the same result.
+    alike = [
+        _signature(cell)
+        for cell in failing
+        if cell.judgement.match == Match.QUOTED
+        or (first.kind == _signature(cell).kind == Kind.WRONG_RESULT and _is_of_values(cell))
+    ]
+    signatures = tuple(dict.fromkeys([first, *alike]))
+    caught = [f.signature for f in errors(anchor.telling.observation) if f.caught]
+    newer = cells[cells.index(failing[-1]) + 1 :]
+    return claim.but(
+        signatures=signatures,
+        harmless=tuple(signature for signature in caught if signature not in signatures),
+        refusals=tuple(f.signature for cell in newer if (f := _refusal(cell, anchor))),
+        failing_step=_failing_step(anchor),
+    )
+
+
+def _signature(cell: Cell) -> Signature:
+    assert cell.judgement.signature
+    return cell.judgement.signature
+
+
+def _is_of_values(cell: Cell) -> bool:
+    return _signature(cell).type in ("values", "shape")
+
+
+def _witnesses(cells: list[Cell], own: str | None, claim: Expectation) -> list[Cell]:
+    failing = [cell for cell in cells if cell.outcome == Outcome.REPRODUCED]
+    if quoted := [cell for cell in failing if cell.judgement.match in (Match.QUOTED, None)]:
+        return quoted
+    theirs = nearest(cells, own)
+    trusted = [cell for cell in failing if _is_the_reporters(cell, cells, theirs, claim)]
+    # On the reporter's release their script meets one failure, whatever older ones meet first.
+    for group in ([cell for cell in trusted if cell in theirs], trusted):
+        if weighty := [cell for cell in group if _signature(cell).type != "output"] or group:
+            kinds = {_signature(cell).kind for cell in weighty}
+            kind = Kind.WRONG_RESULT if Kind.WRONG_RESULT in kinds else _signature(weighty[-1]).kind
+            chosen = [cell for cell in weighty if _signature(cell).kind == kind]
+            same = [cell for cell in trusted if _signature(cell).kind == Kind.WRONG_RESULT == kind]
+            return [cell for cell in same if _is_of_values(cell) or cell in chosen] or chosen
+    return [cell for cell in cells if _counts_anyway(cell, cells, own)]
+
+
+def nearest(cells: list[Cell], own: str | None) -> list[Cell]:
+    """The reporter's release, or else those on either side of it, or else the newest."""
+    able = [cell for cell in cells if cell.judgement.obstacle != Obstacle.API] or cells
+    if theirs := [cell for cell in able if cell.release.version == own]:
+        return theirs
+    try:
+        stated = Version(cells[0].lab.case.reported_version or "")
+    except InvalidVersion:
+        return able[-1:]
+    older = [cell for cell in able if Version(cell.release.version) < stated]
+    return [*older[-1:], *able[len(older) :][:1]]
+
+
+def _is_the_reporters(
+    cell: Cell, cells: list[Cell], theirs: list[Cell], claim: Expectation
+) -> bool:
+    """For a failure that the report does not quote. Old releases have many others."""
+    signature, related = _signature(cell), cell.judgement.match == Match.RELATED
+    if not claim.symptom.from_report and cell in theirs:
+        return True
+    if signature.kind != Kind.EXCEPTION and signature.place != REFERENCE:
+        return True  # the script's own check, a crash or a hang
+    # It may come of our porting, or of a change of API that we have no rule for.
+    if signature.kind == Kind.EXCEPTION and cell.telling.ported and not related:
+        return False
+    if cell in theirs:
+        return True
+    if any(each.release.version == _stated(cells) for each in theirs):
+        return False
+    # With no version to go by: a script that checks no result can only be about its error.
+    checks = any(each.telling.observation.executed for each in cells)
+    return signature.kind == Kind.WRONG_RESULT or related or not checks
+
+
+def _stated(cells: list[Cell]) -> str | None:
+    return own_release([cell.release.version for cell in cells], cells[0].lab.case.reported_version)
+
+
+def own_release(tested: list[str], stated: str | None) -> str | None:
+    """The tested release that the reporter means: `0.27` is 0.27.0.post1 too."""
+    try:
+        wanted = Version(stated or "")
+    except InvalidVersion:
+        return None
+    exact = [version for version in tested if Version(version) == wanted]
+    final = not (wanted.is_prerelease or wanted.is_postrelease)
+    same = [v for v in tested if final and Version(Version(v).base_version) == wanted]
+    return next(iter(exact or same[::-1]), None)
+
+
+def _counts_anyway(cell: Cell, cells: list[Cell], own: str | None) -> bool:
+    """Another failure than was reported, or one on invalid input, that is TVM's all the same."""
+    judgement = cell.telling.judgement
+    if not judgement.signature or judgement.signature.kind not in _REFUSABLE:
+        return False
+    if judgement.obstacle == Obstacle.INVALID:  # by refusing it later, TVM took the blame
+        return any(_refusal(newer, cell) for newer in cells[cells.index(cell) + 1 :])
+    as_written = cell.release.version == own and not cell.telling.ported
+    plain = judgement.signature.type not in ("output", "dtype") and cell.program.origin == "report"
+    return judgement.obstacle == Obstacle.OTHER_FAILURE and as_written and plain
+
+
+def _refusal(cell: Cell, failing: Cell) -> Failure | None:
+    """The error by which this release refuses what that one crashed on or miscomputed."""
+    known, before = _signature(failing), failing.telling.observation
+    failure = next(iter(errors(cell.telling.observation)), None)
+    if known.kind not in _REFUSABLE or not failure or not failure.refusal:
+        return None
+    # A parser also refuses the syntax of another release, and a failed check may be a new bug.
+    parses = [
+        any("script/parser" in frame.file for frame in frames)
+        for frames in (before.stack, *(r.frames for r in cell.telling.observation.raised))
+    ]
+    checked = failure.signature.type in ("InternalError", "TVMError")
+    excused = known.kind == Kind.CRASH or failure.obstacle == Obstacle.INVALID
+    return failure if (parses[0] or not any(parses)) and (excused or not checked) else None
+
+
+def _failing_step(anchor: Cell) -> int | None:
+    seen = anchor.telling.observation
+    if _signature(anchor).kind == Kind.WRONG_RESULT:
+        return seen.steps - 1 if seen.steps else None
+    return next((r.steps for r in seen.raised if not r.caught), None)
