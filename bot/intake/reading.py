@@ -4,17 +4,18 @@ from pathlib import Path, PurePosixPath
 
 from bot.downloads import Downloader
 from bot.downloads.archives import safe_name
-from bot.intake import templates
-from bot.intake.attachments import MAX_TEXT, Attachments
-from bot.intake.document import Document
-from bot.intake.environment import stated_target, stated_version
-from bot.intake.paths import named_files
-from bot.intake.programs import Plan
-from bot.intake.report import Report, parse_report
-from bot.intake.sessions import notebook_as_markdown
-from bot.intake.symptom import read_symptom
-from bot.intake.text import decode, quoted, straighten, tidy
-from bot.intake.triage import is_bug_report
+from bot.intake.assembly import templates
+from bot.intake.assembly.attachments import MAX_TEXT, Attachments
+from bot.intake.assembly.paths import named_files
+from bot.intake.assembly.programs import Plan
+from bot.intake.claims.environment import stated_target, stated_version
+from bot.intake.claims.symptom import read_symptom
+from bot.intake.claims.triage import is_bug_report
+from bot.intake.text.characters import decode, quoted, straighten, tidy
+from bot.intake.text.document import Document
+from bot.intake.text.report import Report, parse_report
+from bot.intake.text.transcripts import notebook_as_markdown
+from repro_templates.formats import FORMATS, by_suffix
 from workers.errors import BadInput
 from workers.model.case import Case, CaseFile, Symptom
 
@@ -33,20 +34,24 @@ def read_report(report: Report, downloader: Downloader) -> Case:
     has_case = bool(case.programs or document.pieces or attachments.failures or case.readings)
     if report.replacement or is_bug_report(title, prose, symptom, has_case):
         return case
-    return Case(title=title, is_bug_report=False)
+    scripts = tuple(program for program in case.programs if program.origin == "report")
+    request = case.but(is_bug_report=False, programs=scripts, missing=(), readings=())
+    return request if scripts else Case(title=title, is_bug_report=False)
 
 
 def read_file(path: Path, downloader: Downloader) -> Case:
     """A saved report; or a script, notebook or model alone, which claims whatever it shows."""
     suffix = path.suffix.lower()
-    if suffix not in (".md", ".markdown", ".txt", ".py", ".ipynb", ".onnx"):
-        raise BadInput(f"{path} is not a report (.md, .txt), a script (.py, .ipynb) or an .onnx.")
+    if suffix not in (".md", ".markdown", ".txt", ".py", ".ipynb") and not by_suffix(suffix):
+        models = ", ".join(format.suffix for format in FORMATS.values())
+        kinds = f"a report (.md, .txt), a script (.py, .ipynb) or a model ({models})"
+        raise BadInput(f"{path} is not {kinds}.")
     if not path.is_file():
         raise BadInput(f"{path} is not a file.")
     if suffix in (".md", ".markdown", ".txt"):
         return read_report(parse_report(_text_of(path)), downloader)
     document, attachments = Document(), Attachments(downloader)
-    if suffix == ".onnx":
+    if by_suffix(suffix):
         _add_local(path, path.name, attachments)
     elif suffix == ".py":
         document.read_script(_text_of(path), path.name)
@@ -71,7 +76,8 @@ def _case(
 ) -> Case:
     prose = "\n".join(document.prose)
     target = stated_target(title, prose) or "llvm"
-    evidence = templates.Evidence(title, prose, text, symptom.kind, target)
+    error = next(iter(symptom.messages), symptom.error_type or "")
+    evidence = templates.Evidence(title, prose, text, symptom.kind, target, error)
     plan = Plan(document, attachments, evidence, symptom)
     plan.make()
     missing = [*plan.dead_links(), *attachments.missing, *plan.missing]
@@ -140,7 +146,7 @@ def _text_of(path: Path) -> str:
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from error
     if text is None:
-        raise BadInput(f"{path} is not text. Save it as UTF-8.")
+        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.")
     return text
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.intake import onnx_files
+from bot.intake.assembly import onnx_files
 
 
 def ask(question, content):

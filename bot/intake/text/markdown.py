@@ -43,7 +43,7 @@ def _fence_pre(text: str) -> str:
 def _mend_fences(text: str) -> Iterator[str]:
     """Put each fence on a line of its own, close one left open, and drop HTML comments."""
     fence, in_comment = "", False
-    for line in text.split("\n"):
+    for line in _without_unclosed_comments(text).split("\n"):
         if fence and _TEMPLATE_HEADING.fullmatch(line):
             yield fence
             fence = ""
@@ -72,6 +72,13 @@ def _mend_fences(text: str) -> Iterator[str]:
             yield margin + marks
             yield margin + re.sub(r"^ *(python3?|py) ", "", after).lstrip()
         fence = "" if fence else marks
+
+
+def _without_unclosed_comments(text: str) -> str:
+    """A `<!--` hides nothing unless its own `-->` follows. That of a diagnostic is not one."""
+    parts = text.split("<!--")
+    closed = ["<!--" * bool(re.search(r"-->(?! ?\S{1,300}:\d)", part)) + part for part in parts[1:]]
+    return "".join([parts[0], *closed])
 
 
 def _uncommented(line: str, in_comment: bool) -> tuple[str, bool]:

@@ -3,9 +3,9 @@
 import re
 import textwrap
 
-from bot.intake.python import Code
-from bot.intake.sessions import Shell, without_magics
-from bot.intake.text import straighten
+from bot.intake.text.characters import straighten
+from bot.intake.text.code import Code
+from bot.intake.text.transcripts import Shell, without_magics
 
 
 def as_python(text: str, shell: Shell) -> tuple[Code, tuple[str, ...]]:

@@ -3,12 +3,11 @@
 import re
 import textwrap
 from dataclasses import dataclass, field
-from itertools import pairwise
 
-from bot.intake import markdown, sessions, unfenced
-from bot.intake.pasting import as_python
-from bot.intake.python import Code
-from bot.intake.text import straighten, tidy
+from bot.intake.text import markdown, transcripts, unfenced
+from bot.intake.text.characters import straighten, tidy
+from bot.intake.text.code import Code
+from bot.intake.text.pasting import as_python
 
 _PYTHON_TAGS = ("python", "py", "python3", "py3", "ipython", "pycon")
 _SHELL_TAGS = ("bash", "sh", "shell", "zsh", "console")
@@ -42,6 +41,8 @@ class Piece:
     """The file that the reporter keeps it in, where they say."""
     changes: tuple[str, ...] = ()
     description: str = "the script in the report"
+    post: int = 0
+    """Counts up from the issue's body through the comments."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,13 @@ class Document:
     prose: list[str] = field(default_factory=list)
     """Lines, but for those that say what should have happened."""
     links: dict[str, None] = field(default_factory=dict)
-    shell: sessions.Shell = field(default_factory=sessions.Shell)
+    shell: transcripts.Shell = field(default_factory=transcripts.Shell)
     _heading: str = ""
     _last_line: str = ""
+    _post: int = 0
 
     def read(self, text: str) -> None:
+        self._post += 1
         self._heading = self._last_line = ""
         for block in markdown.blocks(tidy(text)):
             urls = _URL.findall(straighten(block.text))
@@ -82,15 +85,12 @@ class Document:
             Output(piece.code.source.rstrip(), piece.context)
             for piece in self.pieces
             if piece.code.tvmscript and not piece.code.imports and not piece.code.defined & used
-            if re.search(r"actual|prints|\bget\b", piece.context, re.I) and not piece.code.acts
-            if "expect" not in piece.context.lower()
+            if not piece.code.acts and not piece.context.lower().startswith("expect")
         ]
 
     def read_script(self, text: str, name: str) -> None:
         code, changes = as_python(tidy(text), self.shell)
-        self.pieces.append(
-            Piece(code, name=name, changes=changes, description=f"the script {name}")
-        )
+        self.pieces.append(Piece(code, "", name, changes, f"the script {name}", self._post))
 
     def _read_fenced(self, text: str, language: str) -> None:
         code, changes = as_python(text, self.shell)
@@ -98,18 +98,15 @@ class Document:
         if code.is_program_text:
             self._add(code, changes)
             if not code.acts and not _is_script(code):
-                changes_script = re.search(
-                    r"chang|\bset|replac|switch", self._last_line, re.IGNORECASE
-                )
-                self._add_output(text if code.is_only_values and not changes_script else "")
-        elif sessions.is_transcript(text):
+                self._add_output(text if code.is_only_values else "")
+        elif transcripts.is_transcript(text):
             self._read_transcript(text)
         elif re.match(r"<\s*ir_version:", text) and '"""' not in text:
             self._add(Code(f'import onnx\n\nmodel = onnx.parser.parse_model("""\n{text}\n""")'))
         elif _RELAY.match(text) or (_RELAY.search(text) and not _is_python(text)):
             self._add_output(self._cut_relay(text))
-        elif sessions.is_command(text.partition("\n")[0]) or (
-            any(map(sessions.is_command, text.split("\n")))
+        elif transcripts.is_command(text.partition("\n")[0]) or (
+            any(map(transcripts.is_command, text.split("\n")))
             and (language in _SHELL_TAGS or not _is_python(text))
         ):
             if rest := self._read_shell(text).strip("\n"):
@@ -142,7 +139,7 @@ class Document:
 
     def _read_unfenced(self, text: str) -> None:
         text = re.split(r"(?m)^diff --git ", text)[0]
-        if sessions.is_transcript(text):
+        if transcripts.is_transcript(text):
             self._read_transcript(text)
             self._add_prose("\n".join(re.findall(r"^(?!>>>|\.\.\.).+", text, re.MULTILINE)))
             return
@@ -161,7 +158,7 @@ class Document:
                     self._add_output(_printed(part))
 
     def _read_transcript(self, text: str) -> None:
-        typed, printed = sessions.split_transcript(text)
+        typed, printed = transcripts.split_transcript(text)
         code, changes = as_python(typed, self.shell)
         self._add(code, ("Took the code from the transcript, without its prompts.", *changes))
         self._add_output(printed)
@@ -172,7 +169,7 @@ class Document:
             name, source = self.shell.scripts.pop(0)
             code = Code(textwrap.dedent(source))
             if code.is_program_text or name.endswith(".py"):
-                self.pieces.append(Piece(code, name=name.rpartition("/")[2]))
+                self.pieces.append(Piece(code, name=name.rpartition("/")[2], post=self._post))
         return output
 
     def _cut_relay(self, text: str) -> str:
@@ -188,7 +185,9 @@ class Document:
         first_line = code.source.partition("\n")[0]
         label = first_line if first_line.startswith("#") else ""
         names = _FILE_NAME.findall(label) or _FILE_NAME.findall(self._last_line)
-        self.pieces.append(Piece(code, self._lead(), names[-1] if names else "", changes))
+        self.pieces.append(
+            Piece(code, self._lead(), names[-1] if names else "", changes, post=self._post)
+        )
 
     def _lead(self) -> str:
         return f"{self._heading}\n{self._last_line[-300:]}"
@@ -206,7 +205,7 @@ class Document:
                 self._heading = next(filter(None, heading.groups()), "")
                 self._last_line = ""
             for command in [line, *re.findall(r"`([^`]+)`", line)]:
-                if sessions.is_command(command) and (command != line or ".py" in line):
+                if transcripts.is_command(command) and (command != line or ".py" in line):
                     self._read_shell(command)
             if not self._expecting():
                 self.prose.append(line)
@@ -236,10 +235,13 @@ def _is_mistagged(text: str) -> bool:
 
 
 def _printed(prose: str) -> str:
-    """The paragraph after "I get", where it holds figures rather than sentences."""
+    """The first paragraph that holds figures rather than sentences."""
     paragraphs = re.split(r"\n{2,}", prose.strip("\n"))
-    for lead, paragraph in pairwise(paragraphs):
-        announced = re.search(r"\b(get|got|prints?|outputs?|gives|results?|see)\b\W*$", lead, re.I)
-        if announced and not paragraph.endswith((".", "?", ":")) and not paragraph.startswith("#"):
+    for paragraph in paragraphs[1:]:
+        if (
+            re.search(r"\d|True|False", paragraph)
+            and not paragraph.endswith((".", "?", ":"))
+            and not paragraph.startswith("#")
+        ):
             return textwrap.dedent(paragraph)
     return ""

@@ -5,18 +5,13 @@ from dataclasses import dataclass
 from importlib import resources
 from itertools import islice
 
-from bot.intake.drivers import named_passes
-from bot.intake.text import quoted
+from bot.intake.assembly.drivers import named_passes
+from bot.intake.claims.operators import named_operators, operator_options
+from bot.intake.text.characters import quoted
 from repro_templates.duplicate_nodes import repeats
+from repro_templates.formats import FORMATS, by_suffix
 from workers.model.case import Kind, Program
 
-_TWICE = re.compile(
-    r"\btwice\b|two (times|runs|calls)|(each|every) (time|run|call)|(non-?|not )deterministic"
-    r"|between (runs|calls)|run to run|not reproducible"
-    r"|\btwo \w* ?modules .{0,40}not structurally equal",
-    re.IGNORECASE,
-)
-_IN_A_ROW = re.compile(r"idempoten|its own (output|result)|in a row", re.IGNORECASE)
 _MUTATES = re.compile(
     r"\b(mutat|modif|chang|affect|alter|overwrit|corrupt)\w* (\w+ ){0,4}"
     r"(input|original|other|source|shared)( \w+)?( in.place| (ir)?mod| func| block|[.,]|$)"
@@ -34,12 +29,7 @@ _SCHEDULE_STEP = re.compile(
     r"|(?:sch\w*\.|`)(split|parallel|vectorize|unroll)\b",
     re.IGNORECASE,
 )
-# One node and a dtype say all there is to say about these.
-_OPERATORS = """Abs Acos Acosh Add And Asin Asinh Atan Atanh BitwiseAnd BitwiseNot BitwiseOr
-BitwiseXor Ceil Celu Cos Cosh Div Elu Equal Erf Exp Floor Gelu Greater GreaterOrEqual HardSigmoid
-HardSwish IsInf IsNaN LeakyRelu Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or Pow
-Reciprocal Relu Round Selu Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Tan Tanh Xor"""
-_ELEMENT_WISE = frozenset(_OPERATORS.split())
+_MOST_OPERATORS = 2
 _SHAPE = re.compile(
     r"(?:[`\"']([\w.:/]{1,60})[`\"']|\b(\w{1,60}) ?[:=])?[^\n\d`\"'\[(]{0,24}`?"
     r"(?:[\[(](\d{1,6}(?:, ?\d{1,6}){1,5})[\])]|(?<![\w.])(\d{1,6}(?: ?[x×] ?\d{1,6}){1,5})\b)"
@@ -54,6 +44,8 @@ class Evidence:
     """Everything, logs and diffs too."""
     kind: Kind | None
     target: str
+    error: str = ""
+    """The quoted error, or its class."""
 
     @property
     def frontend(self) -> str:
@@ -68,8 +60,7 @@ class Evidence:
 
     @property
     def fails_silently(self) -> bool:
-        unknown = self.kind is None and not re.search(r"(?<!no )(crash|error)", self.prose)
-        return unknown or self.kind is Kind.WRONG_RESULT
+        return self.kind in (None, Kind.WRONG_RESULT)
 
     def passes(self, dialect: str) -> list[str]:
         calls = named_passes(self.title, self.prose, dialect)
@@ -77,12 +68,8 @@ class Evidence:
 
 
 def for_model(model: str, evidence: Evidence) -> Program:
-    frontend = evidence.frontend
-    if claimed := for_module(model, frontend, evidence):
-        return claimed
-    if _DUPLICATES.search(evidence.words) and evidence.fails_silently:
-        description = f"a template that looks for repeated nodes in the import of {quoted(model)}"
-        return _template("duplicate_nodes", [model, "--frontend", frontend], description)
+    format = by_suffix(model) or FORMATS["onnx"]
+    frontend = evidence.frontend if evidence.frontend in format.frontends else "relax"
     argv = [model, "--frontend", frontend, "--target", evidence.target, *_shapes(evidence.prose)]
     for name in evidence.passes(frontend):
         argv += ["--pass", name]
@@ -90,7 +77,7 @@ def for_model(model: str, evidence: Evidence) -> Program:
         argv.append("--keep-params")
     if evidence.kind in (Kind.EXCEPTION, Kind.CRASH, Kind.HANG):
         argv.append("--no-compare")
-    return _template("onnx_model", argv, f"a template that compiles and runs {quoted(model)}")
+    return _template(format.template, argv, f"a template that compiles and runs {quoted(model)}")
 
 
 def after_builder(builder: Program, model: str, evidence: Evidence) -> Program:
@@ -102,20 +89,27 @@ def after_builder(builder: Program, model: str, evidence: Evidence) -> Program:
     )
 
 
-def for_module(file: str, dialect: str, evidence: Evidence) -> Program | None:
-    """The check for a claim that no single run of a pass could show."""
-    if not evidence.fails_silently:
-        return None
+def further_checks(file: str, dialect: str, evidence: Evidence) -> list[Program]:
+    """What no single run of a pass shows. They read ONNX models, and modules as Python."""
+    if not evidence.fails_silently or not file.endswith((".onnx", ".py")):
+        return []
     passes = [name for name in evidence.passes(dialect) if name != "InferType"]
     step = f"{dialect}.{passes[-1]}" if passes else None
-    if step and _TWICE.search(evidence.words) and not _IN_A_ROW.search(evidence.words):
+    checks = []
+    if step:
         description = f"a template that applies `{passes[-1]}` repeatedly and compares the results"
-        return _template("pass_twice", [file, step], description)
-    step = step or (_schedule_step(evidence) if dialect == "tir" else None)
-    if step and _MUTATES.search(evidence.words):
+        checks.append(_template("pass_twice.py", [file, step], description))
+    if step := step or (_schedule_step(evidence) if dialect == "tir" else None):
         description = f"a template that checks whether `{step}` changes its input"
-        return _template("input_mutated", [step, file], description)
-    return None
+        checks.append(_template("input_mutated.py", [step, file], description))
+    if file.endswith(".onnx") and _DUPLICATES.search(evidence.words):
+        description = f"a template that looks for repeated nodes in the import of {quoted(file)}"
+        checks.append(_template("duplicate_nodes.py", [file, "--frontend", dialect], description))
+    return checks
+
+
+def for_module(file: str, dialect: str, evidence: Evidence) -> Program | None:
+    return next(iter(further_checks(file, dialect, evidence)), None)
 
 
 def for_words_alone(evidence: Evidence) -> list[Program]:
@@ -123,25 +117,18 @@ def for_words_alone(evidence: Evidence) -> list[Program]:
     step = _schedule_step(evidence)
     if step and _MUTATES.search(evidence.words) and evidence.fails_silently:
         description = f"a template that checks whether `{step}` changes a module that shares nodes"
-        return [_template("input_mutated", [step], description)]
-    operators = _ELEMENT_WISE.intersection(re.findall(r"(?<!^)\b[A-Z]\w+", evidence.title))
-    operators = operators or _ELEMENT_WISE.intersection(
-        re.findall(r"\b(\w+)`? (?:op|operator|node|on|with|of)\b", evidence.title)
-    )
-    dtype = _dtype(evidence.title) or _dtype(evidence.text)
-    if len(operators) != 1 or not dtype or "onnx" not in evidence.text.lower():
+        return [_template("input_mutated.py", [step], description)]
+    if not re.search("onnx|opset", evidence.text, re.IGNORECASE):
         return []
-    (operator,) = operators
-    opset = re.search(r"\bopset\W{0,3}(\d{1,2})\b", evidence.words, re.IGNORECASE)
-    argv = [operator, dtype, *(["--opset", opset[1]] if opset else [])]
-    description = (
-        f"a template that checks one `{operator}` node on {dtype} in {{}} against onnxruntime"
-    )
+    options = operator_options(evidence.words)
+    options += [] if evidence.fails_silently else [f"--error={evidence.error[:300]}"]
     return [
         _template(
-            "one_operator", [*argv, "--frontend", frontend], description.format(frontend.title())
+            "operator_search.py",
+            [operator, f"--frontend={evidence.frontend}", *options],
+            f"one `{operator}` node, built from the report's words",
         )
-        for frontend in dict.fromkeys(["relax", evidence.frontend])
+        for operator in named_operators(evidence.title, evidence.prose)[:_MOST_OPERATORS]
     ]
 
 
@@ -161,14 +148,6 @@ def _schedule_step(evidence: Evidence) -> str | None:
     return re.sub("[ -]", "_", named[1] or named[2]).lower() if named else None
 
 
-def _dtype(text: str) -> str | None:
-    """The one dtype that the text names beside the usual float32."""
-    names = re.findall(r"\b(?:float|fp|u?int)(?:8|16|32|64)\b|\bbool\b", text.lower())
-    dtypes = {name.replace("fp", "float") for name in names} - {"float8"}
-    dtypes = dtypes - {"float32"} or dtypes
-    return dtypes.pop() if len(dtypes) == 1 else None
-
-
 def _shapes(prose: str) -> list[str]:
     argv = []
     for line in prose.split("\n"):
@@ -181,5 +160,5 @@ def _shapes(prose: str) -> list[str]:
 
 
 def _template(name: str, argv: list[str], description: str) -> Program:
-    source = resources.files("repro_templates").joinpath(f"{name}.py").read_text(encoding="utf-8")
+    source = resources.files("repro_templates").joinpath(name).read_text(encoding="utf-8")
     return Program(source=source, argv=tuple(argv), origin="template", description=description)

@@ -2,107 +2,19 @@
 
 import ast
 import re
-import warnings
-from collections.abc import Iterator
 from functools import cached_property
 
-from pyflakes import checker, messages
+from workers.source.names import Source
+from workers.source.nodes import dotted, is_tvmscript, strings
 
-# Deeper trees overflow the stack of whatever walks them.
-_MAX_DEPTH = 120
 _PRINTED_VALUES = ("array", "tensor", "torch.Size", "dtype")
 _ANGLE_PLACEHOLDER = re.compile(
     r"(?<![\w>:])<(?!unknown|stdin|module|string)[A-Za-z][\w ./-]{2,60}>"
 )
-_TVMSCRIPT = re.compile(r"\b(ir_module|prim_func|R\.function|relax\.function|script\.tir)$")
-_PROVIDED = ("__file__", "__builtins__")
 
 
-def parse(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-    level: list[ast.AST] = [tree]
-    for _ in range(_MAX_DEPTH):
-        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
-            return tree
-    return None
-
-
-def dotted(node: ast.AST) -> str:
-    """`a.b.c` for a name, an attribute, or a call of one."""
-    match node:
-        case ast.Name(id=name):
-            return name
-        case ast.Attribute(value=value, attr=name):
-            return f"{dotted(value)}.{name}"
-        case ast.Call(func=function):
-            return dotted(function)
-    return ""
-
-
-def strings(node: ast.AST) -> Iterator[str]:
-    for inner in ast.walk(node):
-        if isinstance(inner, ast.Constant) and isinstance(inner.value, str):
-            yield inner.value
-
-
-def is_tvmscript(node: ast.AST) -> bool:
-    decorators = getattr(node, "decorator_list", [])
-    return any(_TVMSCRIPT.search(dotted(decorator)) for decorator in decorators)
-
-
-class Code:
-    """Python source, which need not parse."""
-
-    def __init__(self, source: str) -> None:
-        self.source = source.strip("\n") + "\n"
-        tree = parse(self.source)
-        self.parses = tree is not None
-        self.tree = tree or ast.Module([], [])
-
-    @cached_property
-    def nodes(self) -> list[ast.AST]:
-        return list(ast.walk(self.tree))
-
-    @cached_property
-    def calls(self) -> list[ast.Call]:
-        return [node for node in self.nodes if isinstance(node, ast.Call)]
-
-    @cached_property
-    def _checked(self) -> checker.Checker:
-        return checker.Checker(self.tree, builtins=_PROVIDED)
-
-    @cached_property
-    def undefined(self) -> list[str]:
-        # Pyflakes reads TVMScript's "float32" in an annotation as a name; a real one is a node.
-        names = {(n.id, n.lineno) for n in self.nodes if isinstance(n, ast.Name)}
-        found = sorted(
-            (message.lineno, message.col, str(message.message_args[0]))
-            for message in self._checked.messages
-            if isinstance(message, messages.UndefinedName)
-        )
-        return list(dict.fromkeys(name for line, _, name in found if (name, line) in names))
-
-    @cached_property
-    def defined(self) -> set[str]:
-        scopes = self._checked.deadScopes
-        return {
-            name
-            for scope in scopes
-            if isinstance(scope, checker.ModuleScope)
-            for name, binding in scope.items()
-            if not isinstance(binding, checker.Builtin)
-        }
-
-    @cached_property
-    def imports(self) -> set[str]:
-        """Top-level module names."""
-        modules = [a.name for n in self.nodes if isinstance(n, ast.Import) for a in n.names]
-        modules += [n.module for n in self.nodes if isinstance(n, ast.ImportFrom) and n.module]
-        return {module.partition(".")[0] for module in modules}
+class Code(Source):
+    """A reporter's Python, and whether it is a program, a definition or only output."""
 
     @cached_property
     def tvmscript(self) -> list[ast.ClassDef | ast.FunctionDef]:

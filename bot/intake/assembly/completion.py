@@ -4,10 +4,12 @@ import ast
 import re
 from dataclasses import replace
 
-from bot.intake.document import Piece
-from bot.intake.drivers import Module
-from bot.intake.imports import import_for
-from bot.intake.python import Code, dotted, strings
+from bot.intake.assembly.drivers import Module
+from bot.intake.assembly.imports import import_for
+from bot.intake.text.code import Code
+from bot.intake.text.document import Piece
+from workers.source.edits import replaced
+from workers.source.nodes import dotted, strings
 
 _MODULE_NAMES = ("mod", "module", "ir_mod", "ir_module", "irmod")
 _MAX_STEPS = 50
@@ -25,21 +27,28 @@ def supply_module(script: Piece, module: Module) -> Piece:
     )
 
 
+def call_each_function(piece: Piece) -> list[Piece]:
+    """Where a script calls none of its functions: the script with a call of each in turn."""
+    body = piece.code.tree.body
+    functions = [n for n in body if isinstance(n, ast.FunctionDef) and not n.decorator_list]
+    outside = {dotted(n) for node in body if node not in functions for n in ast.walk(node)}
+    if any(node.name in outside or node.name.startswith("test") for node in functions):
+        return []
+    used = {node.id for node in piece.code.nodes if isinstance(node, ast.Name)}
+    return [
+        replace(
+            piece,
+            code=Code(f"{piece.code.source}\n\n{node.name}()"),
+            changes=(*piece.changes, f"Added a call of `{node.name}()`."),
+            description=f"{piece.description}, calling `{node.name}()`",
+        )
+        for node in functions
+        if node.name not in used and len(node.args.args) == len(node.args.defaults)
+    ]
+
+
 def call_entry_point(definitions: list[Piece]) -> Piece | None:
-    """A script whose one function is defined and never called."""
-    for piece in definitions:
-        used = {node.id for node in piece.code.nodes if isinstance(node, ast.Name)}
-        unused = [
-            node.name
-            for node in piece.code.tree.body
-            if isinstance(node, ast.FunctionDef) and not node.decorator_list
-            if node.name not in used and len(node.args.args) == len(node.args.defaults)
-        ]
-        if len(unused) == 1:
-            code = Code(f"{piece.code.source}\n\n{unused[0]}()")
-            changes = (*piece.changes, f"Added a call of `{unused[0]}()`.")
-            return replace(piece, code=code, changes=changes)
-    return None
+    return next((called for piece in definitions for called in call_each_function(piece)), None)
 
 
 def steps_in_prose(definitions: list[Piece], prose: str) -> Piece | None:
@@ -77,10 +86,10 @@ def with_changed_line(script: Piece, pieces: list[Piece]) -> Piece | None:
                 continue
         for node in script.code.tree.body if asked else []:
             if isinstance(node, ast.Assign) and dotted(node.targets[0]) == name:
-                lines = script.code.source.split("\n")
-                lines[node.lineno - 1 : node.end_lineno] = [piece.code.source.rstrip()]
+                edit: dict[ast.stmt, str] = {node: piece.code.source.rstrip()}
+                source = replaced(script.code.source, edit)
                 changes = (*script.changes, f"Changed `{name}` as the report says.")
-                return replace(script, code=Code("\n".join(lines)), changes=changes)
+                return replace(script, code=Code(source), changes=changes)
     return None
 
 

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from bot.intake.python import Code
+from bot.intake.text.code import Code
 
 _STATEMENT = re.compile(
     r"import [\w.]+( as \w+)? *($|[,;#])|from [\w.]+ import |@[\w.]+(\(|$)"

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from bot.intake.python import Code
-from bot.intake.text import listed
+from bot.intake.text.characters import listed
+from bot.intake.text.code import Code
 
 _MODULES = """argparse collections copy ctypes functools gc itertools json logging math numpy onnx
 onnxruntime operator os pathlib pickle pytest random re scipy struct subprocess sys tempfile time
@@ -14,7 +14,8 @@ _MEMBERS = {
     "tvm": "relax relay te tir tirx s_tir topi arith autotvm auto_scheduler IRModule",
     "tvm.contrib": "graph_executor",
     "tvm.relax.frontend.onnx": "from_onnx",
-    "tvm.relax.frontend.torch": "from_exported_program from_fx",
+    "tvm.relax.frontend.torch": "from_exported_program from_fx relax_dynamo",
+    "tvm.relax.frontend.tflite": "from_tflite",
     "tvm.target": "Target",
     "onnx": "helper numpy_helper TensorProto checker shape_inference",
     "onnx.helper": "make_node make_graph make_model make_tensor make_tensor_value_info",

@@ -1,4 +1,8 @@
-"""Two facts that an ONNX file's bytes show. ONNX's own parser runs only in the sandbox."""
+"""Two facts that an ONNX file's bytes show.
+
+No protobuf library reads it here: that would load a stranger's whole model, of up to 2 GB, into
+the process that holds the GitHub credential. ONNX's own parser runs only in the sandbox.
+"""
 
 import mmap
 import re

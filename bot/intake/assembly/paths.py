@@ -8,10 +8,12 @@ from pathlib import PurePosixPath
 
 from bot.downloads.archives import safe_name
 from bot.downloads.hosts import DATA_SUFFIXES, MODEL_SUFFIXES, file_name
-from bot.intake.attachments import Attachments
-from bot.intake.python import Code, dotted, strings
-from bot.intake.text import quoted
+from bot.intake.assembly.attachments import Attachments
+from bot.intake.text.characters import quoted
+from bot.intake.text.code import Code
 from workers.model.case import CaseFile
+from workers.source.edits import replaced
+from workers.source.nodes import dotted, strings
 
 _INPUT_SUFFIXES = (*MODEL_SUFFIXES, *DATA_SUFFIXES, ".json", ".yaml", ".csv", ".jpg", ".png")
 _PRIVATE_PLACE = re.compile(
@@ -48,7 +50,8 @@ class Paths:
         paths = dict.fromkeys(path for _, path in sorted(literals, key=lambda x: x[0].lineno))
         self.opened |= {f.name for path in paths if (f := self._same_name(path))}
         local = {path: self.resolve(path, written=path in written) for path in paths}
-        code = _replace(code, {n: f'"{local[p]}"' for n, p in literals if local[p] != p})
+        edits: dict[ast.expr, str] = {n: f'"{local[p]}"' for n, p in literals if local[p] != p}
+        code = Code(replaced(code.source, edits)) if edits else code
         for path in _composed(code):
             if (name := safe_name(path)) and (file := self._same_name(path)):
                 self._list_as(file, name)
@@ -125,7 +128,7 @@ class Paths:
                 self.attachments.place(file, name)
                 edits[call] = repr((name, None) if function == "urlretrieve" else name)
                 self.changes.append(f"Downloaded {quoted(name)} beforehand, in the script's place.")
-        return _replace(code, edits)
+        return Code(replaced(code.source, edits)) if edits else code
 
 
 def named_files(code: Code) -> list[str]:
@@ -203,17 +206,3 @@ def _composed(code: Code) -> Iterator[str]:
         path = "/".join(filter(None, (_text(part, values) for part in parts)))
         if path.lower().endswith(_INPUT_SUFFIXES):
             yield path
-
-
-def _replace(code: Code, edits: dict[ast.expr, str]) -> Code:
-    if not edits:
-        return code
-    source = code.source.encode()  # a node's columns count bytes
-    starts = [0, *(match.end() for match in re.finditer(b"\n", source))]
-    parts, position = [], 0
-    for node in sorted(edits, key=lambda node: (node.lineno, node.col_offset)):
-        start = starts[node.lineno - 1] + node.col_offset
-        if start >= position:
-            parts += [source[position:start], edits[node].encode()]
-            position = starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
-    return Code(b"".join([*parts, source[position:]]).decode())

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from urllib.parse import quote, urlsplit
 
 from bot.downloads import Downloader, Unavailable
 from bot.downloads.archives import safe_name
 from bot.downloads.hosts import direct_url, file_name
-from bot.intake import onnx_files
-from bot.intake.text import decode, listed, quoted
+from bot.intake.assembly import onnx_files
+from bot.intake.text.characters import decode, listed, quoted
+from repro_templates.formats import FORMATS, Format, by_content, by_suffix
 from workers.model.case import CaseFile
 
 MAX_TEXT = 2 << 20
@@ -46,12 +47,13 @@ class Attachments:
                     f"Please {error.remedy}."
                 )
         for model in self.models() if wanted or not self._tried else []:
-            if onnx_files.is_whole(self.downloader.blobs.path(model.blob)):
+            format = by_suffix(model.name)
+            if format and _is_model(self.downloader.blobs.path(model.blob), format):
                 self._gather_external_data(model)
             else:
                 del self.files[model.name]
                 self.failures[model.name] = (
-                    f"{quoted(model.name)} is damaged, cut short or not an ONNX model. "
+                    f"{quoted(model.name)} is damaged, cut short or not such a model. "
                     "Please export it again and attach it in a zip, or build it in code."
                 )
 
@@ -66,7 +68,7 @@ class Attachments:
         self.files[name] = file.but(name=name)
 
     def models(self) -> list[CaseFile]:
-        return [file for name, file in self.files.items() if name.lower().endswith(".onnx")]
+        return [file for name, file in self.files.items() if by_suffix(name)]
 
     def text(self, file: CaseFile) -> str | None:
         if file.blob.size > MAX_TEXT:
@@ -75,7 +77,8 @@ class Attachments:
 
     def external_data(self, model: CaseFile) -> list[str]:
         """The files beside a model that hold its tensors."""
-        return onnx_files.external_data(self.downloader.blobs.path(model.blob))
+        is_onnx = by_suffix(model.name) is FORMATS["onnx"]
+        return onnx_files.external_data(self.downloader.blobs.path(model.blob)) if is_onnx else []
 
     def _download(self, url: str) -> list[CaseFile]:
         address = direct_url(url)
@@ -112,3 +115,10 @@ class Attachments:
         except Unavailable:
             return False
         return True
+
+
+def _is_model(path: Path, format: Format) -> bool:
+    if format is FORMATS["onnx"]:
+        return onnx_files.is_whole(path)
+    with path.open("rb") as file:
+        return by_content(file.read(512)) is format

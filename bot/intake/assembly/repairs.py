@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from bot.downloads.hosts import file_name
-from bot.intake.attachments import Attachments
-from bot.intake.document import Piece
-from bot.intake.imports import add_imports, import_for
-from bot.intake.paths import Paths
-from bot.intake.python import Code, dotted, strings
-from bot.intake.sessions import Shell
-from bot.intake.text import listed, quoted
+from bot.intake.assembly.attachments import Attachments
+from bot.intake.assembly.imports import add_imports, import_for
+from bot.intake.assembly.paths import Paths
+from bot.intake.text.characters import listed, quoted
+from bot.intake.text.code import Code
+from bot.intake.text.document import Piece
+from bot.intake.text.transcripts import Shell
 from workers.model.case import Program
+from workers.source.nodes import dotted, strings
 
 SEND_SCRIPT = "Please post a whole script that runs as it is."
 

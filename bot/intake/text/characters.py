@@ -1,5 +1,6 @@
 """Undo what editors, mail programs and chat windows do to text."""
 
+import json
 import re
 import unicodedata
 
@@ -18,13 +19,11 @@ _TYPOGRAPHY = str.maketrans(
 
 
 def decode(content: bytes) -> str | None:
-    """None for bytes that are not text."""
-    from charset_normalizer import from_bytes
-
-    found = from_bytes(content, threshold=0.5)
-    # Other text is hardly ever valid UTF-8, however odd its mix of letters looks.
-    best = next((each for each in found if each.encoding == "utf_8"), found.best())
-    return None if best is None else str(best)
+    """None unless it is UTF-8, or the UTF-16 that Windows saves."""
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        return None
 
 
 def tidy(text: str) -> str:

@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 
-from bot.intake.document import Piece
-from bot.intake.imports import import_for
-from bot.intake.python import Code, strings
+from bot.intake.assembly.imports import import_for
+from bot.intake.text.code import Code
+from bot.intake.text.document import Piece
+from workers.source.nodes import strings
 
-MAX_SCRIPTS = 3
+MAX_SCRIPTS = 4
 _MAX_CANDIDATES = 8
 
 # What introduces code that is not the failing code.
@@ -19,7 +20,9 @@ _ASIDE = re.compile(
 )
 _FAILING = re.compile(r"\b(repro\w*|fails?|failing|crash\w*|triggers?|raises|throws)\b", re.I)
 _NO_USE = re.compile(r"^(import|from) [^;]*$|__version__|__file__|libinfo")
-_USES_TVM = re.compile(r"\b(tvm|relax|relay|from_onnx|topi|te\.|tirx?\.|[TRI]\.\w)")
+_USES_TVM = re.compile(
+    r"\b(tvm|relax|relay|from_(onnx|fx|exported_program|tflite)|relax_dynamo|topi|te\.|tirx?\.|[TRI]\.\w)"
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def assemble(pieces: list[Piece]) -> Assembly:
     offered = {name for piece in definitions for name in piece.code.defined}
 
     chains: list[_Chain] = []
-    fragments = []
+    fragments, sequels = [], []
     for piece in pieces:
         chain = chains[-1] if chains else None
         if not piece.code.parses:
@@ -55,19 +58,25 @@ def assemble(pieces: list[Piece]) -> Assembly:
             continue
         elif chain is None or chain.is_followed_by_new_script(piece):
             chains.append(_Chain(piece))
-        elif chain.uses_tvm and (_is_aside(piece) or chain.is_quoted_by(piece)):
+        elif chain.uses_tvm and chain.is_quoted_by(piece):
             continue
+        elif chain.uses_tvm and _is_aside(piece):
+            # The words before it only put it last: it may be the very step that fails.
+            if not _needs(piece) - chain.defined - offered:
+                sequels.append([*chain.pieces, piece])
         elif chain.is_whole and _needs(piece) - chain.defined - offered:
             fragments.append(piece)
         else:
             chain.add(piece)
 
-    chains.sort(key=lambda chain: (not chain.uses_tvm, _is_aside(chain.pieces[0])))
+    # A later post corrects an earlier one.
+    chains.sort(key=lambda c: (not c.uses_tvm, -c.pieces[-1].post, _is_aside(c.pieces[0])))
     order = {id(piece): position for position, piece in enumerate(pieces)}
-    scripts = [_join(chain.pieces, definitions, order) for chain in chains[:_MAX_CANDIDATES]]
-    without_tvm = [script for script in scripts if not _uses_tvm(script.code)]
+    candidates = [*(chain.pieces for chain in chains), *sequels][:_MAX_CANDIDATES]
+    scripts = [_join(candidate, definitions, order) for candidate in candidates]
+    without_tvm = [script for script in scripts if not uses_tvm(script.code)]
     # One that only imports TVM, or leaves it to a module of its own, may still be the whole case.
-    scripts = [s for s in scripts if _uses_tvm(s.code)] or [
+    scripts = [s for s in scripts if uses_tvm(s.code)] or [
         s for s in without_tvm if modules or _needs(s) or _USES_TVM.search(s.code.source)
     ]
     scripts.sort(key=lambda script: bool(_needs(script)))
@@ -88,7 +97,7 @@ class _Chain:
         self.pieces.append(piece)
         self.defined |= piece.code.defined
         self.lines |= _lines(piece)
-        self.uses_tvm |= _uses_tvm(piece.code)
+        self.uses_tvm |= uses_tvm(piece.code)
         self.is_whole |= self.uses_tvm and bool(piece.code.imports)
 
     def is_quoted_by(self, piece: Piece) -> bool:
@@ -110,7 +119,7 @@ def _lines(piece: Piece) -> set[str]:
     return {line.partition("#")[0].strip() for line in piece.code.source.split("\n")}
 
 
-def _uses_tvm(code: Code) -> bool:
+def uses_tvm(code: Code) -> bool:
     """Beyond importing it and asking for its version."""
     lines = (line for line in code.source.split("\n") if not _NO_USE.search(line))
     return any(map(_USES_TVM.search, lines))

@@ -6,31 +6,23 @@ import sys
 from dataclasses import dataclass, field
 
 from bot.downloads.hosts import MODEL_SUFFIXES, file_name
-from bot.intake import completion, drivers, templates
-from bot.intake.attachments import Attachments
-from bot.intake.document import Document
-from bot.intake.environment import script_target
-from bot.intake.imports import add_imports, import_for
-from bot.intake.python import Code
-from bot.intake.repairs import Repaired, gaps, repair
-from bot.intake.scripts import MAX_SCRIPTS, Assembly, assemble
-from bot.intake.templates import Evidence
+from bot.intake.assembly import completion, drivers, templates
+from bot.intake.assembly.attachments import Attachments
+from bot.intake.assembly.imports import add_imports, import_for
+from bot.intake.assembly.repairs import Repaired, gaps, repair
+from bot.intake.assembly.scripts import MAX_SCRIPTS, Assembly, assemble, uses_tvm
+from bot.intake.assembly.templates import Evidence
+from bot.intake.claims.environment import script_target
+from bot.intake.text.code import Code
+from bot.intake.text.document import Document, Piece
 from workers.model.case import CaseFile, Program, Symptom
 
 MAX_MODELS = 2
 NOTHING_TO_RUN = (
-    "The report has no script, module or ONNX model to run. "
+    "The report has no script, module or model to run. "
     "Please post a script that shows the problem, best one that builds its model in code."
 )
-STAND_IN = (
-    "The report has no script or model, so a small stand-in was tried. "
-    "Please post the model or a script that builds it."
-)
-_OPENS = re.compile(r"load|open\(|read|argv|argparse|\.onnx[\"']")
-# Words that point to a case which the reporter has and we do not.
-_OWN_CASE = re.compile(
-    r"\b(my|our|this|the|a) (\S+ ){0,2}(model|network|graph|kernel|script)\b", re.I
-)
+_OPENS = re.compile(r"load|open\(|read|argv|argparse|\.(onnx|pt2|tflite)[\"']")
 
 
 @dataclass
@@ -63,16 +55,15 @@ class Plan:
             self.missing += gaps([first.code, *fragments]) + first.absent
             if first.absent or first.gaps or self._imports_strangers(first.code):
                 self._try_models()
+                self._try_modules(assembly)
             else:
                 self._try_claim()
         elif not (self._try_modules(assembly) or self._try_models() or self._try_builder(assembly)):
             unusable = [script.code for script in scripts[:1]] + fragments
             unusable = unusable or [piece.code for piece in assembly.definitions]
             self.missing += gaps(unusable) + [s for script in scripts[:1] for s in script.absent]
-            if not unusable and not self.attachments.failures:
-                self._try_words()
-        elif scripts or fragments:
-            # What we run in the code's place can confirm the report, but cannot refute it.
+            self.programs = templates.for_words_alone(self.evidence)
+        else:
             self.missing += gaps([s.code for s in scripts[:1]] + fragments)
         if not self.programs and not self.missing and not self.attachments.failures:
             self.missing.append(NOTHING_TO_RUN)
@@ -91,9 +82,10 @@ class Plan:
         for module in assembly.modules:
             if not any(name.endswith(f"/{module.name}") for name in self.attachments.files):
                 self._add_file(module.name, add_imports(module.code)[0].source)
-        pieces = assembly.scripts
-        if not pieces and (called := completion.call_entry_point(assembly.definitions)):
-            pieces = [called]
+        pieces = [each for piece in assembly.scripts for each in _with_calls(piece)]
+        for piece in [] if pieces else assembly.definitions:
+            pieces += completion.call_each_function(piece)
+        pieces = pieces[:MAX_SCRIPTS]
         if pasted := drivers.pasted_modules(assembly.definitions, self.document.relay):
             pieces = [completion.supply_module(piece, pasted[0]) for piece in pieces]
         if pieces and (changed := completion.with_changed_line(pieces[0], self.document.pieces)):
@@ -107,17 +99,9 @@ class Plan:
         return scripts
 
     def _can_run(self, script: Repaired) -> bool:
-        """A quoted failure may well come before the line with the undefined name."""
-        if not script.gaps:
-            return True
+        """It runs as far as it goes. A placeholder, though, could itself make TVM fail."""
         code = script.code
-        names = (node for node in code.nodes if isinstance(node, ast.Name))
-        undefined = set(code.undefined)
-        first_gap = min((name.lineno for name in names if name.id in undefined), default=0)
-        before = "\n".join(code.source.split("\n")[: max(first_gap - 1, 0)])
-        reaches_tvm = re.search(r"^(?!import|from|#).*(tvm\.|rela[xy]\.|from_onnx)", before, re.M)
-        quotes_failure = self.symptom.messages or self.symptom.signal
-        return bool(quotes_failure and reaches_tvm and not code.placeholders)
+        return code.parses and not code.placeholders and "metadata" not in code.undefined
 
     def _imports_strangers(self, code: Code) -> bool:
         supplied = {re.split(r"[/.]", name)[0] for name in self.attachments.files}
@@ -130,27 +114,32 @@ class Plan:
             code, _ = add_imports(Code(module.source))
             if lacking := gaps([code]) or drivers.relay_gaps(module):
                 self.missing += lacking
-            elif template := templates.for_module("module.py", module.dialect, evidence):
+                continue
+            args = (module, evidence.title, evidence.prose, evidence.target)
+            program, lacking = drivers.drive(*args)
+            self.missing += lacking or drivers.unchecked(self.symptom.kind)
+            self.programs.append(program)
+            if (
+                not evidence.fails_silently
+                and (compiling := drivers.drive(*args, True)[0]) != program
+            ):
+                self.programs.append(compiling)
+            if checks := templates.further_checks("module.py", module.dialect, evidence):
                 self._add_file("module.py", code.source)
-                self.programs.append(template)
-            else:
-                program, lacking = drivers.drive(
-                    module, evidence.title, evidence.prose, evidence.target
-                )
-                self.programs.append(program)
-                self.missing += lacking or drivers.unchecked(self.symptom.kind, evidence.words)
+                self.programs += checks
         return bool(self.programs)
 
     def _try_models(self) -> bool:
         models = self.attachments.models()[:MAX_MODELS]
         self.programs += [templates.for_model(model.name, self.evidence) for model in models]
+        self._try_claim()
         return bool(models)
 
     def _try_claim(self) -> None:
         """A claim about a pass can be checked on the model even if the script does not fit it."""
         for model in self.attachments.models()[:1]:
-            template = templates.for_module(model.name, self.evidence.frontend, self.evidence)
-            self.programs += [template] if template else []
+            frontend = self.evidence.frontend
+            self.programs += templates.further_checks(model.name, frontend, self.evidence)
 
     def _try_builder(self, assembly: Assembly) -> bool:
         for piece, model in filter(None, map(completion.saving_its_model, assembly.without_tvm)):
@@ -160,11 +149,14 @@ class Plan:
                 return True
         return False
 
-    def _try_words(self) -> None:
-        self.programs = templates.for_words_alone(self.evidence)
-        if self.programs and _OWN_CASE.search(self.evidence.words):
-            self.missing.append(STAND_IN)
-
     def _add_file(self, name: str, text: str) -> None:
         blob = self.attachments.downloader.blobs.put(text.encode())
         self.attachments.place(CaseFile(name=name, blob=blob), name)
+
+
+def _with_calls(script: Piece) -> list[Piece]:
+    """A script that calls none of its functions may still show the bug as it stands."""
+    called = completion.call_each_function(script)
+    outside = (node for node in script.code.tree.body if not isinstance(node, ast.FunctionDef))
+    stands_alone = not called or uses_tvm(Code("\n".join(map(ast.unparse, outside))))
+    return [script, *called] if stands_alone else called

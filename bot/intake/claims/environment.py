@@ -4,7 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from bot.intake.python import Code, dotted, strings
+from bot.intake.text.code import Code
+from repro_templates.compat import CPU_KINDS, DEVICE_KINDS, KIND_ALIASES
+from workers.source.nodes import dotted, strings
 
 _VERSION = re.compile(
     r"(?<![\w.])v?(0\.(?:[6-9]|[1-9]\d)(?:\.\d{1,2})?(?:\.?(?:dev|rc|post)\d*)?)(?![\w%]|\.\d)"
@@ -21,8 +23,7 @@ _FROM_SOURCE = re.compile(
     r"|(\btvm\b.{0,20}commit|^\W{0,4}commit:)\W{1,12}[0-9a-f]{7}",
     re.IGNORECASE | re.MULTILINE,
 )
-_KINDS = ("cuda", "opencl", "metal", "webgpu", "vulkan", "rocm", "hexagon", "nvptx", "llvm", "c")
-_TAGS = {"nvidia": "cuda", "apple": "metal"}
+_KINDS = (*DEVICE_KINDS, *CPU_KINDS)
 _TARGET_NAME = re.compile(r"target|tgt", re.IGNORECASE)
 
 
@@ -37,7 +38,9 @@ def stated_version(text: str) -> str | None:
         plain = match[0].startswith("v") or re.search("dev|rc|post", match[0])
         if _TVM_BEFORE.search(before) or plain:
             ranked.append((bool(_WORKED.search(clause)), 0, match[1]))
-        elif _WORD_BEFORE.search(before) and re.match(r"0\.[1-3]\d\b", match[1]):
+        elif re.match(
+            r"0\.[1-3]\d\b" if _WORD_BEFORE.search(before) else r"0\.[1-3]\d\.", match[1]
+        ):
             ranked.append((bool(_WORKED.search(clause)), 1, match[1]))
     if ranked:
         return min(ranked, key=lambda entry: entry[:2])[2]
@@ -50,7 +53,7 @@ def script_target(code: Code, argv: tuple[str, ...]) -> str | None:
     texts = given or [text for node in _target_expressions(code) for text in strings(node)]
     words = {re.split(r"[ /]", text.strip())[0] for text in texts}
     words |= {dotted(c).rpartition(".")[2] for c in code.calls if ".target." in dotted(c)}
-    kinds = {_TAGS.get(word, word) for word in words}
+    kinds = {KIND_ALIASES.get(word, word) for word in words}
     return next((kind for kind in _KINDS if kind in kinds), None)
 
 

@@ -3,16 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from bot.intake.python import parse
-from repro_templates.probes.frames import SCHEDULE_DUMP
+from repro_templates.probes.frames import SCHEDULE_DUMP, Frame, of_tvm, printed
+from workers.source.parsing import parse
 
 CLASS = r"(?:[A-Z]\w{0,40})?(?:Error|Exception)|OpNotImplemented|OpAttribute[A-Z]\w+|StopIteration"
-FAILS = re.compile(
-    r"error|exception|\b(raise|throw|fail|say|complain|reject|abort|die|crash|message|stop|blow)"
-    r"|报错",
-    re.IGNORECASE,
-)
-_GENERAL = ("Error", "Exception")
+TOO_GENERAL = ("Error", "Exception")
 _ERROR = re.compile(rf"(?<![\w.])(?:[a-z_][\w.]{{0,80}}\.)?({CLASS})(?: ?: ?(.*)|$)")
 _CHECK = re.compile(r"Check failed: .*|LLVM ERROR: .*|Assertion `[^`]{1,300}' failed")
 _DIAGNOSTIC = re.compile(r"(?:^|: |\] )error: (.+)|what\(\): +(.+)")
@@ -32,11 +27,7 @@ _MISMATCH = re.compile(
     r"Not equal to tolerance.*|Arrays are not (almost )?equal|Tensor-likes are not \w+"
     r"|StructuralEqual check failed"
 )
-_OWN_CHECK = re.compile(
-    r"(result|output|value|element)s? (mismatch|differ|do\w* ?n.t match)|mismatch at|\bdiff\b"
-    r"|wrong (result|output|value)|tolerance",
-    re.I,
-)
+_NATIVE_FRAME = re.compile(r"^ {0,9}(?:#\d{1,3} |\d{1,3}: |\[bt\] ).{0,300}?(tvm::.{1,300})", re.M)
 
 
 @dataclass(frozen=True)
@@ -45,6 +36,8 @@ class Error:
     message: str
     is_mismatch: bool = False
     """It is a script's check of a result, not an error from TVM."""
+    in_tvm: bool = False
+    """The traceback above it ends in TVM."""
 
 
 def errors_in(text: str) -> list[Error]:
@@ -65,13 +58,8 @@ def errors_in(text: str) -> list[Error]:
             continue
         elif found := _error_on(line, lines[number + 1 : number + 8]):
             name, message = found
-            own = name == "AssertionError" and not in_tvm
-            own |= (
-                in_tvm is False
-                and name in (None, "RuntimeError", "ValueError")
-                and bool(_OWN_CHECK.search(message))
-            )
-            errors.append(Error(name, message, own or bool(_MISMATCH.search(message))))
+            own = (name == "AssertionError" and in_tvm is False) or bool(_MISMATCH.search(message))
+            errors.append(Error(name, message, own, bool(in_tvm)))
     return errors
 
 
@@ -85,40 +73,32 @@ def errors_in_prose(prose: str) -> list[Error]:
 
 
 def caught_errors(lead: str, output: str) -> list[Error]:
-    """A message that a script printed, or that the reporter pasted, without its class."""
+    """What may be a message that a script printed, or a reporter pasted, without its class."""
     lines = [line[:4000] for line in output.split("\n") if not _WARNING.search(line[:200])]
     phrases = [found[1] for line in lines if (found := _CAUGHT.search(line))]
-    if not phrases and len(lines) <= 3 and _announces_error(lead):
-        phrases = lines[:1]
-    return _phrases(phrases)
+    return _phrases(phrases or (lines[:1] if len(lines) <= 3 and not errors_in(output) else []))
 
 
 def quoted_errors(text: str) -> list[Error]:
-    """Phrases in quotes or backticks in a sentence about a failure, or set off after one."""
-    phrases = []
-    announced = False
-    for sentence in re.split(r"(?<=[.!?]) +(?=[A-Z])|\n+", text):
-        if announced or FAILS.search(sentence):
-            spans = re.findall(r'`([^`]{1,300})`|"([^"]{1,300})"', sentence)
-            phrases += [code or quote for code, quote in spans]
-            if announced and not spans and not sentence.endswith((".", ":", "?")):
-                phrases += re.findall(r"^ *(\w.*)", sentence)
-        announced = _announces_error(sentence)
-    return _phrases(phrases)
+    """Phrases in quotes or backticks, or set off after a colon, that may be an error's words."""
+    spans = re.findall(
+        r'`([^`\n]{1,300})`|"([^"\n]{1,300})"|:\n\n?(\w.{1,300}[^.:?\n])$', text, re.M
+    )
+    return _phrases(list(map(max, spans)))
 
 
-def _announces_error(sentence: str) -> bool:
-    return bool(
-        re.search(r"(with|says|error( is)?|message( is)?|raises|throws):$", sentence[-40:], re.I)
-    ) and (bool(FAILS.search(sentence)))
+def innermost_functions(log: str) -> tuple[str, ...]:
+    """Of TVM's, in a Python traceback or a native backtrace."""
+    native = [Frame("", name, 0) for name in _NATIVE_FRAME.findall(log)]
+    # TVM numbers its own frames down to 0, where gdb and a crash dump count up from there.
+    native = native if re.search(r"^ {0,9}0: ", log, re.MULTILINE) else native[::-1]
+    python = printed(log)[:: -1 if "!!!!!!!" in log else 1]
+    own = [frame for frame in map(of_tvm, python + native) if frame and "ffi" not in frame.file]
+    return tuple(re.split(r"::|\.", frame.function)[-1][:100] for frame in own[-2:])
 
 
 def _phrases(phrases: list[str]) -> list[Error]:
-    return [
-        Error(None, _clean(phrase), bool(_OWN_CHECK.search(phrase)))
-        for phrase in phrases
-        if _reads_like_an_error(phrase)
-    ]
+    return [Error(None, _clean(phrase)) for phrase in phrases if _reads_like_an_error(phrase)]
 
 
 def _error_on(line: str, following: list[str]) -> tuple[str | None, str] | None:
@@ -129,7 +109,7 @@ def _error_on(line: str, following: list[str]) -> tuple[str | None, str] | None:
             name, message = inner[1], inner[2] or ""
         if message.startswith("Traceback"):
             return None  # the class and the message come again under the native frames
-        if name not in _GENERAL:
+        if name not in TOO_GENERAL:
             if match[2] is not None and (not message or message.endswith(":")):
                 rest = (
                     text for text in following if not (_NOISE.match(text) or _WARNING.search(text))

@@ -4,7 +4,7 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from bot.intake.text import tidy
+from bot.intake.text.characters import tidy
 
 _MAIL_OPENING = re.compile(r"^\S+ opened a new (?:issue|pull request),? #\d+:.*\nURL: \S+$", re.M)
 _MAIL_FOOTER = re.compile(r"^-{2,}\nThis is an automated message from", re.M)

@@ -4,13 +4,12 @@ import ast
 import re
 from dataclasses import dataclass
 
-from bot.intake.document import Piece
-from bot.intake.errors import FAILS
-from bot.intake.imports import add_imports
-from bot.intake.pass_names import NEED_ARGUMENTS, PASSES
-from bot.intake.python import Code
-from bot.intake.text import listed
+from bot.intake.assembly.imports import add_imports
+from bot.intake.text.characters import listed
+from bot.intake.text.code import Code
+from bot.intake.text.document import Piece
 from workers.model.case import Kind, Program
+from workers.tvm_api.pass_names import NEED_ARGUMENTS, PASSES
 
 _NAMESPACES = {"relax": "relax.transform", "relay": "relay.transform", "tir": "tvm.tir.transform"}
 _MENTION = re.compile(
@@ -19,14 +18,8 @@ _MENTION = re.compile(
 _INNOCENT = re.compile(
     r"\b(without|skip\w*|workaround|instead|is fine|are fine|works|avoids)\b", re.I
 )
-_COMPILES = re.compile(
-    r"\b(compil|(?<!source )buil[dt](?! from)|codegen|code generat|lower(ing|ed)?\b)", re.IGNORECASE
-)
-_OTHER_STEP = re.compile(
-    r"\b(schedul\w+|sch\.|(a|my|our|custom|some|the \w+) pass|\w+_(at|inline))\b"
-)
+_GUILTY = re.compile(r"error|exception|\b(raise|throw|fail|abort|die|crash)", re.IGNORECASE)
 _SEND = "Please post a script that does this."
-_ONLY_PARSES = re.compile(r"\b(pars(e|er|ing)|print(er|ing)|round.?trip)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,7 +42,7 @@ def named_passes(title: str, prose: str, dialect: str) -> list[str]:
     """Calls such as `FuseOps()`, in the order in which the text applies them."""
     found: dict[str, str] = {}
     for sentence in [*re.split(r"(?<=[.!?;]) +|\n{2,}", prose), title]:
-        if _INNOCENT.search(sentence) and not FAILS.search(sentence):
+        if _INNOCENT.search(sentence) and not _GUILTY.search(sentence):
             continue
         calls = [c for m in _MENTION.finditer(sentence) if (c := _call(m, sentence, dialect))]
         if len(calls) == 2 and re.search(r"\w\W+(pass\W+)?after\W+(\w+\W+){0,3}[A-Z]", sentence):
@@ -61,43 +54,37 @@ def named_passes(title: str, prose: str, dialect: str) -> list[str]:
     return list(found.values())[:20]
 
 
-def drive(module: Module, title: str, prose: str, target: str) -> tuple[Program, list[str]]:
-    """The driver, and a sentence if it leaves out a step that the report speaks of."""
+def drive(
+    module: Module, title: str, prose: str, target: str, then_compile: bool = False
+) -> tuple[Program, list[str]]:
+    """The driver, and a sentence if it leaves out a pass that the report names."""
     passes = named_passes(title, prose, module.dialect)
     lines = [f"mod = {_NAMESPACES[module.dialect]}.{call}(mod)" for call in passes]
     if re.search(r"\btwice\b|second (time|run|application)", f"{title} {prose}"):
         lines += lines[-1:]
     if module.dialect == "relay" and passes and passes[0] != "InferType()":
         lines.insert(0, "mod = relay.transform.InferType()(mod)")
-    did = f"applies {listed([call.partition('(')[0] for call in passes])}" if passes else ""
-    then_compiles = re.search(r"\b(then|and) (\w+ )?`?(tvm\.|rela[xy]\.)?(compil|build)", prose)
-    only_parsed = module.has_imports or _ONLY_PARSES.search(title)
-    if then_compiles or (not passes and (_COMPILES.search(f"{title} {prose}") or not only_parsed)):
+    did = [f"applies {listed([call.partition('(')[0] for call in passes])}"] if passes else []
+    if then_compile or not passes:
         build = {"relax": "relax.build", "relay": "relay.build", "tir": "tvm.build"}[module.dialect]
         lines.append(f'{build}(mod, target="{target}")')
-        did = " and ".join(filter(None, [did, "compiles it"]))
-    code, _ = add_imports(Code("\n".join([module.source, *(lines or ["print(mod)"])])))
+        did.append("compiles it")
+    code, _ = add_imports(Code("\n".join([module.source, *lines])))
     program = Program(
         source=code.source,
         origin="driver",
-        description="the module in the report",
-        changes=(f"Wrote a driver around the pasted module that {did or 'prints it'}.",),
+        description=f"a driver around the pasted module that {' and '.join(did)}",
     )
     called = {call.partition("(")[0] for call in passes}
     left_out = sorted(NEED_ARGUMENTS.intersection(re.findall(r"\w+", f"{title} {prose}")) - called)
-    if left_out:
-        return program, [f"The report does not give the arguments of {listed(left_out)}. {_SEND}"]
-    if not passes and _OTHER_STEP.search(f"{title} {prose}"):
-        return program, [f"The report does not show the steps applied to the module. {_SEND}"]
-    return program, []
+    lacking = f"The report does not give the arguments of {listed(left_out or [''])}. {_SEND}"
+    return program, [lacking] if left_out else []
 
 
-def unchecked(kind: Kind | None, words: str) -> list[str]:
-    """A driver runs nothing, so it cannot refute what only running would show."""
-    stops = kind is None and (FAILS.search(words) or _COMPILES.search(words))
-    if stops or kind in (Kind.EXCEPTION, Kind.CRASH, Kind.HANG):
-        return []
-    return [f"The report has a module, but no inputs and no check of the result. {_SEND}"]
+def unchecked(kind: Kind | None, words: str = "") -> list[str]:
+    """A driver runs nothing, so it cannot show what only running would."""
+    lacking = f"The report has a module, but no inputs and no check of the result. {_SEND}"
+    return [lacking] if kind in (None, Kind.WRONG_RESULT, Kind.SLOW) else []
 
 
 def relay_gaps(module: Module) -> list[str]:

@@ -1,0 +1,1 @@
+"""What does it claim? Hard tokens only: errors, signals, versions, targets, operators."""

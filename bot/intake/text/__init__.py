@@ -1,0 +1,1 @@
+"""What does this text hold? Prose, code, commands and output, however they were pasted."""
