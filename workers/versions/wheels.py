@@ -15,6 +15,8 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from workers.errors import BadInput
+from workers.history.clone import open_history
+from workers.history.repository import NoHistory
 from workers.reasons.versions import Placed
 from workers.settings import WorkerSettings
 
@@ -84,8 +86,6 @@ def _origin(wheel: Path) -> _Origin:
 
 
 def _in_history(wheel: Path, origin: _Origin, settings: WorkerSettings) -> Place | None:
-    from workers.bisect.history.clone import open_history
-    from workers.bisect.history.repository import NoHistory
 
     with suppress(NoHistory):
         history = open_history(settings)

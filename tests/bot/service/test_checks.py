@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bot.service.checks import check_service
-from bot.service.issues.outbox import drain
+from bot.service.jobs.attempts import drain
 from bot.store import Store
 from tests.fakes.github import FakeGitHub
 from tests.harness.stack import Stack, free_port
