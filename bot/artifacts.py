@@ -18,7 +18,7 @@ def artifacts(findings: Findings) -> dict[str, str | Blob]:
     files: dict[str, str | Blob | None] = {}
     if (minimized := findings.minimized) and minimized.script:
         files |= {SCRIPT: minimized.script, TEST: minimized.regression_test}
-        files[MODEL] = minimized.model
+        files[minimized.model_name] = minimized.model
         for name, blob in minimized.files.items():
             if safe_name(name) and not files.get(name):
                 files[name] = blob

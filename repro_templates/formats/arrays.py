@@ -36,21 +36,25 @@ PATTERNS = {
 }
 
 
-def array_code(value: Array) -> str | None:
+def array_code(
+    value: Array,
+    patterns: Mapping[str, Pattern] = PATTERNS,
+    listed: str = 'np.array({items}, "{dtype}")',
+) -> str | None:
     """The shortest expression for exactly this array, or None if all are too long."""
     if value.dtype.kind not in "biuf":
         return None
     start = value.ravel()[:MOST_LITERALS]
     spellings = [
         pattern.code.format(shape=value.shape, dtype=value.dtype, size=value.size)
-        for pattern in PATTERNS.values()
+        for pattern in patterns.values()
         if np.array_equal(start, pattern.make(start.shape, value.dtype))
         and np.array_equal(value, pattern.make(value.shape, value.dtype))
     ]
     if 0 < value.size <= MOST_LITERALS:
         items = [re.sub("(nan|inf)", r"np.\1", str(item)) for item in value.ravel()]
         nested = str(np.array(items, object).reshape(value.shape).tolist()).replace("'", "")
-        spellings.append(f'np.array({nested}, "{value.dtype}")')
+        spellings.append(listed.format(items=nested, dtype=value.dtype))
     return min(spellings, key=len, default=None)
 
 
@@ -63,15 +67,26 @@ def cropped(value: Array, shape: list[int] | None, swaps: Mapping[int, int]) -> 
     return value
 
 
-def filled(value: Array, pattern: str) -> Array:
+def filled(value: Array, pattern: str, patterns: Mapping[str, Pattern] = PATTERNS) -> Array:
     if pattern == "rounded":
         return np.asarray(np.round(value, 1) if value.dtype.kind == "f" else value)
-    return PATTERNS[pattern].make(value.shape, value.dtype)
+    return patterns[pattern].make(value.shape, value.dtype)
 
 
 def made_up(shape: list[int], dtype: Any) -> Array:
     """Data for a value of which only the type is known."""
     return PATTERNS["noise" if dtype.kind == "f" else "ones"].make(tuple(shape), dtype)
+
+
+def stays_constant(value: Array, is_known: bool, feed: str) -> bool:
+    """Whether a value whose node is cut away becomes a constant, and not an input.
+
+    As a rule it does if it was known at import, since importers fold those. But TVM may have
+    failed to fold it (`feed` is "inputs"), or have worked out more than we do ("constants").
+    """
+    if feed == "constants" and isinstance(value, np.ndarray):
+        return is_known or (value.dtype.kind in "iub" and value.size <= MOST_LITERALS)
+    return is_known and feed != "inputs"
 
 
 def is_degenerate(results: Arrays) -> bool:

@@ -22,8 +22,8 @@ class Replay:
     """Statements that open the model."""
     convert: str
     """Statements that leave the module in `mod`. `{flags}` stands for the importer's options."""
-    expected: Mapping[str, str]
-    """By the name of a Reference: statements, of which the last is the list of its results."""
+    expected: str
+    """The list of the reference's results."""
     feed: str = f"inputs = dict(np.load({INPUTS_FILE!r}))"
     arrays: str = "inputs.values()"
     call: str = ""
@@ -54,6 +54,8 @@ class Format:
     """What a Subject is saved as, beside `INPUTS_FILE`. The first is the model."""
     frontends: tuple[str, ...] = ("relax",)
     """What the template takes for `--frontend`."""
+    code_is_long: bool = False
+    """Whether to build a model in code takes so many lines that only the test always does."""
     fed_through: str | None = None
     """A `module:function` to which scripts pass the model's inputs, as its last dict."""
 
@@ -135,7 +137,7 @@ class ImporterCall:
 
 @dataclass(frozen=True)
 class Reducer:
-    """`REDUCER` in a format's `reducer` module. `formats.dataflow` makes one for a plain graph."""
+    """`REDUCER` in a format's `reducer` module. See also `dataflow_edits.reducer`."""
 
     capture: Callable[[ImporterCall], tuple[Any, str]]
     """The Subject, and the key of its Replay."""

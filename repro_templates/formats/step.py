@@ -29,7 +29,9 @@ def hand_over(subject: Subject, name: str, folder: str) -> Path:
     """Send the host `NAME.json`, and the model too if it is small. Returns the model's folder."""
     out, kept = Path(os.environ["TRIAL_OUT"]), Path(os.environ["TRIAL_KEEP"], folder)
     subject.save(kept)
-    summary = reducer(subject.format).outline(subject) | {"format": subject.format}
+    tools = reducer(subject.format)
+    summary = tools.outline(subject) | {"format": subject.format}
+    summary["edits"] = [edit.__name__ for edit in tools.edits]
     if sum(file.stat().st_size for file in kept.iterdir()) > PORTABLE_BYTES:
         summary["kept"] = kept.name
     else:

@@ -1,7 +1,8 @@
 """Lifts the case out of a script: its model or module, and what the script did with that.
 
 It reports a recording at each of the first few failures, and when the script ends.
-With the option `eager` it reports before each step, for a run that will crash or hang.
+With the option `eager` it reports before each step, for a run that will crash or hang. The option
+`compared` says that the reproduction will run a reference.
 """
 
 import ast
@@ -43,9 +44,9 @@ class _Recording:
 
 
 class _Lift:
-    def __init__(self, recorder: Recorder, eager: bool) -> None:
+    def __init__(self, recorder: Recorder, eager: bool, compared: bool) -> None:
         self.recorder = recorder
-        self.eager = eager
+        self.eager, self.compared = eager, compared
         self.recording = _Recording()
         self.last_result: Any = None
         self.feeds: dict[str, Any] = {}
@@ -199,7 +200,9 @@ class _Lift:
             if imported and imported.model is now.model:
                 given = execution.inputs
         tools = reducer(now.format)
-        call = ImporterCall(now.importer, now.model, dict(now.flags), given, self.feeds)
+        call = ImporterCall(
+            now.importer, now.model, dict(now.flags), given, self.feeds, self.compared
+        )
         subject, replay = tools.capture(call)
         if self.handed_over != (name, id(now.model)):
             self.handed_over = (name, id(now.model))
@@ -256,7 +259,7 @@ def _of_module(module: Any) -> dict[str, Any]:
 
 
 def install(recorder: Recorder, options: dict[str, Any]) -> None:
-    lift = _Lift(recorder, options.get("eager", False))
+    lift = _Lift(recorder, options.get("eager", False), options.get("compared", False))
     for name, format in FORMATS.items():
         for importer in oracle(name).IMPORTERS:
             wrap(importer, partial(lift.import_model, name, importer))

@@ -25,6 +25,10 @@ class Candidate:
     """We wrote the script. It needs none of the Case's files, and its reference is sound."""
     same_meaning: bool = False
     """It computes and checks what the candidate that it came from did."""
+    built: Model | None = None
+    """The model that the script builds in code."""
+    spelled_out: str | None = None
+    """A longer script to the same effect, which reads better as a test."""
 
     @cached_property
     def size(self) -> tuple[tuple[int, ...], tuple[int, ...]]:

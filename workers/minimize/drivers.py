@@ -1,64 +1,81 @@
 """Scripts of our own that do what a Recording says. They import more than they need."""
 
+import re
+from textwrap import indent
+
 from repro_templates.formats import FORMATS
 from repro_templates.formats.protocol import Replay
+from workers.minimize.graph.model import Outline
 from workers.minimize.recording import Recording
 
 TOLERANCE = "rtol=1e-3, atol=1e-3"
-HALF_TOLERANCE = "rtol=1e-2, atol=1e-2"
 _IMPORTS = "import numpy as np\n{}\nimport tvm\nfrom tvm import relax, relay"
+_KEEP_PARAMS = ("keep_params_in_input", "keep_params_as_input")
 
 
-def model_driver(story: Recording, *, tolerance: str | None, one_output: bool = False) -> str:
-    """Replays the model beside it; with a tolerance, checks it against the format's reference."""
+def tolerances(outline: Outline) -> list[str]:
+    """The loosest first. Tiny values need the second, and large integers the third."""
+    relative, absolute = outline.tolerance
+    pairs = ((relative, absolute), (relative, 0), (0, 0))
+    return list(dict.fromkeys(f"rtol={rtol:g}, atol={atol:g}" for rtol, atol in pairs))
+
+
+def model_driver(
+    story: Recording, *, tolerance: str | None, one_output: bool = False, in_tuple: bool = False
+) -> str:
+    """Replays the model beside it; with a tolerance, checks it against the format's reference.
+
+    Some importers give even one output `in_tuple`.
+    """
     replay = FORMATS[story.format].replays[story.replay or story.frontend or "relax"]
-    flags = "".join(f", {name}={value}" for name, value in story.flags.items())
-    is_relay = story.frontend == "relay"
-    runs = story.runs or bool(tolerance)
+    runs = story.runs or bool(tolerance) or bool(replay.call)
     lines = [_IMPORTS.format(replay.imports), replay.load, replay.feed if runs else ""]
-    lines.append(replay.convert.format(flags=flags))
-    has_params = runs and story.flags.get("keep_params_in_input") == "True"
-    if has_params:
-        lines.append("mod, params = relax.frontend.detach_params(mod)")
+    steps, call = ([], replay.call) if replay.call else _steps(story, replay, runs)
+    if tolerance and one_output:
+        expected = replay.only_expected or f"{replay.expected}[0]"
+        steps += [f"actual = {call}{'[0]' * in_tuple}.numpy()", f"expected = {expected}"]
+        steps.append(replay.check.format(tolerance=tolerance))
+    elif tolerance:
+        steps += [
+            f"results = {call}",
+            "results = [results] if hasattr(results, 'numpy') else results",
+            f"for result, expected in zip(results, {replay.expected}):",
+            "    actual = result.numpy() if hasattr(result, 'numpy') else np.array(result)",
+            indent(replay.check.format(tolerance=tolerance), "    "),
+        ]
+    elif runs:
+        steps.append(call)
+    else:
+        steps[-1] = re.sub(r"mod(, params)? = ", "", steps[-1], count=1)
+    return "\n".join([*lines, *steps]) + "\n"
 
+
+def _steps(story: Recording, replay: Replay, runs: bool) -> tuple[list[str], str]:
+    """From the import to the compilation, and the call that then runs the model."""
+    flags = "".join(f", {name}={value}" for name, value in story.flags.items())
+    first, target = [replay.convert.format(flags=flags)], story.target or "'llvm'"
     steps = [f"mod = {call}(mod)" for call in story.passes]
-    target = story.target or "'llvm'"
-    if is_relay and runs:
-        steps.append(
-            f"run = relay.create_executor('graph', mod, tvm.cpu(), {target}, params).evaluate()"
-        )
-    elif is_relay and story.target:
-        steps.append(f"relay.build(mod, target={target}, params=params)")
-    elif runs:
-        steps.append(f"vm = relax.VirtualMachine(tvm.compile(mod, target={target}), tvm.cpu())")
-    elif story.target:
-        steps.append(f"tvm.compile(mod, target={target})")
+    if story.frontend == "relay":
+        call = f"run(*{replay.arrays})"
+        if runs:
+            executor = f"relay.create_executor('graph', mod, tvm.cpu(), {target}, params)"
+            steps.append(f"run = {executor}.evaluate()")
+        elif story.target:
+            steps.append(f"relay.build(mod, target={target}, params=params)")
+    else:
+        params = ""
+        if runs and "True" in map(story.flags.get, _KEEP_PARAMS):
+            first.append("mod, params = relax.frontend.detach_params(mod)")
+            params = ", *params.get('main', [])"
+        call = f"vm['main'](*map(tvm.runtime.tensor, {replay.arrays}){params})"
+        if runs:
+            steps.append(f"vm = relax.VirtualMachine(tvm.compile(mod, target={target}), tvm.cpu())")
+        elif story.target:
+            steps.append(f"tvm.compile(mod, target={target})")
     if story.opt_level is not None and steps:
-        lines.append(f"with tvm.transform.PassContext(opt_level={story.opt_level}):")
-    lines += [f"    {step}" if story.opt_level is not None else step for step in steps]
-
-    params = ", *params.get('main', [])" if has_params else ""
-    call = f"vm['main'](*map(tvm.runtime.tensor, {replay.arrays}){params})"
-    call = f"run(*{replay.arrays})" if is_relay else call
-    if tolerance:
-        lines += _check(replay, call, tolerance, one_output)
-    elif runs:
-        lines.append(f"results = {call}")
-    return "\n".join(lines) + "\n"
-
-
-def _check(replay: Replay, call: str, tolerance: str, one_output: bool) -> list[str]:
-    reference = next(iter(replay.expected.values()))
-    checks = replay.check.format(tolerance=tolerance).splitlines()
-    if one_output:
-        return [f"actual = {call}.numpy()", f"expected = {reference}[0]", *checks]
-    return [
-        f"results = {call}",
-        "results = [results] if hasattr(results, 'numpy') else results",
-        f"for result, expected in zip(results, {reference}):",
-        "    actual = result.numpy() if hasattr(result, 'numpy') else np.array(list(result))",
-        *(f"    {check}" for check in checks),
-    ]
+        context = f"with tvm.transform.PassContext(opt_level={story.opt_level}):"
+        steps = [context, *(f"    {step}" for step in steps)]
+    return [*first, *steps], call
 
 
 def module_driver(story: Recording, definition: str, name: str, *, compare: bool) -> str:

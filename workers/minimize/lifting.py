@@ -5,108 +5,126 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from workers.minimize.candidate import Candidate
-from workers.minimize.drivers import HALF_TOLERANCE, TOLERANCE, model_driver, module_driver
+from repro_templates.formats import FORMATS
+from repro_templates.formats.protocol import INPUTS_FILE
+from workers.minimize.candidate import Candidate, Idea
+from workers.minimize.drivers import model_driver, module_driver, tolerances
 from workers.minimize.graph import edits
-from workers.minimize.graph.embedding import checks_follow_the_model, embedded, reading_our_model
+from workers.minimize.graph.embedding import (
+    checks_follow_the_model,
+    embedded,
+    reading_our_model,
+    with_inputs,
+)
 from workers.minimize.graph.model import Model
 from workers.minimize.graph.passes import reduce_shapes, reduce_structure, reduce_values
-from workers.minimize.orders import chunks
 from workers.minimize.problem import Problem
+from workers.minimize.publish import writing
 from workers.minimize.recording import Recording
-from workers.minimize.script import modules, python
-from workers.minimize.script.passes import Rules, cut_down, reduce_script, script_pass, shorten
-from workers.model.case import Kind, Program
-from workers.model.trial import Build
-from workers.porting import port
-from workers.source.nodes import is_check, walk
-from workers.source.tree import Changes, unparse
+from workers.minimize.script import inlining, modules
+from workers.minimize.script.passes import Rules, cut_down, reduce_script, shorten
+from workers.model.case import Kind
+from workers.porting import for_releases
+from workers.source.parsing import count_lines
+from workers.source.tree import rewrite, unparse
 
 WORTH_EXPOSING = 5
-_ON_ANY_RELEASE = {
-    "tvm.runtime.tensor": (
-        r"tvm\.(runtime\.tensor|nd\.array)\b",
-        "(getattr(tvm.runtime, 'tensor', None) or tvm.nd.array)",
-    ),
-    "tvm.compile": (r"tvm\.compile(?=\()", "tvm.relax.build"),
-}
-"""What our drivers use that has had two names: how it is written, and a way that suits both."""
+WORTH_SPELLING_OUT = 2
+"""Lines that a script may spend on building its model, beyond those for holding its bytes."""
 
 
 def _for_release(problem: Problem, source: str) -> str:
     """In the failing release's names; and in the passing one's too, if the case itself was."""
     bug = problem.bug
-
-    def ported(text: str, build: Build) -> str:
-        return port(Program(source=text), build.version).source.strip()
-
-    source = ported(modules.cleaned(source), bug.failing)
-    for name, (spellings, portable) in _ON_ANY_RELEASE.items():
-        use = f"import tvm\n{name}"
-        if bug.passing and bug.same_api and ported(use, bug.failing) != ported(use, bug.passing):
-            source = re.sub(spellings, portable, source)
-    return source + "\n"
-
-
-def _checks(tree: ast.Module) -> Iterator[ast.AST]:
-    return (node for check in walk(tree, ast.stmt) if is_check(check) for node in ast.walk(check))
+    other = bug.passing.version if bug.passing and bug.same_api else None
+    return for_releases(modules.cleaned(source), bug.failing.version, other).strip() + "\n"
 
 
 def lift_model(problem: Problem, story: Recording, model: Model) -> bool:
     """False if our driver does not show the bug."""
-
-    def driver(variant: Recording, current: Model, *, one_output: bool = False) -> str:
-        is_half = any("float16" in tensor.dtype for tensor in current.outline.tensors)
-        tolerance = HALF_TOLERANCE if is_half else TOLERANCE
-        compared = tolerance if problem.bug.kind == Kind.WRONG_RESULT else None
-        return _for_release(
-            problem, model_driver(variant, tolerance=compared, one_output=one_output)
-        )
-
+    is_compared = problem.bug.kind == Kind.WRONG_RESULT
+    loosest, *tighter = tolerances(model.outline) if is_compared else [None]
+    ways = [(variant, loosest) for variant in story.variants()] + [(story, t) for t in tighter]
     blamed = story.blamed or _first_wrong(problem, story, model)
-    for variant in story.variants():
-        whole = Candidate(driver(variant, model), model, lifted=True)
+    for variant, tolerance in ways:
+        whole = Candidate(_driver(problem, variant, tolerance), model, lifted=True)
         near = (replace(whole, edit=edit) for edit in edits.around(model.outline, blamed))
         if problem.adopt([*near, whole]):
             break
     else:
         return False
     reduce_structure(problem)
+    variant = _drop_steps(problem, variant, tolerance)
     reduce_shapes(problem)
     reduce_values(problem)
-    problem.offer(replace(problem.best.candidate, edit={"name": "tidy"}))
 
     best = problem.best.candidate
     assert best.model
-    if problem.bug.kind == Kind.WRONG_RESULT and best.model.outline.outputs == 1:
-        problem.adopt([replace(best, source=driver(variant, best.model, one_output=True))])
+    if is_compared and best.model.outline.outputs == 1:
+        # What is left may need less room for rounding than the whole did, or more.
+        fitting = dict.fromkeys([tolerances(best.model.outline)[0], tolerance])
+        forms = [(t, in_tuple) for t in fitting for in_tuple in (False, True)]
+        sources = (_driver(problem, variant, t, one_output=True, in_tuple=i) for t, i in forms)
+        problem.adopt(replace(best, source=source) for source in sources)
     embed(problem)
-    for edit in (_drop_steps, python.unwrap, python.drop_keywords):
-        problem.improve(script_pass(edit, Rules(_checks)))
-    shorten(problem, [python.drop_results])
     return True
+
+
+def _driver(problem: Problem, story: Recording, tolerance: str | None, **form: bool) -> str:
+    return _for_release(problem, model_driver(story, tolerance=tolerance, **form))
+
+
+def _drop_steps(problem: Problem, story: Recording, tolerance: str | None) -> Recording:
+    """Leaves out the passes, flags and stages that the bug does not need."""
+    by_source = {problem.best.candidate.source: story}
+
+    def ideas(best: Candidate) -> Iterator[Idea]:
+        for simpler in by_source[best.source].simpler():
+            by_source.setdefault(source := _driver(problem, simpler, tolerance), simpler)
+            yield [replace(best, source=source)]
+
+    if problem.improve(ideas):
+        reduce_structure(problem)
+    return by_source[problem.best.candidate.source]
 
 
 def _first_wrong(problem: Problem, story: Recording, model: Model) -> list[int]:
     """The node at which a wrong result starts, from one run with every value as an output."""
     if problem.bug.kind != Kind.WRONG_RESULT or len(model.outline.operators) < WORTH_EXPOSING:
         return []
-    source = _for_release(problem, model_driver(story.but(runs=True), tolerance=None))
-    source += "_step.report_first_wrong(results)\n"
+    setup, _, call = _driver(problem, story.but(runs=True), None).strip().rpartition("\n")
+    source = f"{setup}\n_step.report_first_wrong({call})\n"
     exposed = Candidate(source, model, {"name": "expose"}, lifted=True)
     blamed = problem.run(exposed).files.get("blamed.json", b"")
     return [int(number) for number in re.findall(rb"\d{1,9}", blamed[:100])]
 
 
-def _drop_steps(tree: ast.Module) -> Iterator[Changes]:
-    steps = [s for s in walk(tree, ast.Assign) if ".transform." in ast.unparse(s)]
-    return map(dict.fromkeys, (steps, *chunks(steps)))
-
-
 def embed(problem: Problem) -> None:
+    """Builds the model in code, if it can be written down."""
     best = problem.best.candidate
-    if best.model and (source := embedded(best.source, best.model.outline)):
-        problem.adopt([replace(best, source=source, model=None)])
+    if not best.model or not (source := embedded(best.source, best.model.outline)):
+        return
+    data = best.model if INPUTS_FILE in source else None
+    in_code = replace(best, source=source, model=data, built=best.model)
+    if not FORMATS[best.model.outline.format].code_is_long:
+        problem.adopt([in_code])
+        return
+    name = FORMATS[best.model.outline.format].files[0]
+    opening = with_inputs(best.source, best.model.outline)
+    as_bytes = writing.with_files(opening, {name: best.model.files.get(name, b"")})
+    short, opaque = (_in_few_lines(text) for text in (source, as_bytes))
+    lines = [count_lines(writing.formatted(text)) for text in (short, opaque)]
+    sources = [short] if lines[0] <= lines[1] + WORTH_SPELLING_OUT else [opaque, short]
+    problem.adopt(replace(in_code, source=text, spelled_out=source) for text in sources)
+
+
+def _in_few_lines(source: str) -> str:
+    tree = ast.parse(source)
+    while changes := next(inlining.inline_variables(tree), None):
+        tree = ast.parse(unparse(rewrite(tree, changes)))
+    plain = [statement for statement in tree.body if isinstance(statement, ast.Import)]
+    joined = ast.Import([name for statement in plain for name in statement.names])
+    return unparse(rewrite(tree, dict.fromkeys(plain[1:]) | dict.fromkeys(plain[:1], joined)))
 
 
 def reduce_model_in_place(problem: Problem, model: Model) -> None:
@@ -121,7 +139,6 @@ def reduce_model_in_place(problem: Problem, model: Model) -> None:
         if is_vouched_for:
             reduce_shapes(problem)
         reduce_values(problem)
-        problem.offer(replace(problem.best.candidate, edit={"name": "tidy"}))
     embed(problem)
 
 

@@ -5,13 +5,12 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from repro_templates.formats.onnx import MODEL_FILE
 from workers.minimize import lifting
 from workers.minimize.bug import MOST_REPEATS, Bug
 from workers.minimize.candidate import Candidate
 from workers.minimize.graph.model import Model
 from workers.minimize.problem import Problem, Shown
-from workers.minimize.publish.reproduction import ROUNDS, Reproduction, confirmed
+from workers.minimize.publish.reproduction import ROUNDS, Reproduction, confirmed, model_file
 from workers.minimize.recording import recordings
 from workers.minimize.script.passes import reduce_script, rules_for
 from workers.minimize.script.standalone import OUTPUT_CHECK, asserting_other_output, standalone
@@ -97,7 +96,10 @@ def _reductions(
 def _observe(problem: Problem, server: Server) -> Observation | None:
     """Run the case as it came, with the probe that lifts it. A hang gets as little as will do."""
     bug, settings = problem.bug, problem.lab.settings
-    options = {"eager": bug.kind in (Kind.CRASH, Kind.HANG)}
+    options = {
+        "eager": bug.kind in (Kind.CRASH, Kind.HANG),
+        "compared": bug.kind == Kind.WRONG_RESULT,
+    }
     limits = [settings.run_seconds]
     if bug.kind == Kind.HANG:
         limits = [
@@ -144,18 +146,20 @@ def _reduce_own_script(problem: Problem, original: Observation, model: Model | N
         name: one for recording in recordings(original) for name, one in recording.types.items()
     }
     reduce_script(problem, rules_for(problem, types))
-    if model:
+    if model and model.outline.format == "onnx":
         lifting.reduce_model_in_place(problem, model)
 
 
 def _published(problem: Problem, found: Reproduction, result: Minimized) -> Minimized:
     bug, blobs, model = problem.bug, problem.lab.blobs, found.model
+    name, content = model_file(model) if model else ("", b"")
     return result.but(
         passes_on=bug.passing.version if bug.passing and bug.same_api else None,
         script=found.script,
         regression_test=found.test,
         test_location=found.location if found.test else None,
-        model=blobs.put(model.files[MODEL_FILE]) if model and model.files else None,
+        model=blobs.put(content) if content else None,
+        model_name=name or result.model_name,
         files={name: blobs.put(content) for name, content in found.files.items()},
         graph_after=model.outline.drawing() if model else None,
         lines_after=count_lines(found.script),
@@ -166,7 +170,11 @@ def _reasons(
     problem: Problem, findings: Findings, found: Reproduction, result: Minimized
 ) -> list[Reason]:
     run, reasons = findings.newest_failing, []
-    fewer_nodes = result.graph_after and result.graph_after != result.graph_before
+    fewer_nodes = (
+        result.graph_after
+        and result.graph_before
+        and result.graph_after.size < result.graph_before.size
+    )
     if problem.bug.repeats > MOST_REPEATS:
         reasons.append(Minimizing.TOO_FLAKY(failures=run.failures, attempts=run.attempts))
     elif problem.ran_out:
@@ -176,7 +184,8 @@ def _reasons(
     elif len(problem.history) == 1 and not (found.shown.candidate.lifted or fewer_nodes):
         reasons.append(Minimizing.NO_SMALLER())
     if found.is_repeated:
-        reasons.append(Minimizing.VARIES(rounds=ROUNDS))
+        varying = Minimizing.OUTCOME_VARIES if found.outcome_varies else Minimizing.VALUES_VARY
+        reasons.append(varying(rounds=ROUNDS))
     if not found.test:
         reasons.append(Minimizing.NO_TEST())
     return reasons

@@ -1,11 +1,13 @@
 """What the `lift` probe saw a script do."""
 
 import ast
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from workers.minimize.graph.model import FormatName
+from workers.minimize.orders import chunks
 from workers.model.observation import Observation
 from workers.model.value import Value
 
@@ -55,6 +57,20 @@ class Recording(Value):
         is_tuned = "llvm" in (self.target or "") and self.target != "'llvm'"
         variants = [self.but(target="'llvm'"), self] if is_tuned else [self]
         return [*variants, self.but(passes=())] if self.passes and self.target else variants
+
+    def simpler(self) -> Iterator["Recording"]:
+        """With one thing left out."""
+        if self.runs:
+            yield self.but(runs=False)
+        if self.target and not self.runs:
+            yield self.but(target=None)
+        numbered = list(enumerate(self.passes))
+        for gone in [numbered, *chunks(numbered)] if numbered else ():
+            yield self.but(passes=tuple(pair[1] for pair in numbered if pair not in gone))
+        if self.opt_level is not None:
+            yield self.but(opt_level=None)
+        for name in self.flags:
+            yield self.but(flags={key: value for key, value in self.flags.items() if key != name})
 
 
 def recordings(observation: Observation) -> list[Recording]:

@@ -12,6 +12,8 @@ class Graph(Value):
     size: int
     """Nodes other than Constant, those in subgraphs too."""
     operators: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    """What each of `operators` is called in the reporter's model."""
     edges: tuple[tuple[int, int], ...] = ()
     """Pairs of positions in `operators`."""
 
@@ -26,6 +28,7 @@ class Minimized(Value):
     test_location: str | None = None
     """The file of TVM's that the test would belong in."""
     model: Blob | None = None
+    model_name: str = "model.onnx"
     files: dict[str, Blob] = {}
     """Data too large to write as code, which the script opens by these names."""
     graph_before: Graph | None = None

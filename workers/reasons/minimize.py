@@ -13,5 +13,6 @@ class Minimizing(Catalog):
     OUT_OF_TIME = "The time ran out, so a smaller case may exist."
     SMALLER_UNCONFIRMED = "A smaller case was found, but a cold run did not confirm it."
     NO_SMALLER = "No smaller case was found that is sure to show the same bug."
-    VARIES = "What it does varies from run to run, so the script tries {rounds} times."
+    OUTCOME_VARIES = "Whether it fails varies from run to run, so the script tries {rounds} times."
+    VALUES_VARY = "It failed each time, but with other values, so the script tries {rounds} times."
     NO_TEST = "A cold run did not confirm the regression test, so there is none."

@@ -12,11 +12,10 @@ _RELAX = Replay(
     "from tvm.relax.frontend.onnx import from_onnx",
     load=f"model = onnx.load({MODEL_FILE!r})",
     convert="mod = from_onnx(model{flags})",
-    expected={
-        "onnxruntime": "onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)",
-        "onnx.reference": "ReferenceEvaluator(model).run(None, inputs)",
-    },
+    expected="onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)",
 )
+_RELAY = replace(_RELAX, convert="mod, params = relay.frontend.from_onnx(model{flags})")
+_IN_PYTHON = "ReferenceEvaluator(model).run(None, inputs)"
 
 FORMAT = Format(
     title="ONNX",
@@ -26,7 +25,9 @@ FORMAT = Format(
     packages=(),
     replays={
         "relax": _RELAX,
-        "relay": replace(_RELAX, convert="mod, params = relay.frontend.from_onnx(model{flags})"),
+        "relay": _RELAY,
+        "relax without onnxruntime": replace(_RELAX, expected=_IN_PYTHON),
+        "relay without onnxruntime": replace(_RELAY, expected=_IN_PYTHON),
     },
     files=(MODEL_FILE,),
     frontends=("relax", "relay"),

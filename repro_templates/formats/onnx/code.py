@@ -44,6 +44,14 @@ def model_code(model: onnx.ModelProto) -> str | None:
     for field in ("node", "input", "output"):
         getattr(bare.graph, field).extend(getattr(model.graph, field))
     bare.graph.initializer.extend(in_text)
+    # Older parsers cannot read a node's name.
+    names = [
+        f"model.graph.node[{i}].name = {n.name!r}"
+        for i, n in enumerate(bare.graph.node)
+        if n.name and n.op_type != "Constant"
+    ]
+    for _, node in graphs.walk(bare.graph):
+        node.ClearField("name")
     for tensor in _tensors(bare.graph):
         if math.prod(tensor.dims) > MOST_LITERALS:
             return None
@@ -62,7 +70,7 @@ def model_code(model: onnx.ModelProto) -> str | None:
         return None
     lines = [f"model = onnx.parser.parse_model({text!r})"]
     lines += [f"model.graph.initializer.append({tensor})" for tensor in appended]
-    return "\n".join(lines)
+    return "\n".join([*lines, *names])
 
 
 def _tensors(graph: onnx.GraphProto) -> list[onnx.TensorProto]:

@@ -1,6 +1,7 @@
 """What onnxruntime and ONNX's own checker say about a model."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 import onnx
@@ -25,10 +26,23 @@ def part(subject: Subject, nodes: Iterable[onnx.NodeProto], names: Collection[st
     return Subject(model, {name: v for name, v in subject.inputs.items() if name in names})
 
 
-def run(subject: Subject) -> list[Array] | None:
-    """The outputs, or None if onnxruntime refuses the model."""
+def runner(model: onnx.ModelProto) -> Any:
+    """onnxruntime; or ONNX's own, laxer evaluator where onnxruntime only lacks a kernel."""
     try:
-        return list(plain_session(subject.model).run(None, subject.inputs))
+        return plain_session(model)
+    except Exception as error:
+        if "NOT_IMPLEMENTED" not in str(error):
+            raise
+    from onnx.reference import ReferenceEvaluator
+
+    return ReferenceEvaluator(model)
+
+
+def run(subject: Subject) -> list[Array] | None:
+    """The outputs, or None if the model is refused."""
+    try:
+        with np.errstate(all="ignore"):
+            return list(runner(subject.model).run(None, subject.inputs))
     except Exception:
         return None
 
@@ -79,7 +93,7 @@ def settle(edited: Subject, original: Subject) -> None:
     declared = {value.name: value for value in original.model.graph.output}
     refill(graph.output, [onnx.ValueInfoProto(name=value.name) for value in graph.output])
     results = run(edited)
-    if results is None or is_degenerate(results):
+    if results is None or (is_degenerate(results) and not edited.is_excerpt):
         earlier = run(original)
         if earlier is not None and (results is None or not is_degenerate(earlier)):
             raise Invalid("onnxruntime refuses it, or its result is empty or not finite")

@@ -10,6 +10,7 @@ from repro_templates.formats.arrays import array_code, describe
 from repro_templates.formats.onnx import graphs
 from repro_templates.formats.onnx.code import model_code
 from repro_templates.formats.onnx.evaluate import symbols
+from repro_templates.formats.onnx.reference import allowance
 from repro_templates.formats.onnx.subject import Subject
 
 MOST_NODES_IN_CODE = 60
@@ -20,9 +21,12 @@ def outline(subject: Subject) -> dict[str, Any]:
     graph = subject.model.graph
     walked = list(graphs.walk(graph))
     producers = {name: i for i, (_, node) in enumerate(walked) for name in node.output if name}
+    known = graphs.known_at_import(graph)
     nodes = [
         {
             "operator": node.op_type,
+            "name": node.name or next(iter(node.output), ""),
+            "folded": known.issuperset(node.output),
             "nested": owner is not graph,
             "operands": len(node.input),
             "parents": sorted({producers[n] for n in graphs.reads(node) if n in producers}),
@@ -37,6 +41,7 @@ def outline(subject: Subject) -> dict[str, Any]:
         "outputs": len(graph.output),
         "elements": elements + sum(value.size for value in subject.inputs.values()),
         "dynamic": bool(symbols(subject)),
+        "tolerance": [1e-2, 1e-2] if allowance(subject.model)[1] else [1e-3, 1e-3],
     }
     # The details matter only once the graph is small, and cost time while it is not.
     if len(nodes) <= MOST_NODES_IN_CODE and len(graph.initializer) <= MOST_TENSORS:

@@ -1,5 +1,6 @@
 """Captures an ONNX model from a script, and lists its edits."""
 
+import contextlib
 import importlib
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import onnx
 
 from repro_templates.formats.onnx import graphs, structure, tensors
-from repro_templates.formats.onnx.evaluate import run, settle
+from repro_templates.formats.onnx.evaluate import run, runner, settle, symbols
 from repro_templates.formats.onnx.outline import outline, position_of
 from repro_templates.formats.onnx.reference import IMPORTERS
 from repro_templates.formats.onnx.subject import Subject, invent
@@ -19,11 +20,14 @@ importlib.import_module("numpy.random")
 importlib.import_module("onnxruntime")
 onnx.defs.has("Add")
 
+OLDEST_RUNTIME_IR, OLDEST_RUNTIME_OPSET = 10, 21
+
 
 def capture(call: ImporterCall) -> tuple[Subject, str]:
     shapes = call.options.pop("shape_dict", None) or call.options.pop("shape", None) or {}
     subject = Subject(call.model, {})
     subject = subject.copy() if shapes else subject
+    invented = []
     for position, declared in enumerate(subject.free_inputs()):
         dims = declared.type.tensor_type.shape.dim
         for dim, extent in zip(dims, shapes.get(declared.name, ()), strict=False):
@@ -31,12 +35,37 @@ def capture(call: ImporterCall) -> tuple[Subject, str]:
                 dim.dim_value = extent
         is_given = position < len(call.inputs)
         value = call.inputs[position] if is_given else call.feeds.get(declared.name)
-        is_real = isinstance(value, np.ndarray) and value.ndim == len(dims)
-        subject.inputs[declared.name] = value if is_real else invent(declared)
-    # `make_model` stamps an IR version that the onnxruntime of its day may refuse.
-    if all(opset.version <= 22 for opset in subject.model.opset_import):
-        subject.model.ir_version = min(subject.model.ir_version, 10)
-    return subject, IMPORTERS[call.importer]
+        if not (isinstance(value, np.ndarray) and value.ndim == len(dims)):
+            value = invent(declared)
+            invented.append(declared)
+        subject.inputs[declared.name] = value
+    _restamp(subject.model, call.is_compared)
+    if invented and symbols(subject):
+        _size_open_dimensions(subject, invented)
+    replay = IMPORTERS[call.importer]
+    with contextlib.suppress(Exception):
+        if call.is_compared and "onnxruntime" not in type(runner(subject.model)).__module__:
+            replay += " without onnxruntime"
+    return subject, replay
+
+
+def _restamp(model: onnx.ModelProto, is_compared: bool) -> None:
+    """`make_model` stamps an IR version and an opset that the onnxruntime of its day may refuse."""
+    for opset in model.opset_import if is_compared else ():
+        if not opset.domain and opset.version == onnx.defs.onnx_opset_version():
+            operators = {node.op_type for _, node in graphs.walk(model.graph) if not node.domain}
+            since = (onnx.defs.get_schema(name, opset.version).since_version for name in operators)
+            opset.version = max([min(opset.version, OLDEST_RUNTIME_OPSET), *since])
+    newest = onnx.helper.find_min_ir_version_for(model.opset_import, ignore_unknown=True)
+    model.ir_version = min(model.ir_version, max(newest, OLDEST_RUNTIME_IR))
+
+
+def _size_open_dimensions(subject: Subject, invented: list[onnx.ValueInfoProto]) -> None:
+    """A model that cannot run gives a cut no real values. The last size tried is the fallback."""
+    for extent in (2, 8, 32, 1):
+        subject.inputs |= {value.name: invent(value, extent) for value in invented}
+        if extent == 1 or run(subject) is not None:
+            return
 
 
 def producer(subject: Subject, output: int) -> int | None:

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from repro_templates.formats.arrays import stays_constant
 from repro_templates.formats.onnx import graphs
 from repro_templates.formats.onnx.evaluate import inferred_types, part, real_values, symbols
 from repro_templates.formats.onnx.subject import Subject, declare
@@ -15,10 +16,11 @@ from repro_templates.formats.protocol import Array, Invalid
 READABLE_NAME = re.compile(r"[A-Za-z_]\w{0,19}", re.ASCII)
 
 
-def cut(subject: Subject, keep: list[int]) -> Subject:
+def cut(subject: Subject, keep: list[int], feed: str = "") -> Subject:
     """Keep these top-level nodes, fed with the values that they had.
 
-    A value that was known at import stays a constant.
+    See `arrays.stays_constant`. With the feed "open", what ONNX cannot infer of a new input's
+    shape stays open.
     """
     graph = subject.model.graph
     everything = [node for _, node in graphs.walk(graph)]
@@ -32,12 +34,22 @@ def cut(subject: Subject, keep: list[int]) -> Subject:
     values = real_values(subject, [name for name in read if name in computed and name not in made])
     known = graphs.known_at_import(graph)
     dynamic = symbols(subject) - {""}
-    types = inferred_types(subject.model) if dynamic and values else {}
+    types = inferred_types(subject.model) if values and (dynamic or feed == "open") else {}
+    if feed == "open":
+        shapes = (types[name].type.tensor_type.shape for name in values if name in types)
+        dynamic |= {dim.dim_param for shape in shapes for dim in shape.dim if dim.dim_param}
     for name, value in values.items():
-        if name in known:
-            add_constant(result, name, value)
-        else:
+        if not stays_constant(value, name in known, feed):
             _add_input(result, name, value, types.get(name), dynamic)
+        elif feed == "constants":  # an initializer may be kept as a parameter
+            tensor = numpy_helper.from_array(value)
+            result.model.graph.node.insert(
+                0, onnx.helper.make_node("Constant", [], [name], value=tensor)
+            )
+        else:
+            add_constant(result, name, value)
+    if feed and _way_fed(result) == _way_fed(cut(subject, keep)):
+        raise Invalid("the plain cut gives the same")
 
     results = {value.name for value in graph.output}
     used = results.union(*map(graphs.reads, graph.node))
@@ -46,7 +58,12 @@ def cut(subject: Subject, keep: list[int]) -> Subject:
         for name in wanted:
             if name not in read or name in results:
                 result.model.graph.output.add(name=name)
+    result.is_excerpt = True
     return result
+
+
+def _way_fed(subject: Subject) -> object:
+    return list(subject.model.graph.input), len(subject.model.graph.initializer)
 
 
 def add_constant(subject: Subject, name: str, value: Array) -> None:
@@ -151,7 +168,7 @@ def enter(subject: Subject, node: int, body: str) -> Subject:
 
 
 def tidy(subject: Subject) -> Subject:
-    """Short names that ONNX's text form can spell, and no unused opsets."""
+    """Names for values that ONNX's text form can spell, and no unused opsets."""
     result = _pruned(subject.copy())
     model = result.model
     nodes = [node for _, node in graphs.walk(model.graph)]
@@ -167,9 +184,10 @@ def tidy(subject: Subject) -> Subject:
             counts[stem] += 1
             if fresh not in taken:
                 names[name] = fresh
+    for node in nodes:  # the reporter knows an unnamed node by its result
+        if not node.name and node.output[0] in names:
+            node.name = node.output[0]
     graphs.rename(model.graph, names)
-    for node in nodes:
-        node.ClearField("name")
     if not model.functions:
         domains = {"", "ai.onnx", *(node.domain for node in nodes)}
         graphs.refill(model.opset_import, [o for o in model.opset_import if o.domain in domains])
@@ -197,4 +215,5 @@ def expose(subject: Subject) -> Subject:
     for name in (name for node in graph.node for name in node.output):
         if name in used and name not in known:
             graph.output.add(name=name)
+    result.is_excerpt = True
     return result

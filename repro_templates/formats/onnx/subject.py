@@ -14,6 +14,8 @@ from repro_templates.formats.protocol import Array, Invalid
 class Subject:
     model: onnx.ModelProto
     inputs: dict[str, Array]
+    is_excerpt: bool = False
+    """Whether it computes only values that the model which it came from did."""
     format = "onnx"
 
     @classmethod
@@ -41,9 +43,9 @@ def declare(name: str, value: Array) -> onnx.ValueInfoProto:
     return onnx.helper.make_tensor_value_info(name, element, value.shape)
 
 
-def invent(value: onnx.ValueInfoProto) -> Array:
+def invent(value: onnx.ValueInfoProto, open_extent: int = 1) -> Array:
     tensor = value.type.tensor_type
     if not tensor.elem_type or tensor.elem_type == onnx.TensorProto.STRING:
         raise Invalid(f"{value.name} is not a tensor of numbers")
-    shape = [d.dim_value if d.HasField("dim_value") else 1 for d in tensor.shape.dim]
+    shape = [d.dim_value if d.HasField("dim_value") else open_extent for d in tensor.shape.dim]
     return made_up(shape, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))

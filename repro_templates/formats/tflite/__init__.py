@@ -11,14 +11,8 @@ _RELAX = Replay(
     "from tvm.relax.frontend.tflite import from_tflite",
     load=f"content = open({MODEL_FILE!r}, 'rb').read()",
     convert="mod = from_tflite(tflite.Model.GetRootAs(content){flags})",
-    expected={
-        "LiteRT": "litert = Interpreter(model_content=content)\n"
-        "litert.allocate_tensors()\n"
-        "for index, array in enumerate(inputs.values()):\n"
-        "    litert.set_tensor(index, array)\n"
-        "litert.invoke()\n"
-        "[litert.get_tensor(output['index']) for output in litert.get_output_details()]"
-    },
+    expected="[*Interpreter(model_content=content).get_signature_runner()(**inputs).values()]",
+    check="np.testing.assert_allclose(actual, expected, {tolerance}, strict=True)",
 )
 
 FORMAT = Format(
@@ -29,4 +23,5 @@ FORMAT = Format(
     packages=("tflite", "ai_edge_litert"),
     replays={"relax": _RELAX},
     files=(MODEL_FILE,),
+    code_is_long=True,
 )

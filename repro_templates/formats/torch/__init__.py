@@ -17,7 +17,7 @@ def _replay(names: str, convert: str = "", call: str = "") -> Replay:
         feed="",
         arrays="map(torch.Tensor.numpy, example_args)",
         call=call,
-        expected={"PyTorch": "torch.utils._pytree.tree_leaves(model(*example_args))"},
+        expected="torch.utils._pytree.tree_leaves(model(*example_args))",
         only_expected="model(*example_args)",
         check="torch.testing.assert_close(torch.tensor(actual), expected, {tolerance}, "
         "equal_nan=True)",

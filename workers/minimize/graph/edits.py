@@ -12,12 +12,13 @@ Edit = dict[str, Any]
 
 SMALL_ENOUGH = 8
 """Elements of a tensor below which single axes are not worth a trial each."""
-_LONG_LITERAL = re.compile(r"np\.array\((.{60}|.*\.\d\d)")
+FEW_NODES = 16
+_LONG_LITERAL = re.compile(r"(np\.array|torch\.tensor)\((.{60}|.*\.\d\d)")
 _LONGEST_SHAPE = 8
 
 
-def _cut(keep: Iterable[int]) -> Edit:
-    return {"name": "cut", "keep": sorted(keep)}
+def _cut(keep: Iterable[int], feed: str = "") -> Edit:
+    return {"name": "cut", "keep": sorted(keep), "feed": feed}
 
 
 def _top(outline: Outline) -> list[int]:
@@ -56,6 +57,20 @@ def drop_runs(length: int, outline: Outline) -> Iterator[Edit]:
     top = _top(outline)
     for end in range(len(top), 0, -length) if len(top) > length else ():
         yield _cut(top[: max(end - length, 0)] + top[end:])
+
+
+def drop_feeders(outline: Outline) -> Iterator[Edit]:
+    """Nodes that a plain cut could not spare, as it matters in what form their results arrive."""
+    top = _top(outline)
+    if not 1 < len(top) <= FEW_NODES:
+        return
+    read = {parent for i in top for parent in outline.nodes[i].parents}
+    sources = [i for i in top if i in read and not set(top).intersection(outline.nodes[i].parents)]
+    keeps = [[i] for i in top if i not in read]
+    keeps.append([i for i in top if not outline.nodes[i].folded or i not in read])
+    keeps += [[i for i in top if i != source] for source in sources]
+    for keep in (keep for keep in keeps if len(keep) < len(top)):
+        yield from (_cut(keep, feed) for feed in ("", "constants", "inputs", "open"))
 
 
 def enter_bodies(outline: Outline) -> Iterator[Edit]:
@@ -100,7 +115,7 @@ def drop_details(outline: Outline) -> Iterator[Edit]:
 
 def _is_shape(tensor: Tensor) -> bool:
     is_short = len(tensor.shape) == 1 and tensor.shape[0] <= _LONGEST_SHAPE
-    return tensor.constant and tensor.dtype == "int64" and is_short
+    return tensor.constant and tensor.dtype in ("int64", "int32") and is_short
 
 
 def _crop(tensors: Sequence[Tensor], swaps: dict[int, int], *, shapes_too: bool) -> Edit:
@@ -112,10 +127,16 @@ def shrink_shapes(outline: Outline, least: int) -> Iterator[Edit]:
     """Equal extents shrink together, since operators mostly want them to stay equal."""
     data = [tensor for tensor in outline.tensors if not _is_shape(tensor)]
     extents = sorted({extent for tensor in data for extent in tensor.shape if extent > 1})[::-1]
-    ways = (False, True) if len(data) < len(outline.tensors) else (False,)
+    ways = (False, True) if outline.numbers or len(data) < len(outline.tensors) else (False,)
     for new in (least, least + 1):
         if swaps := {old: new for old in extents if old > new}:
             yield _crop(data, swaps, shapes_too=False)
+            if set(swaps).intersection(outline.numbers):
+                yield _crop(data, swaps, shapes_too=True)
+    # Such as the size of a split, which holds up the extent that it divides.
+    for old in sorted(set(outline.numbers).difference(extents), reverse=True):
+        news = (new for new in (least + 1, least + 2) if new < old)
+        yield from (_crop((), {old: new}, shapes_too=True) for new in news)
     if all(math.prod(tensor.shape) <= SMALL_ENOUGH for tensor in data):
         return
     for old in extents:
@@ -143,3 +164,9 @@ def simplify_values(outline: Outline, *, is_fed: bool) -> Iterator[Edit]:
             yield {"name": "fill", "names": names, "pattern": pattern}
     if unwritten := [tensor.name for tensor in wordy if tensor.constant and not tensor.code]:
         yield {"name": "unfreeze", "names": unwritten}
+
+
+def unfreeze(outline: Outline) -> Iterator[Edit]:
+    """An input can be shorter to write than a constant."""
+    if names := [t.name for t in outline.tensors if t.constant and not _is_shape(t)]:
+        yield {"name": "unfreeze", "names": names}

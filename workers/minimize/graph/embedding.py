@@ -3,15 +3,17 @@
 import ast
 import re
 
+from repro_templates.formats import FORMATS
 from repro_templates.formats.onnx import MODEL_FILE
 from repro_templates.formats.protocol import INPUTS_FILE
 from workers.minimize.graph.model import Outline
 from workers.minimize.script.sweep import sweep, unread, unused_imports
 from workers.source.nodes import binding, callee, is_check, stores, walk
-from workers.source.parsing import expression, statements
+from workers.source.parsing import expression, parse, statements
 from workers.source.tree import Changes, rewrite, unparse
 
 _LOADS = re.compile(r"onnx\.load(_model)?")
+_IMPORTS = ast.Import | ast.ImportFrom
 
 
 def reading_our_model(source: str) -> list[str]:
@@ -62,31 +64,51 @@ def checks_follow_the_model(source: str) -> bool:
     return True
 
 
-def embedded(source: str, outline: Outline) -> str | None:
-    """The script, building the model and its inputs in code. None if they cannot be written."""
+def with_inputs(source: str, outline: Outline) -> str:
+    """The script, with the model's inputs in code if they can be written."""
     inputs = [tensor for tensor in outline.tensors if not tensor.constant]
-    if not outline.code or (INPUTS_FILE in source and not all(tensor.code for tensor in inputs)):
+    values = parse("{" + ", ".join(f"{t.name!r}: {t.code}" for t in inputs) + "}")
+    if not (values and outline.tensors and all(tensor.code for tensor in inputs)):
+        return source
+    tree, fed = ast.parse(source), f"dict(np.load({INPUTS_FILE!r}))"
+    calls = (call for call in walk(tree, ast.Call) if ast.unparse(call) == fed)
+    return unparse(rewrite(tree, dict.fromkeys(calls, walk(values, ast.Dict)[0])))
+
+
+def embedded(source: str, outline: Outline) -> str | None:
+    """The script, building the model in code. None if that cannot be written."""
+    if not outline.code or not (building := parse(outline.code)):
         return None
-    try:
-        building = ast.parse(outline.code)
-        values = expression("{" + ", ".join(f"{t.name!r}: {t.code}" for t in inputs) + "}")
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-    tree = ast.parse(source)
+    tree = ast.parse(with_inputs(source, outline))
+    if any(_LOADS.fullmatch(callee(call)) for call in walk(tree, ast.Call)):
+        tree = _without_onnx_loads(tree, building)
+    else:
+        stem = FORMATS[outline.format].files[0].partition(".")[0]
+        opening = re.compile(
+            rf"from {stem} import|.*'{re.escape(FORMATS[outline.format].files[0])}'"
+        )
+        tree.body = [s for s in tree.body if not opening.match(ast.unparse(s))]
+    start = next(i for i, s in enumerate([*tree.body, ast.Pass()]) if not isinstance(s, _IMPORTS))
+    imports = [*tree.body[:start], *statements("import numpy as np")]
+    imports += [statement for statement in building.body if isinstance(statement, _IMPORTS)]
+    body = [statement for statement in building.body if not isinstance(statement, _IMPORTS)]
+    unique = {ast.unparse(statement): statement for statement in imports}
+    tree.body[:start] = [*(unique[text] for text in sorted(unique, key=_import_order)), *body]
+    return unparse(rewrite(tree, unused_imports(tree)))
+
+
+def _import_order(text: str) -> tuple[bool, bool, bool, str]:
+    """As in TVM's tests: other packages before TVM, and `import` before `from`."""
+    keyword, module, *_ = text.split()
+    return module != "__future__", module.startswith("tvm"), keyword == "from", module
+
+
+def _without_onnx_loads(tree: ast.Module, building: ast.Module) -> ast.Module:
+    """A reporter's script may open the model anywhere, and use the name `model` for more."""
     opened = [call for call in walk(tree, ast.Call) if _LOADS.fullmatch(callee(call))]
     named = [s for s in tree.body if (b := binding(s)) and b[0] == "model" and b[1] in opened]
     name = "model" if stores(tree).count("model") == len(named) else "onnx_model"
     for node in walk(building, ast.Name):
         node.id = name if node.id == "model" else node.id
-
     changes: Changes = dict.fromkeys(opened, ast.Name(name, ast.Load()))
-    changes |= dict.fromkeys(named if name == "model" else ())
-    fed = f"dict(np.load({INPUTS_FILE!r}))"
-    changes |= {call: values for call in walk(tree, ast.Call) if ast.unparse(call) == fed}
-    tree = rewrite(tree, changes)
-    imports = ast.Import | ast.ImportFrom
-    start = next(i for i, s in enumerate([*tree.body, ast.Pass()]) if not isinstance(s, imports))
-    tree.body[start:start] = building.body
-    if "import numpy as np" not in source:
-        tree.body.insert(source.count("from __future__"), *statements("import numpy as np"))
-    return unparse(rewrite(tree, unused_imports(tree)))
+    return rewrite(tree, changes | dict.fromkeys(named if name == "model" else ()))

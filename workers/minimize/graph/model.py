@@ -21,7 +21,10 @@ FormatName = Annotated[str, Field(pattern=f"^({'|'.join(FORMATS)})$")]
 
 class Node(Value):
     operator: str
+    name: str = ""
     nested: bool = False
+    folded: bool = False
+    """Whether its result follows from constants and shapes alone."""
     operands: int = Field(0, le=10_000)
     parents: tuple[int, ...] = ()
     attributes: tuple[str, ...] = ()
@@ -45,7 +48,14 @@ class Outline(Value):
     elements: int = 0
     dynamic: bool = False
     tensors: tuple[Tensor, ...] = ()
+    numbers: tuple[int, ...] = ()
+    """Those among the nodes' arguments that `crop` can swap."""
+    tolerance: tuple[float, float] = (1e-3, 1e-3)
+    """The relative and the absolute error that rounding may cause."""
+    edits: tuple[str, ...] = ()
+    """Those that its format has."""
     code: str | None = None
+    code_has_inputs: bool = False
     kept: str | None = None
     """The folder that holds a model too large to leave its sandbox."""
 
@@ -59,7 +69,13 @@ class Outline(Value):
         spellings = [self.code, *(tensor.code for tensor in self.tensors)]
         unwritten = spellings.count(None) + sum(t.constant and not t.code for t in self.tensors)
         length = _UNWRITTEN * unwritten + sum(len(code or "") for code in spellings)
-        return len(self.operators), parts + self.outputs, self.dynamic, self.elements, length
+        return (
+            len(self.operators),
+            parts + self.outputs,
+            self.dynamic,
+            self.elements + sum(self.numbers),
+            length,
+        )
 
     def drawing(self) -> Graph:
         shown = {position: i for i, position in enumerate(self.operators)}
@@ -69,6 +85,7 @@ class Outline(Value):
         return Graph(
             size=len(shown),
             operators=tuple(self.nodes[i].operator[:60] for i in shown),
+            names=tuple(self.nodes[i].name[:200] for i in shown),
             edges=tuple((shown[source], shown[target]) for source, target in edges),
         )
 

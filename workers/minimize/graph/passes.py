@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from repro_templates.formats import FORMATS
 from repro_templates.formats.protocol import INPUTS_FILE
 from workers.minimize.candidate import Candidate, Idea, Pass
 from workers.minimize.graph import edits
@@ -20,7 +21,8 @@ Edits = Callable[[Outline], Iterable[edits.Edit]]
 def model_pass(propose: Edits) -> Pass:
     def ideas(best: Candidate) -> Iterator[Idea]:
         assert best.model
-        return ([replace(best, edit=edit)] for edit in propose(best.model.outline))
+        outline = best.model.outline
+        return ([replace(best, edit=e)] for e in propose(outline) if e["name"] in outline.edits)
 
     return ideas
 
@@ -43,6 +45,7 @@ def reduce_structure(problem: Problem) -> None:
         problem.improve(model_pass(edits.drop_outputs), restart=True)
         while problem.improve(model_pass(edits.rewire)):
             pass
+        problem.improve(model_pass(edits.drop_feeders), restart=True)
         if _nodes(problem) == before:
             return
 
@@ -52,12 +55,23 @@ def reduce_shapes(problem: Problem) -> None:
     shrink = model_pass(partial(edits.shrink_shapes, least=SAFE_EXTENT if is_unsure else 1))
     if problem.best.candidate.is_kept:  # every other trial is slow until this is done
         problem.improve(shrink, restart=True)
-    problem.improve(model_pass(edits.drop_details))
+    # Once a shape is fixed, or an operand has gone, the nodes that computed it may go too.
+    if problem.improve(model_pass(edits.drop_details)):
+        problem.improve(model_pass(edits.drop_feeders), restart=True)
     # Extents that have become equal, or 1, let a node go that computed one from another.
     if problem.improve(shrink, restart=True) and _nodes(problem) > 2:
         problem.improve(model_pass(edits.rewire), restart=True)
 
 
 def reduce_values(problem: Problem) -> None:
-    is_fed = INPUTS_FILE in problem.best.candidate.source
+    """Last of all, what makes the model short and plain to write."""
+    best = problem.best.candidate
+    assert best.model
+    outline = best.model.outline
+    is_fed = outline.code_has_inputs or INPUTS_FILE in best.source
     problem.improve(model_pass(partial(edits.simplify_values, is_fed=is_fed)), restart=True)
+    if outline.code_has_inputs or FORMATS[outline.format].code_is_long:
+        problem.improve(model_pass(edits.unfreeze))
+    problem.offer(replace(problem.best.candidate, edit={"name": "tidy"}))
+    if "respell" in outline.edits:
+        problem.adopt([replace(problem.best.candidate, edit={"name": "respell"})])

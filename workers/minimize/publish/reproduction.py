@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from repro_templates.formats.onnx import MODEL_FILE
+from repro_templates.formats import FORMATS
 from repro_templates.formats.protocol import INPUTS_FILE
 from workers.minimize import likeness
 from workers.minimize.bug import MOST_REPEATS
+from workers.minimize.candidate import Candidate
 from workers.minimize.graph.model import Model
 from workers.minimize.problem import Problem, Shown
 from workers.minimize.publish import writing
@@ -22,7 +23,11 @@ LARGEST_INLINED_FILE = 2048
 ROUNDS = 10
 _FILL_MEMORY = "import ctypes; ctypes.CDLL(None).mallopt(-6, 190)"
 """glibc's M_PERTURB: all that malloc returns is filled with one byte."""
-_PUBLISHED_NAMES = {MODEL_FILE: "model.onnx", INPUTS_FILE: "inputs.npz"}
+_PUBLISHED_NAMES = {INPUTS_FILE: "inputs.npz"} | {
+    one.files[0]: f"model{one.suffix}"
+    for one in FORMATS.values()
+    if one.files[0].endswith(one.suffix)
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,17 @@ class Reproduction:
     files: dict[str, bytes]
     model: Model | None
     is_repeated: bool
+    outcome_varies: bool = False
+
+
+def model_file(model: Model) -> tuple[str, bytes]:
+    """Its published name and its content. Both are empty for a model that exists only as code."""
+    name = FORMATS[model.outline.format].files[0]
+    return (
+        (_PUBLISHED_NAMES[name], model.files.get(name, b""))
+        if name in _PUBLISHED_NAMES
+        else ("", b"")
+    )
 
 
 def confirmed(
@@ -53,15 +69,21 @@ def _confirm(
     problem: Problem, findings: Findings, pool: ThreadPoolExecutor, shown: Shown, has_model: bool
 ) -> Reproduction | None:
     bug, hang_seconds = problem.bug, problem.lab.settings.hang_seconds
-    source, files = _with_its_data(problem, shown)
-    if bug.kind != Kind.HANG and bug.repeats == 1 and shown.observation.compiled:
-        source = writing.seeded(source)
-    if is_repeated := _is_unsteady(problem, shown):
-        source = writing.repeated(source, ROUNDS)
+    outcome_varies, values_vary = _unsteadiness(problem, shown)
+    is_repeated = outcome_varies or values_vary
 
+    def standalone(source: str) -> tuple[str, dict[str, bytes]]:
+        source, files = _with_its_data(problem, replace(shown.candidate, source=source))
+        if bug.kind != Kind.HANG and bug.repeats == 1 and shown.observation.compiled:
+            source = writing.seeded(source)
+        return writing.repeated(source, ROUNDS) if is_repeated else source, files
+
+    source, files = standalone(shown.candidate.source)
+    body, more_files = standalone(shown.candidate.spelled_out or shown.candidate.source)
+    files |= more_files
     guilty = findings.culprit.pass_name if findings.culprit else None
-    name, location = locate(source, findings.target, guilty)
-    test = writing.regression_test(source, name, hang_seconds if bug.kind == Kind.HANG else None)
+    name, location = locate(body, findings.target, guilty)
+    test = writing.regression_test(body, name, hang_seconds if bug.kind == Kind.HANG else None)
     if bug.kind == Kind.HANG:
         source = writing.with_watchdog(source, hang_seconds)
     elif (error := likeness.ending_error(shown.observation)) and error.type == "DiagnosticError":
@@ -72,31 +94,34 @@ def _confirm(
     confirmer = Confirmer(problem, shown, files | texts)
     checks = (confirmer.fails, confirmer.passes)
     runs = {c: [pool.submit(check, c) for check in checks] for c in (SCRIPT, TEST)}
-    model = shown.candidate.model or (_model_of(problem, shown) if has_model else None)
+    model = shown.candidate.model or shown.candidate.built
+    model = model or (_model_of(problem, shown) if has_model else None)
     holds = {command: [run.result() for run in found] for command, found in runs.items()}
     if not all(holds[SCRIPT]):
         return None
     confirmed_test = test if all(holds[TEST]) else None
-    return Reproduction(shown, script, confirmed_test, location, files, model, is_repeated)
+    return Reproduction(
+        shown, script, confirmed_test, location, files, model, is_repeated, outcome_varies
+    )
 
 
-def _is_unsteady(problem: Problem, shown: Shown) -> bool:
-    """Whether it is flaky, or its result changes with what uninitialized memory holds."""
+def _unsteadiness(problem: Problem, shown: Shown) -> tuple[bool, bool]:
+    """Whether the outcome varies, and whether the values do, as with uninitialized memory."""
     bug = problem.bug
     if bug.repeats > 1 or bug.kind != Kind.WRONG_RESULT:
-        return 1 < bug.repeats <= MOST_REPEATS
+        return 1 < bug.repeats <= MOST_REPEATS, False
     filled = writing.with_setup(shown.candidate.source, "", _FILL_MEMORY)
     again = problem.show(replace(shown.candidate, source=filled))
     before = likeness.particulars(shown.observation, shown.signature)
-    return not again or likeness.particulars(again.observation, again.signature) != before
+    after = likeness.particulars(again.observation, again.signature) if again else before
+    return not again, after != before
 
 
-def _with_its_data(problem: Problem, shown: Shown) -> tuple[str, dict[str, bytes]]:
+def _with_its_data(problem: Problem, candidate: Candidate) -> tuple[str, dict[str, bytes]]:
     """The script with its small files written into it, and the files that are left."""
-    candidate = shown.candidate
     source, files = candidate.source, {}
     for name, content in candidate.model.files.items() if candidate.model else ():
-        if name in source:
+        if name in source and name in _PUBLISHED_NAMES:
             source = source.replace(name, _PUBLISHED_NAMES[name])
             files[_PUBLISHED_NAMES[name]] = content
     if not candidate.lifted:

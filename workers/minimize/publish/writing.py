@@ -60,7 +60,7 @@ def seeded(source: str) -> str:
     source = unparse(rewrite(tree, seeds))
     for draws, seed in (
         (r"\bnp\.random\.(?!default_rng|RandomState)", "np.random.seed"),
-        (r"\btorch\.(rand|nn\.)", "torch.manual_seed"),
+        (r"\btorch\.(rand|nn\.(?!Module|Parameter|functional))", "torch.manual_seed"),
     ):
         if re.search(draws, source) and seed not in source:
             source = with_setup(source, "", f"{seed}(0)")
@@ -68,13 +68,17 @@ def seeded(source: str) -> str:
 
 
 def with_files(source: str, files: Mapping[str, bytes]) -> str:
-    """Writes these files before it opens them."""
-    writes = [
-        f"Path({name!r}).write_bytes(base64.b64decode({base64.b64encode(content).decode()!r}))"
-        for name, content in files.items()
-    ]
+    """Holds the bytes of a file that it only reads whole, and writes the others first."""
+    writes = []
+    for name, content in files.items():
+        reading = f"open({name!r}, 'rb').read()"
+        if source.count(reading) == source.count(name) == 1:
+            source = source.replace(reading, f"bytes.fromhex({content.hex()!r})")
+        else:
+            text = base64.b64encode(content).decode()
+            writes.append(f"Path({name!r}).write_bytes(base64.b64decode({text!r}))")
     modules = "import base64\nfrom pathlib import Path"
-    return with_setup(source, modules, "\n".join(writes)) if files else source
+    return with_setup(source, modules, "\n".join(writes)) if writes else source
 
 
 def repeated(source: str, times: int) -> str:
