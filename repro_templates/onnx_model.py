@@ -1,10 +1,12 @@
 """Import an ONNX model, compile it, run it, and compare with onnxruntime.
 
 python -m repro_templates.onnx_model MODEL [--frontend relax|relay] [--target T]
-    [--shape [INPUT=]1,3,224,224]... [--pass NAME]... [--keep-params] [--no-compare]
+    [--shape [INPUT=]1,3,224,224]... [--exact-shape NAME=DIMS]...
+    [--pass NAME]... [--keep-params] [--no-compare]
 """
 
 import argparse
+import itertools
 import sys
 from contextlib import suppress
 from typing import Any
@@ -16,6 +18,12 @@ import tvm
 
 # Small, since they may be indices; 0 last, as they may divide.
 INTEGERS = (range(1, 3), range(1, 2), range(1))
+# For open dimensions: the batch's size, and the sizes that the others take in turn. Unequal sizes
+# above 1 show the most bugs, but a model may need them equal, larger, or 1.
+OPEN_SIZES = (
+    *((2, (7, 5, 11, 3)), (2, (8,)), (2, (32, 64)), (2, (2,))),
+    *((1, (7, 5, 11, 3)), (1, (8,)), (1, (64,)), (1, (224,)), (1, (1,))),
+)
 
 
 def load(path: str) -> Any:
@@ -29,27 +37,60 @@ def load(path: str) -> Any:
     return model
 
 
-def make_inputs(model: Any, shapes: list[str], integers: range = INTEGERS[0]) -> dict[str, Any]:
-    """Random inputs. An open dimension comes from the first shape that fits, or else is 1."""
-    rng = np.random.default_rng(0)
+def declared_shapes(model: Any) -> dict[str, list[Any]]:
+    """By input. An open dimension is its name, or else its axis as text."""
     weights = {tensor.name for tensor in model.graph.initializer}
-    offers = [
-        (n, [int(d) for d in s.split(",")]) for n, _, s in (x.rpartition("=") for x in shapes)
-    ]
-    inputs = {}
-    for value in model.graph.input:
-        if value.name in weights:
-            continue
-        declared = [
-            d.dim_value if d.HasField("dim_value") else -1 for d in value.type.tensor_type.shape.dim
+    return {
+        value.name: [
+            d.dim_value
+            if d.HasField("dim_value") and d.dim_value >= 0
+            else d.dim_param or f"#{axis}"
+            for axis, d in enumerate(value.type.tensor_type.shape.dim)
         ]
-        fitting = (
-            shape
-            for name, shape in sorted(offers, key=lambda offer: offer[0] != value.name)
-            if len(shape) == len(declared)
-            and all(d in (-1, size) for d, size in zip(declared, shape, strict=True))
-        )
-        shape = next(fitting, [1 if d < 0 else d for d in declared])
+        for value in model.graph.input
+        if value.name not in weights
+    }
+
+
+def offered(declared: dict[str, list[Any]], offer: str, *, by_name: bool) -> dict[str, list[int]]:
+    """The inputs, and the named dimension, that `[NAME=]DIMS` fits."""
+    name, _, text = offer.rpartition("=")
+    shape = [int(extent) for extent in text.split(",")]
+    if len(shape) == 1 and any(name in dims for dims in declared.values()):
+        return {name: shape}
+    return {
+        input: shape
+        for input, dims in declared.items()
+        if (input == name or not by_name)
+        and len(dims) == len(shape)
+        and all(isinstance(d, str) or d == size for d, size in zip(dims, shape, strict=True))
+    }
+
+
+def choose_shapes(model: Any, offers: list[str], sizes: Any) -> dict[str, list[int]]:
+    """Each input has the first shape offered for it, or else the first that fits, or else ours."""
+    declared, asked = declared_shapes(model), dict[str, list[int]]()
+    loose = [offer for offer in offers if not offered(declared, offer, by_name=True)]
+    for offer in sorted(offers, key=loose.__contains__):
+        asked = offered(declared, offer, by_name=offer not in loose) | asked
+    known = {name: shape[0] for name, shape in asked.items() if name not in declared}
+    for name, dims in declared.items():
+        known = dict(zip(dims, asked.get(name, ()), strict=False)) | known
+    others = itertools.cycle(sizes[1])
+    for dims in declared.values():
+        for axis, dim in enumerate(dims):
+            if dim not in known:
+                known[dim] = dim if isinstance(dim, int) else next(others) if axis else sizes[0]
+    return {name: asked.get(name) or [known[d] for d in dims] for name, dims in declared.items()}
+
+
+def make_inputs(
+    model: Any, shapes: list[str], integers: range = INTEGERS[0], sizes: Any = OPEN_SIZES[-1]
+) -> dict[str, Any]:
+    rng, chosen = np.random.default_rng(0), choose_shapes(model, shapes, sizes)
+    inputs = {}
+    for value in (value for value in model.graph.input if value.name in chosen):
+        shape = chosen[value.name]
         dtype = onnx.helper.tensor_dtype_to_np_dtype(value.type.tensor_type.elem_type)
         if dtype.kind in "iub":
             values = range(2) if dtype.kind == "b" else integers
@@ -61,17 +102,20 @@ def make_inputs(model: Any, shapes: list[str], integers: range = INTEGERS[0]) ->
 
 
 def valid_inputs(path: str, model: Any, shapes: list[str]) -> dict[str, Any]:
-    """TVM does not check indices, so one that is out of bounds would look like its bug."""
+    """The first that onnxruntime takes: a stray index or size would look like a bug of TVM's."""
     inputs = make_inputs(model, shapes)
-    if any(data.dtype.kind in "iu" for data in inputs.values()):
+    has_integers = any(data.dtype.kind in "iu" for data in inputs.values())
+    choices = {str(choose_shapes(model, shapes, sizes)): sizes for sizes in OPEN_SIZES}
+    if has_integers or len(choices) > 1:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         with suppress(Exception):
             session = onnxruntime.InferenceSession(path, options)
-            for integers in INTEGERS:
-                with suppress(Exception):
-                    session.run(None, tried := make_inputs(model, shapes, integers))
-                    return tried
+            for sizes in choices.values():
+                for integers in INTEGERS if has_integers else INTEGERS[:1]:
+                    with suppress(Exception):
+                        session.run(None, tried := make_inputs(model, shapes, integers, sizes))
+                        return tried
     return inputs
 
 
@@ -137,13 +181,19 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("--frontend", choices=["relax", "relay"], default="relax")
     parser.add_argument("--target", default="llvm")
-    parser.add_argument("--shape", action="append", default=[])
+    parser.add_argument("--shape", action="append", default=[], help="used where it fits")
+    parser.add_argument("--exact-shape", action="append", default=[], help="must fit")
     parser.add_argument("--pass", dest="passes", action="append", default=[])
     parser.add_argument("--keep-params", action="store_true")
     parser.add_argument("--no-compare", action="store_true")
     options = parser.parse_args()
     model = load(options.model)
-    inputs = valid_inputs(options.model, model, options.shape)
+    for offer in options.exact_shape:
+        if not offered(declared := declared_shapes(model), offer, by_name=True):
+            sys.exit(f"The shape {offer} fits none of the model's inputs, which are {declared}.")
+    # Only a report's own shapes go to the importer: ours must not hide a bug with open ones.
+    inputs = valid_inputs(options.model, model, [*options.exact_shape, *options.shape])
+    print("Input shapes:", {name: data.shape for name, data in inputs.items()})
     results = (run_relay if options.frontend == "relay" else run_relax)(model, inputs, options)
     if not options.no_compare:
         compare(options.model, inputs, results)

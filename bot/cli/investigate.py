@@ -11,7 +11,8 @@ Source = Annotated[
     str,
     typer.Argument(
         metavar="SOURCE",
-        help="A report (.md, .txt), a .py, .ipynb or .onnx file, an issue URL, or owner/repo#N.",
+        help="A report (.md, .txt), a .py or .ipynb, a model (.onnx, .pt2, .tflite), "
+        "an issue URL, or owner/repo#N.",
     ),
 ]
 Links = Annotated[
@@ -25,6 +26,12 @@ Versions = Annotated[
 Targets = Annotated[
     str,
     typer.Option(metavar="A,B", help="In place of the reported one and llvm.", show_default=False),
+]
+Shapes = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--shape", metavar="NAME=DIMS", help="Size an open input of a lone model. Repeatable."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Out = Annotated[
@@ -50,11 +57,12 @@ def run(
     no_minimize: Annotated[bool, typer.Option("--no-minimize", help="Do not minimize.")] = False,
     as_json: Json = False,
     out: Out = None,
+    shape: Shapes = None,
 ) -> None:
     """Reproduce a report, find its cause and minimize it. Posts nothing."""
     from bot.cli.session import Session
 
-    session = Session(source, link or [], not no_fetch, versions, targets, out)
+    session = Session(source, link or [], not no_fetch, versions, targets, out, shape or [])
     session.show(session.investigate(bisect=not no_bisect, minimize=not no_minimize), as_json)
 
 
@@ -76,6 +84,7 @@ def bisect(
     targets: Targets = "",
     as_json: Json = False,
     out: Out = None,
+    shape: Shapes = None,
 ) -> None:
     """Find the commit that broke or fixed it, and the guilty pass, step by step."""
     from bot.cli.session import Session
@@ -87,7 +96,7 @@ def bisect(
             raise BadInput("--try cannot be combined with --good or --bad.")
         if not (change := change_named(change)):
             raise BadInput("--try takes a pull request or main, such as --try '#19973'.")
-    session = Session(source, link or [], not no_fetch, versions, targets, out)
+    session = Session(source, link or [], not no_fetch, versions, targets, out, shape or [])
     stage = Stage.TRY if change else Stage.BISECT
     findings = session.steer(stage, good=good, bad=bad, change=change)
     if findings.verdict.reproduced and not change and not findings.bisection:
@@ -103,11 +112,12 @@ def minimize(
     targets: Targets = "",
     as_json: Json = False,
     out: Out = Path("minimized"),
+    shape: Shapes = None,
 ) -> None:
     """Shrink a script, a model or a report to a few lines and a regression test."""
     from bot.cli.session import Session
 
-    session = Session(source, link or [], not no_fetch, versions, targets, out)
+    session = Session(source, link or [], not no_fetch, versions, targets, out, shape or [])
     findings = session.investigate(bisect=False, minimize=True)
     if not findings.minimized:
         session.progress("Nothing to minimize: that takes an error, crash, hang or wrong result")

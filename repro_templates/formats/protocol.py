@@ -54,6 +54,8 @@ class Format:
     """What a Subject is saved as, beside `INPUTS_FILE`. The first is the model."""
     frontends: tuple[str, ...] = ("relax",)
     """What the template takes for `--frontend`."""
+    lazy_imports: tuple[str, ...] = ()
+    """Slow modules that its packages import only when used. A fork server does so once."""
     code_is_long: bool = False
     """Whether to build a model in code takes so many lines that only the test always does."""
     fed_through: str | None = None

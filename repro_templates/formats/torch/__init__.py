@@ -46,4 +46,5 @@ FORMAT = Format(
         ),
     },
     files=(CODE_FILE, GRAPH_FILE),
+    lazy_imports=("torch._dynamo", "torch.export._trace", "torch._functorch.aot_autograd"),
 )

@@ -116,3 +116,18 @@ def test_an_edit_that_makes_the_result_infinite_is_refused(edit):
 def test_a_value_that_the_text_would_round_is_written_in_python(edit):
     text = "g (float[2] x) => (float[2] y) <float[2] w = {0.12345678, 4}> { y = Div(x, w) }"
     assert 'from_array(np.array([0.12345678, 4.0], "float32")' in edit(text, "tidy")[2].code
+
+
+@pytest.mark.parametrize(
+    ("feed", "operators", "constant"),
+    [("inputs", ["Reshape"], [False, False]), ("constants", ["Constant", "Reshape"], [False])],
+)
+def test_a_computed_shape_can_be_fed_in_another_form(edit, feed, operators, constant):
+    _, results, outline = edit(CHAIN, "cut", keep=[4], feed=feed)
+    assert results == "[[[1.0, 0.0]]]"
+    assert [node.operator for node in outline.nodes] == operators
+    assert [tensor.constant for tensor in outline.tensors] == constant
+
+
+def test_a_feed_that_changes_nothing_costs_no_run_of_tvm(edit):
+    assert edit(CHAIN, "cut", keep=[1], feed="inputs") is None

@@ -22,7 +22,7 @@ from tvm.relax.frontend.onnx import from_onnx
 nodes = [
     helper.make_node("MatMul", ["x", "weight"], ["/fc/0"]),
     helper.make_node("Softmax", ["/fc/0"], ["/softmax/0"]),
-    helper.make_node("TopK", ["/softmax/0", "k"], ["values", "indices"]),
+    helper.make_node("TopK", ["/softmax/0", "k"], ["values", "indices"], name="/router/TopK"),
     helper.make_node("Add", ["indices", "k"], ["shifted"]),
     helper.make_node("Neg", ["shifted"], ["y"]),
 ]
@@ -127,7 +127,9 @@ def test_a_caught_error_in_a_heavy_model_becomes_two_nodes_and_a_test(minimized)
     result, run = minimized(HEAVY_MODEL, "0.25.0", "0.26.0")
     assert (result.graph_before.size, result.graph_after.operators) == (5, ("TopK", "Add"))
     assert (result.passes_on, result.files, result.reason) == ("0.26.0", {}, "")
-    assert result.model.size < 500 and result.lines_after <= 12
+    assert result.model.size < 500 and result.lines_after <= 14
+    assert result.graph_after.names == ("/router/TopK", "shifted")
+    assert '.name = "/router/TopK"' in result.script
     assert result.test_location == "tests/python/relax/test_frontend_onnx.py"
     assert "must have the same datatype" in run("0.25.0").stderr
     assert run("0.26.0", test=True).returncode == 0
