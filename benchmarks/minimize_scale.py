@@ -1,4 +1,4 @@
-"""`tvm-repro minimize` on long and on heavy models: time, memory, and how time grows with size.
+"""`tvm-repro minimize` on a heavy model, and on one with ten times the nodes: time and memory.
 
 An importer's error names its node. A wrong result does not, so that one has to be searched for.
 """
@@ -31,15 +31,15 @@ def measure(kind: str, nodes: int, megabytes: float, cap: float) -> float:
 
 def main() -> None:
     parser = commands.options(__doc__)
-    parser.add_argument("--nodes", type=int, default=2000)
-    parser.add_argument("--megabytes", type=float, default=200)
+    parser.add_argument("--nodes", type=int, default=500)
+    parser.add_argument("--megabytes", type=float, default=90)
     parser.add_argument("--kinds", nargs="+", default=["error", "wrong-result"])
     args = parser.parse_args()
     commands.confine(args.cores)
     for kind in args.kinds:
-        short, long = (measure(kind, n, 0, args.cap) for n in (args.nodes // 10, args.nodes))
+        counts = (args.nodes, 10 * args.nodes)
+        short, long = (measure(kind, count, args.megabytes, args.cap) for count in counts)
         print(f"Ten times the nodes take {long / short:.1f} times as long")
-        measure(kind, 48, args.megabytes, args.cap)
 
 
 if __name__ == "__main__":
