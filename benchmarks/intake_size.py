@@ -31,6 +31,7 @@ REPEATED = {
     "links": "https://example.org/a.onnx?b ",
     "errors": "TypeError: KeyError: ",
     "one word": "a",
+    "a word that once backtracked": "numeric",
     "dotted name": "a.",
     "spaces": " " * 50 + "=",
     "shapes and versions": "input 1x2 tvm 0.21 `a` FuseOps( ",

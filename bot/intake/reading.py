@@ -1,5 +1,6 @@
 """The way from a Report, or a file, to a Case."""
 
+import re
 from pathlib import Path, PurePosixPath
 
 from bot.downloads import Downloader
@@ -34,9 +35,9 @@ def read_report(report: Report, downloader: Downloader) -> Case:
     has_case = bool(case.programs or document.pieces or attachments.failures or case.readings)
     if report.replacement or is_bug_report(title, prose, symptom, has_case):
         return case
-    scripts = tuple(program for program in case.programs if program.origin == "report")
-    request = case.but(is_bug_report=False, programs=scripts, missing=(), readings=())
-    return request if scripts else Case(title=title, is_bug_report=False)
+    if case.programs and (document.pieces or attachments.files or symptom.kind):
+        return case.but(is_bug_report=False, readings=())
+    return Case(title=title, is_bug_report=False)
 
 
 def read_file(path: Path, downloader: Downloader) -> Case:
@@ -87,6 +88,7 @@ def _case(
         files=tuple(attachments.files.values()),
         symptom=symptom,
         reported_version=stated_version(text),
+        called_regression=bool(re.search(r"\bregress(ion|ed)\b", f"{title} {prose}", re.I)),
         reported_target=plan.target or target,
         missing=tuple(dict.fromkeys(missing)),
         readings=tuple(templates.readings(evidence)),
@@ -146,7 +148,7 @@ def _text_of(path: Path) -> str:
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from error
     if text is None:
-        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        raise BadInput(f"{path} is not text in UTF-8. Save it as UTF-8.")
     return text
 
 

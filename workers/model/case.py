@@ -70,6 +70,8 @@ class Case(Value):
     symptom: Symptom = Symptom()
     reported_version: str | None = None
     """As stated, such as `0.25` or `0.28.dev0`; `main` for an undated build from source."""
+    called_regression: bool = False
+    """The report uses that word. It changes no verdict."""
     reported_target: str = "llvm"
     versions: tuple[str, ...] = ()
     """Confines everything to these releases. Empty means the default matrix."""

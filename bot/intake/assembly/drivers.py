@@ -19,6 +19,7 @@ _INNOCENT = re.compile(
     r"\b(without|skip\w*|workaround|instead|is fine|are fine|works|avoids)\b", re.I
 )
 _GUILTY = re.compile(r"error|exception|\b(raise|throw|fail|abort|die|crash)", re.IGNORECASE)
+_TWICE = re.compile(r"\btwice\b|second (time|run|application)")
 _SEND = "Please post a script that does this."
 
 
@@ -41,7 +42,7 @@ def pasted_modules(definitions: list[Piece], relay: list[str]) -> list[Module]:
 def named_passes(title: str, prose: str, dialect: str) -> list[str]:
     """Calls such as `FuseOps()`, in the order in which the text applies them."""
     found: dict[str, str] = {}
-    for sentence in [*re.split(r"(?<=[.!?;]) +|\n{2,}", prose), title]:
+    for sentence in _sentences(title, prose):
         if _INNOCENT.search(sentence) and not _GUILTY.search(sentence):
             continue
         calls = [c for m in _MENTION.finditer(sentence) if (c := _call(m, sentence, dialect))]
@@ -60,7 +61,8 @@ def drive(
     """The driver, and a sentence if it leaves out a pass that the report names."""
     passes = named_passes(title, prose, module.dialect)
     lines = [f"mod = {_NAMESPACES[module.dialect]}.{call}(mod)" for call in passes]
-    if re.search(r"\btwice\b|second (time|run|application)", f"{title} {prose}"):
+    last = passes[-1].partition("(")[0] if passes else ""
+    if last and any(last in line and _TWICE.search(line) for line in _sentences(title, prose)):
         lines += lines[-1:]
     if module.dialect == "relay" and passes and passes[0] != "InferType()":
         lines.insert(0, "mod = relay.transform.InferType()(mod)")
@@ -98,6 +100,10 @@ def relay_gaps(module: Module) -> list[str]:
     if re.search(r"(?m)^ *\.\.\.", module.source):
         return [f"Parts of the Relay module were left out (`...`). {_SEND}"]
     return []
+
+
+def _sentences(title: str, prose: str) -> list[str]:
+    return [*re.split(r"(?<=[.!?;]) +|\n{2,}", prose), title]
 
 
 def _call(mention: re.Match[str], sentence: str, dialect: str) -> tuple[str, str] | None:

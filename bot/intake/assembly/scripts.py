@@ -80,6 +80,9 @@ def assemble(pieces: list[Piece]) -> Assembly:
         s for s in without_tvm if modules or _needs(s) or _USES_TVM.search(s.code.source)
     ]
     scripts.sort(key=lambda script: bool(_needs(script)))
+    whole = [script for script in scripts if not _needs(script)]
+    # A line that is quoted from the script is not another script.
+    scripts = [s for s in scripts if s in whole or not any(_lines(s) <= _lines(w) for w in whole)]
     return Assembly(scripts[:MAX_SCRIPTS], modules, definitions, fragments, without_tvm)
 
 

@@ -120,7 +120,7 @@ def for_words_alone(evidence: Evidence) -> list[Program]:
         return [_template("input_mutated.py", [step], description)]
     if not re.search("onnx|opset", evidence.text, re.IGNORECASE):
         return []
-    options = operator_options(evidence.words)
+    options = operator_options(evidence.text)
     options += [] if evidence.fails_silently else [f"--error={evidence.error[:300]}"]
     return [
         _template(

@@ -80,9 +80,9 @@ def caught_errors(lead: str, output: str) -> list[Error]:
 
 
 def quoted_errors(text: str) -> list[Error]:
-    """Phrases in quotes or backticks, or set off after a colon, that may be an error's words."""
+    """Phrases in quotes or backticks, or alone on a line, that may be an error's words."""
     spans = re.findall(
-        r'`([^`\n]{1,300})`|"([^"\n]{1,300})"|:\n\n?(\w.{1,300}[^.:?\n])$', text, re.M
+        r'`([^`\n]{1,300})`|"([^"\n]{1,300})"|(?<=\n\n)(\w.{1,300}[^.:?\n])\n', text, re.M
     )
     return _phrases(list(map(max, spans)))
 

@@ -1,6 +1,7 @@
 """The ONNX operators that a text names, however spelled, and what it says of their inputs."""
 
 import re
+from collections import Counter
 
 _REGISTRY = """
 Abs Acos Acosh Add AffineGrid And ArgMax ArgMin Asin Asinh Atan Atanh Attention AveragePool
@@ -76,26 +77,29 @@ _VALUES = {
 
 
 def named_operators(title: str, prose: str) -> list[str]:
-    """The likeliest first. One that is only an everyday word there is not among them."""
-    ranks: dict[str, int] = {}
+    """The likeliest. A name in the title counts more, and an everyday word least."""
+    total: Counter[str] = Counter()
     for bonus, text in ((1, title), (0, prose)):
         words = list(_WORD.finditer(text))
-        position = 0
+        position, ranks = 0, Counter[str]()
         while position < len(words):
             name, length = _operator_at(
                 [word[0] for word in words[position : position + _LONGEST_NAME]]
             )
             if name:
                 first, last = words[position], words[position + length - 1]
-                opens = not text[max(0, first.start() - 3) : first.start()].strip(" .?!\n]")
+                opens = re.search(
+                    r"(^|[.?!\n\]]) *$", text[max(0, first.start() - 3) : first.start()]
+                )
                 compound = not name[1:].islower()
                 exact = first[0] == name and not opens
                 marked = bool(_CALLED_AN_OPERATOR.match(text, last.end()))
                 if exact or marked or name not in _EVERYDAY:
-                    rank = 2 * (compound or exact or marked) + bonus
-                    ranks[name] = max(rank, ranks.get(name, 0))
+                    rank = 4 * compound + 2 * (exact or marked) + 3 * bonus
+                    ranks[name] = max(rank, ranks[name])
             position += length
-    return [name for name in sorted(ranks, key=lambda name: -ranks[name]) if ranks[name]]
+        total += ranks
+    return [name for name, rank in total.items() if rank == max(total.values())]
 
 
 def _operator_at(words: list[str]) -> tuple[str | None, int]:

@@ -38,7 +38,7 @@ _DENIED = re.compile(
 
 def read_symptom(title: str, prose: str, outputs: list[Output]) -> Symptom:
     log = "\n".join(output.text for output in outputs)
-    words = _DENIED.sub("", f"{prose}\n{title}")
+    words = _DENIED.sub("", f"{prose}\n\n{title}")
     pasted = [error for output in outputs for error in errors_in(output.text)]
     errors = [e for e in pasted or errors_in_prose(words) if e.type or not _signal(e.message)]
     # A signal in prose counts only where no pasted error says otherwise.

@@ -18,6 +18,11 @@ _ASKS = re.compile(
     re.IGNORECASE,
 )
 _BUG_TEMPLATE = re.compile(r"^#+ (Actual behavio|Steps to reproduce)", re.IGNORECASE | re.MULTILINE)
+# Asked only where there is nothing to run and no error.
+_COMPLAINT = re.compile(
+    r"\b(bug|fail|crash|error|broke|break|regress|wrong|incorrect|hang|slow|unexpected)|报错|失败",
+    re.I,
+)
 _TASK = re.compile(r"^ {0,9}[-*] \[[ xX]\] ", re.MULTILINE)
 
 
@@ -34,4 +39,7 @@ def is_bug_report(title: str, prose: str, symptom: Symptom, has_case: bool) -> b
         return False
     if symptom.kind or (symptom.output and has_case):
         return True
-    return not subject.endswith("?") and (has_case or len(_TASK.findall(prose)) < 3)
+    if subject.endswith("?"):
+        return False
+    complains = _COMPLAINT.search(f"{title}\n{prose}") and len(_TASK.findall(prose)) < 3
+    return bool(has_case or complains or not prose.strip())

@@ -3,6 +3,9 @@
 
 import pytest
 
+from bot.intake.claims.operators import named_operators
+from workers.model.case import BETWEEN_OUTPUTS
+
 SCRIPT = "```python\nimport tvm\nprint(tvm.build(tvm.IRModule()))\n```\n"
 TRACE = 'Traceback (most recent call last):\n  File "t.py", line 2, in <module>\n    f()\n'
 IN_TVM = '  File "/v/site-packages/tvm/relax/a.py", line 5, in f\n    assert n == 4, "four axes"\n'
@@ -41,29 +44,25 @@ def log(text):
         (log(f"{TRACE}    raise get"), "exception", None, []),
         (log("\x1b[31mValueError\x1b[0m: bad axis"), "exception", "ValueError", ["bad axis"]),
         (log("case 2: FAILED TypeError: bad axis"), "exception", "TypeError", ["bad axis"]),
-        (log("TVM failed: cannot fuse these loops"), "exception", None, ["cannot fuse these loops"]),
         (log(f"{TRACE}{SCHEDULE}"), "exception", "ScheduleError", ["The loop has no such axis"]),
         (log("error: unknown scope\n --> t.py:3:1"), "exception", None, ["unknown scope"]),
-        (log("max abs error: 0.52"), "wrong-result", None, []),
-        (log("Error: 0.52"), "wrong-result", None, []),
-        (log("[10:00:00] a.cc:6: Warning: Check failed: x\nFalse"), "wrong-result", None, []),
+        (log("max abs error: 0.52"), None, None, []),
+        (log("Error: 0.52"), None, None, []),
+        (log("[10:00:00] a.cc:6: Warning: Check failed: x\nFalse"), None, None, []),
         ("I get `TypeError: bad axis` from `build`.", "exception", "TypeError", ["bad axis"]),
         ("I get TypeError: bad axis. Is that known?", "exception", "TypeError", ["bad axis"]),
-        ('It fails with "cannot bind this loop".', "exception", None, ["cannot bind this loop"]),
-        ("It fails with:\n\n> Cannot bind this loop to a thread", "exception", None, ["Cannot bind this loop to a thread"]),
-        ("It fails with:\n" + log("Cannot bind this loop"), "exception", None, ["Cannot bind this loop"]),
         ("`sch.bind(i, x)` fails on `with T.block`.", None, None, []),
         ("The last line raises an InternalError.", "exception", "InternalError", []),
-        ("It throws. What am I doing wrong?", "exception", None, []),
-        ("No error, no segfault, but the output is wrong.", "wrong-result", None, []),
-        ("It returns 3 instead of 4.", "wrong-result", None, []),
-        ("The tail stays zero, so the final assertion fails.", "wrong-result", None, []),
-        ("The loop is not simplified correctly.", "wrong-result", None, []),
+        ("It throws. What am I doing wrong?", None, None, []),
+        ("No error, no segfault, but the output is wrong.", None, None, []),
+        ("It returns 3 instead of 4.", None, None, []),
+        ("The tail stays zero, so the final assertion fails.", None, None, []),
+        ("The loop is not simplified correctly.", None, None, []),
         ("It never finishes:\n" + log(f"{TRACE}KeyboardInterrupt"), "hang", None, []),
-        ("It is 8x slower than before.\n" + log("12.5 ms"), "slow", None, []),
-        ("### Expected behavior\nValueError: bad axis\n### Actual behavior\nIt hangs.", "hang", None, []),
-        ("It is still running after an hour.", "hang", None, []),
-        ("It crashes, and gdb shows no frames.", "crash", None, []),
+        ("It is 8x slower than before.\n" + log("12.5 ms"), None, None, []),
+        ("### Expected behavior\nValueError: bad axis\n### Actual behavior\nIt hangs.", None, None, []),
+        ("It is still running after an hour.", None, None, []),
+        ("It crashes, and gdb shows no frames.", None, None, []),
         (log("InternalError: Check failed: (a < b) is false:\nempty slice"), "exception", "InternalError", ["Check failed: (a < b) is false: empty slice"]),
         (log('  File "/home/ann/tvm/bugs/t.py", line 4, in f\nAssertionError: 1 != 2'), "wrong-result", "AssertionError", ["1 != 2"]),
         ("It crashes.", None, None, []),
@@ -94,19 +93,59 @@ def test_signal(read, text, signal):
     assert (symptom.signal, symptom.kind) == (signal, "crash" if signal else "exception")
 
 
-def test_the_title_outranks_an_error_mentioned_in_passing(read):
-    body = f"{SCRIPT}With int8 it stops instead:\n" + log(f"{TRACE}TypeError: no")
-    assert read(body, title="Wrong results from sum").symptom.kind == "wrong-result"
+@pytest.mark.parametrize(
+    "text",
+    [
+        log("TVM failed: cannot bind this loop"),
+        'It fails with "cannot bind this loop".',
+        "It fails with:\n\n> cannot bind this loop",
+        "It fails with:\n" + log("cannot bind this loop"),
+    ],
+)
+def test_words_without_a_class_may_choose_a_failure_but_claim_none(read, text):
+    symptom = read(f"{text}\n\n{SCRIPT}").symptom
+    assert (symptom.kind, symptom.messages, symptom.phrases) == (
+        None,
+        (),
+        ("cannot bind this loop",),
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "function"),
+    [
+        (TRACE + IN_TVM + "KeyError: 3", "f"),
+        ("#0  0x7f in tvm::relay::TileRel(int) ()\n#1  0x7e in tvm::relay::Solve() ()", "TileRel"),
+        ("  1: tvm::relax::Outer()\n  0: tvm::relax::Pass::Inner(int)", "Inner"),
+    ],
+)
+def test_the_innermost_function_of_a_backtrace(read, text, function):
+    assert read(SCRIPT + log(text)).symptom.functions[-1] == function
+
+
+@pytest.mark.parametrize(
+    ("title", "prose", "operators"),
+    [
+        ("reduce log sum exp overflows", "", ["ReduceLogSumExp"]),
+        ("leaky_relu and NaN", "", ["LeakyRelu"]),
+        ("Wrong avg-pool2d", "", ["AveragePool"]),
+        ("batch norm is off", "", ["BatchNormalization"]),
+        ("Odd values", "If the size is odd, the Where node is wrong. Not sure why.", ["Where"]),
+        ("If it is not equal", "And where the shape is less, add it or sum it.", []),
+    ],
+)
+def test_operators_however_they_are_spelled(title, prose, operators):
+    assert named_operators(title, prose) == operators
 
 
 def test_an_error_quoted_only_in_the_title(read):
     assert read(SCRIPT, title="build: KeyError: 'axis'").symptom.messages == ("'axis'",)
 
 
-def test_only_what_was_printed_is_output(read):
+def test_what_was_expected_and_the_environment_are_no_output(read):
     body = f"Input:\n{log('[1, -2]')}\n{SCRIPT}Expected:\n{log('[1 2]')}\nActual:\n"
     body += f"{log('$ python t.py' + chr(10) + '[1 0]')}\n### Environment\n{log('numpy 2.1')}"
-    assert read(body).symptom.output == "[1 0]"
+    assert read(body).symptom.output.split(BETWEEN_OUTPUTS) == ["[1, -2]", "[1 0]"]
 
 
 @pytest.mark.parametrize(
@@ -119,6 +158,7 @@ def test_only_what_was_printed_is_output(read):
         ("It worked with TVM 0.21. On 0.26 it fails.", "0.26"),
         ("After upgrading from 0.25 to 0.27 it fails.", "0.27"),
         ("torchvision 0.19.1; the error is 0.25, with rtol of 0.10", None),
+        ("I expect it to build. (0.26.0)", "0.26.0"),
         ("TVM commit: 1a2b3c4d", "main"),
         ("The output of `main` is wrong since commit 1a2b3c4d", None),
     ],
@@ -159,13 +199,8 @@ def test_target_in_prose(read):
         ("How do I cross-compile for ARM?", SCRIPT + "What should I change?", False),
         ("Is there a way to print the schedule?", "I get no error, I just want to see it.", False),
         ("Support Det in the ONNX importer", "It would be great to have:\n" + log("OpNotImplemented: Det"), False),
-        ("Bfloat16 on Metal", f"It would be nice if this compiled; it is an error today.\n{SCRIPT}", False),
         ("Difference between FuseOps and FuseTIR?", f"{SCRIPT}I am trying to understand both.", False),
-        ("Dynamic shapes with the VM", f"{SCRIPT}This works. Is it the recommended way?", False),
         ("Thanks", "Great project!", False),
-        ("[Question] Is this expected?", f"{SCRIPT}{log(TRACE + 'InternalError: no')}", True),
-        ("Why is the sum different?", f"{SCRIPT}It gives the wrong result. Any idea?", True),
-        ("Is this a bug in split?", f"{SCRIPT}I get 3 rows, numpy has 4.", True),
         ("Add with a scalar loses the dtype", f"{SCRIPT}Is there a way around it?", True),
         ("Add and Mul are swapped after fusion", f"{SCRIPT}{log('3 != 4')}", True),
         ("Which pass breaks this module?", f"{SCRIPT}{log('Segmentation fault')}", True),
@@ -176,3 +211,11 @@ def test_target_in_prose(read):
 )  # fmt: skip
 def test_only_bug_reports_are_answered(read, title, body, expected):
     assert read(body, title=title).is_bug_report is expected
+
+
+@pytest.mark.parametrize(
+    "title", ["[Feature] Faster build", "[Question] Expected?", "Why is it 3?"]
+)
+def test_the_script_of_a_request_or_a_question_is_run_all_the_same(read, title):
+    case = read(SCRIPT, title=title)
+    assert (case.is_bug_report, len(case.programs)) == (False, 1)

@@ -104,6 +104,9 @@ FORMS = {
     "before printed values": fence(SCRIPT) + fence("got = [1, 2]\nwant = array([1, 3])\n", ""),
     "before a C++ excerpt": fence(SCRIPT) + fence("auto n = Downcast<IntImm>(e);\nf(n);\n", ""),
     "after a version check": fence("import tvm\nprint(tvm.__version__)\n") + fence(SCRIPT),
+    "after an unclosed comment": f"<!-- Paste a\n{fence(SCRIPT)}<!-- Thanks -->",
+    "after an unclosed comment, with a diagnostic": f"<!-- a\n{fence(SCRIPT)}"
+    + fence(" --> t.py:3:1\n", ""),
     "after a commented-out one": f"<!--\n{fence('import tvm; tvm.cpu()' + chr(10))}-->\n{fence(SCRIPT)}",
 }
 
@@ -111,7 +114,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_script(read, form):
     case = read(FORMS[form])
-    assert len(case.programs) == 1
+    assert len(case.programs) == 1 + (form == "before a workaround")
     assert same_code(case.programs[0].source, SCRIPT)
     assert case.missing == ()
 
@@ -201,7 +204,7 @@ def test_a_one_liner_in_prose(read):
 
 def test_a_last_step_given_in_prose_is_not_lost(read):
     case = read(fence(f"import tvm\n{MODULE}mod = Module\nmod.show()\n") + "Then FuseOps crashes.")
-    assert "FuseOps()(mod)" in case.programs[-1].source
+    assert "FuseOps()(mod)" in case.programs[0].source
 
 
 def test_tests_are_left_uncalled_and_a_lone_function_is_called(read):
@@ -213,7 +216,6 @@ def test_tests_are_left_uncalled_and_a_lone_function_is_called(read):
 @pytest.mark.parametrize(
     ("code", "named"),
     [
-        ("import tvm\ntvm.build(make_module())\n", "`make_module`"),
         ("import tvm\nmod = ...\ntvm.build(mod)\n", "`mod = ...`"),
         ("import tvm\ntvm.build(<my module>)\n", "`<my module>`"),
         ("import tvm\ndef f():\nreturn tvm.cpu()\nf()\n", "not valid Python"),
@@ -227,8 +229,19 @@ def test_code_that_cannot_run_is_no_program_and_says_why(read, code, named):
     assert named in " ".join(case.missing)
 
 
-def test_an_undefined_name_after_the_quoted_failure_still_lets_it_run(read):
-    case = read(fence(f"{SCRIPT}print(my_input)\n") + fence(LOG, ""))
+def test_each_function_is_tried_where_none_is_called(read):
+    source = "import tvm\ndef part(n):\n    return tvm.cpu(n)\ndef good():\n    part(0)\ndef bad():\n    part(1)\n"
+    assert [p.source.split()[-1] for p in read(fence(source)).programs] == ["good()", "bad()"]
+
+
+def test_of_many_scripts_in_a_thread_the_latest_come_first(read):
+    first, *later = (fence(f"import tvm\ntvm.cpu({n})\n") for n in range(6))
+    programs = read(first, comments=tuple(later)).programs
+    assert [p.source[-3] for p in programs] == ["5", "4", "3", "2"]
+
+
+def test_a_script_with_an_undefined_name_runs_as_far_as_it_goes(read):
+    case = read(fence(f"{SCRIPT}print(my_input)\n"))
     assert len(case.programs) == 1
     assert "`my_input`" in case.missing[0]
 

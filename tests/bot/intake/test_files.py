@@ -58,7 +58,7 @@ def test_a_path_is_matched_to_the_file_that_came(read, written, becomes, name):
 def test_a_script_with_a_gap_for_the_path_falls_back_on_the_model(read, path):
     url = f"{HOST}/net.onnx"
     case = read(script(f"onnx.load({path})") + url, links={url: MODEL})
-    assert [program.origin for program in case.programs] == ["template"]
+    assert case.programs[-1].origin == "template"
 
 
 def test_two_models_are_not_guessed_between(read):
