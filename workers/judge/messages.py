@@ -25,7 +25,10 @@ _REWRITES = tuple(
 )
 _FILLER = frozenset({"check", "failed", "is", "false", "n", "vs", "the", "a", "to", "of", "in"})
 _COMPARED_WORDS = 60
-_SUBJECT = re.compile(r"\bOp\(([\w.]+)\)|`(\w+)`|'(\w+)'|\"(\w+)\"|\bR\.([a-z][\w.]*)\(")
+_SUBJECT = re.compile(
+    r"\bOp\(([\w.]+)\)|`(\w+)`|'(\w+)'|\"(\w+)\"|\bR\.([a-z][\w.]*)\("
+    r"|\btir\.S?([A-Z]\w+)"
+)
 # Where Python's own messages name a class. Classes get renamed; the fault stays.
 _PYTHON_CLASS = re.compile(r"'[\w.]+' object|(?:not|of type|and|: ) ?'[A-Z][\w.]*'")
 

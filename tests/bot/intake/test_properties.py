@@ -70,7 +70,7 @@ def test_the_corpus(folder, downloader, tmp_path):
         assert read_file(tmp_path / "saved.txt", downloader) == case, how
 
 
-INNOCENT = """\
+SENTENCES = """\
 Sorry if I am slow to answer, my laptop freezes all the time.
 This has been bugging me forever, and I am stuck on it.
 It would be great to have this looked at.
@@ -87,7 +87,7 @@ As expected, searching the tracker gave no results.
 No error handling of ours is involved, and it is not a segfault in our own code.
 Please add a label if I chose the wrong one.
 The duplicate of this report that I filed earlier can be closed.
-It is a performance-critical, silently shipped part of our product.""".split("\n")
+It is a performance-critical, silently shipped part of our product."""
 ADJECTIVES = ["Hangs my work", "Very slow going", "Wrong", "Crash course", "Add me", "Inconsistent"]
 
 
@@ -102,7 +102,7 @@ def reworded(report, rng):
             [number + 1] if is_sentence and not fenced and lines[number + 1 :][:1] == [""] else []
         )
     for place in sorted(rng.choices(places, k=3), reverse=True):
-        lines.insert(place, f"\n{rng.choice(INNOCENT)}\n")
+        lines.insert(place, f"\n{rng.choice(SENTENCES.splitlines())}\n")
     return Report(f"{report.title} ({rng.choice(ADJECTIVES)})", "\n".join(lines))
 
 
