@@ -264,7 +264,9 @@ def _notice_first_use(recorder: Recorder) -> None:
                 sys.setprofile(None)
                 recorder.emit("used_tvm", True)
 
-    sys.setprofile(on_call)
+    # Profiling would slow torch.export down, and there the importer's step says as much.
+    if "tvm.relax.frontend.torch" not in sys.modules:
+        sys.setprofile(on_call)
 
 
 def install(recorder: Recorder) -> None:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from types import CodeType
 from typing import Any, NamedTuple
 
-_PYTHON = re.compile(r"(?:^python|-packages)/(tvm(?:_ffi)?/.*)")
+_PYTHON = re.compile(r"(?:^python|/python|-packages)/(tvm(?:_ffi)?/.*)")
 _NATIVE = re.compile(r"(?:^|/)((?:src|include)/.*\.(?:cc|h|cpp|cu))$")
 _PRINTED = re.compile(r'File "([^"\n]*)", line (\d+)(?:,? in (.*))?')
 _NUMBERED = re.compile(r"^\s+\d+: (.*tvm::.*)", re.MULTILINE)

@@ -126,6 +126,7 @@ class Recorder:
     @contextlib.contextmanager
     def step(self) -> Iterator[None]:
         """One import, pass, compilation or run. Its time tells a hang from long work."""
+        self.emit("used_tvm", True)
         try:
             with self.inside():
                 yield

@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from repro_templates.formats import FORMATS, oracle
 from repro_templates.runner import wire
 from repro_templates.runner.overlay import Overlay
 from repro_templates.runner.priority import pass_niceness_to_session
@@ -19,6 +20,7 @@ from repro_templates.runner.supervise import run_trial, write_files
 
 # Slow to import, safe to fork after, and never the reporter's own code.
 PRELOADED = {"tvm", "numpy", "onnx", "onnxruntime", "torch", "scipy", "pytest", "repro_templates"}
+PRELOADED |= {package for format in FORMATS.values() for package in format.packages}
 
 
 def imported_names(source: str) -> list[str]:
@@ -33,7 +35,11 @@ def imported_names(source: str) -> list[str]:
 
 
 def preload(source: str, tried: set[str]) -> None:
-    for name in imported_names(source):
+    names = imported_names(source)
+    for name, format in FORMATS.items():
+        if any(place.partition(":")[0] in names for place in oracle(name).IMPORTERS):
+            names += format.lazy_imports
+    for name in names:
         if name not in tried and name.partition(".")[0] in PRELOADED:
             tried.add(name)
             with contextlib.suppress(Exception):  # the trial will meet the same error itself

@@ -86,7 +86,8 @@ def _is_the_reporters(
     signature, related = _signature(cell), cell.judgement.match == Match.RELATED
     if not claim.symptom.from_report and cell in theirs:
         return True
-    if signature.kind != Kind.EXCEPTION and signature.place != REFERENCE:
+    own_script = cell.program.origin == "report"
+    if own_script and signature.kind != Kind.EXCEPTION and signature.place != REFERENCE:
         return True  # the script's own check, a crash or a hang
     # It may come of our porting, or of a change of API that we have no rule for.
     if signature.kind == Kind.EXCEPTION and cell.telling.ported and not related:
@@ -97,7 +98,7 @@ def _is_the_reporters(
         return False
     # With no version to go by: a script that checks no result can only be about its error.
     checks = any(each.telling.observation.executed for each in cells)
-    return signature.kind == Kind.WRONG_RESULT or related or not checks
+    return signature.kind != Kind.EXCEPTION or related or not checks
 
 
 def _stated(cells: list[Cell]) -> str | None:

@@ -56,6 +56,8 @@ def is_in_question(cells: list[Cell], claim: Expectation) -> bool:
     """Where nothing failed: the script times something, or one release takes far longer."""
     if claim.kind not in (None, Kind.SLOW) or (not claim.symptom.from_report and not claim.kind):
         return False
+    if cells[0].program.origin != "report" and not claim.kind:
+        return False
     if claim.kind or _TIMER.search(cells[0].program.source):
         return True
     unchecked = (cell for cell in cells if cell.judgement.obstacle == Obstacle.NO_CHECK)

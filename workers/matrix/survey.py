@@ -166,8 +166,9 @@ def _survey(
 def _narrowed(cells: list[Cell], own: str | None) -> Program | None:
     """A template that searched is held to what it found, so that all releases get one check."""
     program = cells[0].program
-    theirs = nearest(cells, own) if cells[0].lab.case.reported_version else cells
-    found = (cell.telling.observation.files.get(FOUND) for cell in theirs[::-1])
+    found = (
+        cell.telling.observation.files.get(FOUND) for cell in [*cells, *nearest(cells, own)][::-1]
+    )
     if program.origin != "template" or not (source := next(filter(None, found), None)):
         return None
     return program.but(source=source[:20_000].decode(errors="replace"), argv=(), origin="driver")

@@ -8,6 +8,17 @@ from workers.model.case import Program
 from workers.model.value import Value
 
 
+class LocalBuild(Value):
+    """A TVM that was built on this machine, as a sandbox is to see it."""
+
+    python: Path | None = None
+    """In place of the release's interpreter."""
+    mounts: dict[str, Path] = {}
+    env: dict[str, str] = {}
+    modified: int = 0
+    """When its files last changed, which tells one build in that place from the next."""
+
+
 class Build(Value):
     """A TVM to run on: a release, or an operator's wheel, with Python files laid over it."""
 
@@ -16,6 +27,7 @@ class Build(Value):
     wheel: Path | None = None
     overlay: dict[str, str | None] = {}
     """Source by path, such as `tvm/relax/utils.py`. None removes the file."""
+    local: LocalBuild | None = None
 
 
 class Trial(Value):

@@ -7,6 +7,7 @@ import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Self
 
 from repro_templates.compat import kind_of
@@ -152,6 +153,13 @@ class Lab:
     def _start(self, build: Build, preload: str) -> Server:
         environment = self.environments.ensure(build.version, build.wheel)
         layers = self.environments.layers(environment, self._imports())
+        if local := build.local:
+            environment = replace(
+                environment,
+                python=local.python or environment.python,
+                mounts=environment.mounts | local.mounts,
+                env=environment.env | local.env,
+            )
         machine = (self.settings.devices, self._variables(), self.settings.memory_mb)
         server = Server(self._sandbox, environment, layers, *machine)
         with self._lock:

@@ -65,7 +65,7 @@ class Server:
                 ) from error
             if "No space left" in words:
                 self._die(Observation(ending="limit", limit="disk", stderr=words))
-            elif build.overlay or build.wheel:
+            elif build.overlay or build.wheel or build.local:
                 # Python from another commit often does not fit the wheel's native code.
                 last = (words.strip().splitlines() or [repr(error)])[-1]
                 raised = Raised(type="ImportError", message=f"this build does not load: {last}")

@@ -26,6 +26,7 @@ _RELAY = re.compile(r"^ *(#\[version = |def @\w+[(\[]|fn ?\(%)", re.MULTILINE)
 _LOG = re.compile(
     r"^ *(Traceback \(most|File \".*\", line \d|E {3}|[\w.]*Error\b ?:|error: )", re.M
 )
+_UNDERLINE = re.compile(r"^ *\^{3,}$", re.MULTILINE)
 _FILE_NAME = re.compile(r"(?<![\w./-])([\w-]{1,80}\.py)\b")
 _URL = re.compile(
     r"https?://(?:[^\s<>\"'`()\[\]\\|\u3000-\u303f\uff00-\uffef]|\([\w%. -]{1,20}\))+"
@@ -99,6 +100,8 @@ class Document:
             self._add(code, changes)
             if not code.acts and not _is_script(code):
                 self._add_output(text if code.is_only_values else "")
+        elif _UNDERLINE.search(text) and not _LOG.search(text):  # IR, as an error marks it
+            pass
         elif transcripts.is_transcript(text):
             self._read_transcript(text)
         elif re.match(r"<\s*ir_version:", text) and '"""' not in text:

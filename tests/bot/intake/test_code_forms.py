@@ -102,6 +102,8 @@ FORMS = {
     "before the line that fails": f"{fence(SCRIPT)}It fails on this line:\n{fence(TAIL)}",
     "after the line that fails": f"This call fails:\n{fence(TAIL)}Whole script:\n{fence(SCRIPT)}",
     "before printed values": fence(SCRIPT) + fence("got = [1, 2]\nwant = array([1, 3])\n", ""),
+    "before IR that an error underlines": fence(SCRIPT)
+    + fence("@T.prim_func\n^^^^^^\ndef f():\n", ""),
     "before a C++ excerpt": fence(SCRIPT) + fence("auto n = Downcast<IntImm>(e);\nf(n);\n", ""),
     "after a version check": fence("import tvm\nprint(tvm.__version__)\n") + fence(SCRIPT),
     "after an unclosed comment": f"<!-- Paste a\n{fence(SCRIPT)}<!-- Thanks -->",
