@@ -3,9 +3,13 @@
 Options: `skip`, passes to leave out; `show`, the pass whose module to hand back as `before.txt`
 and `after.txt`. A pass is named `script Name` or `compiler Name`, by who applied it. The passes
 that a pass runs for itself count as part of it.
+
+The script's schedule primitives are followed too, as `schedule name`. With `keep`, a schedule hands
+out its module as it was after that many of them; `show_at` is `show` for the one at that position.
 """
 
 import contextlib
+import inspect
 import os
 import re
 from collections.abc import Callable
@@ -19,7 +23,9 @@ from repro_templates.probes.patching import when_imported, wrap
 from repro_templates.probes.recorder import Recorder
 
 KEPT_TEXT = 100_000
+MOST_PRIMITIVES = 200
 _PIPELINE = re.compile(r"^sequential$|pipeline$")
+_NO_PRIMITIVE = re.compile(r"_|get(_|$)|sample_|(copy|seed|fork_seed|show|work_on)$")
 
 
 class _Tracer:
@@ -72,10 +78,7 @@ class _Tracer:
 
     def save(self, name: str, file: str, module: Any) -> None:
         if name == self.show and not self.shown:
-            folder = Path(os.environ["TRIAL_OUT"])
-            (folder / "after.txt").unlink(missing_ok=True)
-            with contextlib.suppress(Exception):  # a broken module may not print
-                (folder / file).write_text(str(module)[:KEPT_TEXT])
+            _save(file, module)
 
     def on_error(self, line: int) -> None:
         self.open.clear()
@@ -103,6 +106,50 @@ class _Tracer:
             for part in step.passes:
                 self.public_names.setdefault(str(part.info.name), public)
         return step
+
+
+class _Schedules:
+    def __init__(self, tracer: _Tracer, options: dict[str, Any]) -> None:
+        self.tracer = tracer
+        self.keep, self.show_at = options.get("keep"), options.get("show_at")
+        self.applied: list[str] = []
+        self.frozen: dict[int, tuple[Any, Any]] = {}
+        """A schedule and the module to hand out. Holding the first keeps its id its own."""
+
+    def watch(self, library: ModuleType) -> None:
+        if not (schedule := getattr(library, "Schedule", None)):
+            return
+        current = schedule.mod.fget
+        schedule.mod = property(lambda one: self.frozen.get(id(one), (one, current(one)))[1])
+        for name, value in list(vars(schedule).items()):
+            if inspect.isfunction(value) and not _NO_PRIMITIVE.match(name):
+                wrap(f"{library.__name__}:Schedule.{name}", partial(self.apply, f"schedule {name}"))
+
+    def apply(
+        self, name: str, original: Callable[..., Any], schedule: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        # A pass or another primitive is at work, or a search that applies them by the thousand.
+        if self.tracer.seen["running"] or len(self.applied) >= MOST_PRIMITIVES:
+            return original(schedule, *args, **kwargs)
+        position = len(self.applied)
+        if self.keep is not None and position >= self.keep:
+            self.frozen[id(schedule)] = (schedule, schedule.mod)
+        if is_shown := position == self.show_at or name == self.tracer.show:
+            _save("before.txt", schedule.mod)
+        self.tracer.note(running=name)
+        result = original(schedule, *args, **kwargs)
+        if is_shown:
+            _save("after.txt", schedule.mod)
+        self.applied.append(name)
+        self.tracer.note(running=None, primitives=self.applied)
+        return result
+
+
+def _save(file: str, module: Any) -> None:
+    folder = Path(os.environ["TRIAL_OUT"])
+    (folder / "after.txt").unlink(missing_ok=True)
+    with contextlib.suppress(Exception):  # a broken module may not print
+        (folder / file).write_text(str(module)[:KEPT_TEXT])
 
 
 def _hash(module: Any) -> int:
@@ -141,6 +188,9 @@ def install(recorder: Recorder, options: dict[str, Any]) -> None:
     when_imported("tvm", attach)
     for library in compat.PASS_HOMES:
         when_imported(f"tvm.{library}.transform", name_passes)
+    schedules = _Schedules(tracer, options)
+    for library in compat.TIR_HOMES:
+        when_imported(f"tvm.{library}.schedule.schedule", schedules.watch)
     wrap("tvm.ir.transform:Pass.__call__", tracer.applied)
     wrap("tvm.ir.transform:Sequential.__init__", tracer.grouped)
     recorder.on_error.append(tracer.on_error)

@@ -1,4 +1,7 @@
-"""For an error, the pass that was running. For a wrong result, the pass it depends on."""
+"""For an error, the pass that was running. For a wrong result, the pass it depends on.
+
+A schedule primitive counts as a pass.
+"""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from workers.culprit.stages import stage_of
+from workers.culprit.stages import importer, part_of, stage_of
 from workers.judge.failures import of_error
 from workers.model.case import Kind
 from workers.model.findings import Culprit, Findings
@@ -15,11 +18,13 @@ from workers.model.observation import Observation
 from workers.model.trial import Build
 from workers.model.value import Value
 from workers.porting import port
+from workers.reasons.culprit import Guilt, Part
 from workers.trials.attempt import Attempt, attempt
 from workers.trials.lab import Lab
 
 SECONDS = 120
 KEPT_MODULE = 100_000
+_WORST_FIRST = (Outcome.REPRODUCED, Outcome.INCONCLUSIVE, Outcome.PASSED)
 
 
 class Trace(Value):
@@ -28,6 +33,7 @@ class Trace(Value):
     changed: tuple[str, ...] = ()
     running: str | None = None
     errors: dict[int, str | None] = {}
+    primitives: tuple[str, ...] = ()
 
 
 def _trace(observation: Observation) -> Trace:
@@ -65,16 +71,15 @@ class _Search:
         fields: dict[str, Any] = {"probes": probes, "seed": seed, "seconds": self.seconds}
         return attempt(self.lab, build, self.program, self.expectation, **fields)
 
-    def guilty(self, step: str, evidence: str, seed: int) -> Culprit:
-        files = self.run(seed, show=step).observation.files
+    def guilty(self, step: str, evidence: str, seed: int, **options: Any) -> Culprit:
+        files = self.run(seed, **options or {"show": step}).observation.files
         before, after = (
             files.get(name, b"")[:KEPT_MODULE].decode(errors="replace")
             for name in ("before.txt", "after.txt")
         )
-        name = step.partition(" ")[2][:100]
-        return Culprit(
-            pass_name=name, version=self.version, evidence=evidence, before=before, after=after
-        )
+        scope, _, name = step.partition(" ")
+        found = Culprit(pass_name=name[:100], version=self.version, evidence=evidence)
+        return found.but(is_primitive=scope == "schedule", before=before, after=after)
 
     def of_error(self, baseline: Attempt, seed: int) -> Culprit | None:
         seen = baseline.observation
@@ -82,12 +87,10 @@ class _Search:
         for raised in seen.raised:
             if of_error(raised, seen).signature == baseline.judgement.signature:
                 step, frames = _trace(seen).errors.get(raised.line), raised.frames
-        stage = stage_of(frames)
-        what = {Kind.CRASH: "crash", Kind.HANG: "hang"}.get(self.expectation.kind or Kind.EXCEPTION)
-        if step and "importer" not in (stage or ""):
-            return self.guilty(step, f"The {what or 'error'} arises while this pass runs.", seed)
-        evidence = f"The stack of the {what or 'error'} leads there."
-        return Culprit(stage=stage, version=self.version, evidence=evidence) if stage else None
+        if step and part_of(frames) != Part.ANY_IMPORTER:
+            return self.guilty(step, Guilt.WAS_RUNNING(), seed)
+        stage = stage_of(frames, seen.format)
+        return Culprit(stage=stage, version=self.version, evidence=Guilt.STACK()) if stage else None
 
     def cures(self, step: str, seed: int) -> bool | None:
         """None once the time is up."""
@@ -106,13 +109,12 @@ class _Search:
                 return None
             needed = [step for step, cure in zip(steps, cured, strict=True) if cure]
             if len(needed) == 1:
-                return self.guilty(needed[0], "Without this pass the result is right.", seed)
+                return self.guilty(needed[0], Guilt.RIGHT_WITHOUT(), seed)
             # Some of these only prepare the ground for the one that does the harm.
             for step in needed:
                 later = steps[steps.index(step) + 1 :] if steps is scripts else None
                 if later is not None and self._still_wrong(later, seed):
-                    evidence = "The result is first wrong after this pass, and right without it."
-                    return self.guilty(step, evidence, seed)
+                    return self.guilty(step, Guilt.FIRST_WRONG_AFTER(), seed)
             if needed:
                 return None
         return self._without_a_cure(baseline, scripts, seed)
@@ -123,10 +125,27 @@ class _Search:
     def _without_a_cure(self, seen: Observation, scripts: list[str], seed: int) -> Culprit | None:
         structural = any(comparison.result == "structure" for comparison in seen.comparisons)
         if len(scripts) == 1 and structural and not seen.compiled:
-            evidence = "It is the only pass that changes the module that the script checks."
-            return self.guilty(scripts[0], evidence, seed)
+            return self.guilty(scripts[0], Guilt.ONLY_PASS(), seed)
+        if primitives := _trace(seen).primitives:
+            return self._of_schedule(primitives, seed)
         if seen.frontend and seen.executed:
-            stage = "the ONNX importer, or the operators that it emits"
-            evidence = "The result stays wrong, or cannot be had, whichever one pass is left out."
-            return Culprit(stage=stage, version=self.version, evidence=evidence)
+            stage = Part.IMPORTER_OR_OPERATORS(importer=importer(seen.format))
+            return Culprit(stage=stage, version=self.version, evidence=Guilt.NO_PASS_CURES())
         return None
+
+    def _of_schedule(self, primitives: tuple[str, ...], seed: int) -> Culprit | None:
+        """Later primitives need what earlier ones return, so the schedule is cut short instead."""
+
+        def outcome(kept: int) -> Outcome:
+            seen = {self.run(seed + n, keep=kept).judgement.outcome for n in range(self.repeats)}
+            return next(each for each in _WORST_FIRST if each in seen)
+
+        if outcome(0) != Outcome.PASSED or outcome(len(primitives)) != Outcome.REPRODUCED:
+            return None
+        right, wrong = 0, len(primitives)
+        while wrong - right > 1:
+            found = outcome(middle := (right + wrong) // 2)
+            if found == Outcome.INCONCLUSIVE or time.monotonic() > self.deadline:
+                return None
+            right, wrong = (middle, wrong) if found == Outcome.PASSED else (right, middle)
+        return self.guilty(primitives[right], Guilt.SCHEDULE_TURNS_WRONG(), seed, show_at=right)

@@ -2,22 +2,33 @@
 
 import re
 
+from repro_templates.formats import FORMATS
 from workers.model.observation import Frame
+from workers.reasons import Reason
+from workers.reasons.culprit import Part
 
 # The first that fits any frame: an importer calls much else, and is still what failed.
 _STAGES = (
-    (r"frontend/onnx", "the ONNX importer"),
-    (r"frontend/(py)?torch", "the PyTorch importer"),
-    (r"/frontend/", "the importer"),
-    (r"script/parser|/parser/", "the parser"),
-    (r"script/printer", "the printer"),
-    (r"tir/schedule/", "a schedule primitive"),
-    (r"codegen|src/target/(llvm|source|spirv)/", "the code generator"),
-    (r"compiled code|runtime/(relax_)?vm", "the runtime"),
-    (r"/(arith|sym)/", "the arithmetic analyzer"),
+    (r"/frontend/", Part.ANY_IMPORTER),
+    (r"script/parser|/parser/", Part.PARSER),
+    (r"script/printer", Part.PRINTER),
+    (r"tir/schedule/", Part.SCHEDULE),
+    (r"codegen|src/target/(llvm|source|spirv)/", Part.CODE_GENERATOR),
+    (r"compiled code|runtime/(relax_)?vm", Part.RUNTIME),
+    (r"/(arith|sym)/", Part.ANALYZER),
 )
 
 
-def stage_of(frames: tuple[Frame, ...]) -> str | None:
+def part_of(frames: tuple[Frame, ...]) -> Part | None:
     places = "\n".join(f"{frame.file} {frame.function}" for frame in frames)
-    return next((stage for pattern, stage in _STAGES if re.search(pattern, places)), None)
+    return next((part for pattern, part in _STAGES if re.search(pattern, places)), None)
+
+
+def stage_of(frames: tuple[Frame, ...], format: str | None = None) -> Reason | None:
+    part = part_of(frames)
+    return importer(format) if part == Part.ANY_IMPORTER else part and part()
+
+
+def importer(format: str | None) -> Reason:
+    known = FORMATS.get(format or "")
+    return Part.IMPORTER(format=known.title) if known else Part.ANY_IMPORTER()

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from workers.model.bisection import Bisection, TriedChange
 from workers.model.case import Program
+from workers.model.diagnosis import Condition, Diagnosis, Location
 from workers.model.judgement import Expectation, Obstacle, Outcome, Signature
 from workers.model.minimized import Minimized
 from workers.model.value import Value
@@ -51,6 +52,8 @@ class Culprit(Value):
     """The pass, or else the stage, in which things go wrong."""
 
     pass_name: str | None = None
+    """Or a schedule primitive, such as `cache_write`."""
+    is_primitive: bool = False
     stage: Sentence | None = None
     """Such as `the ONNX importer`, `the code generator` or `the runtime`."""
     version: str
@@ -76,7 +79,16 @@ class Findings(Value):
     culprit: Culprit | None = None
     bisection: Bisection | None = None
     minimized: Minimized | None = None
+    diagnosis: Diagnosis | None = None
     tried: tuple[TriedChange, ...] = ()
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return self.diagnosis.locations if self.diagnosis else ()
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.diagnosis.conditions if self.diagnosis else ()
 
     def runs_with(self, outcome: Outcome) -> list[Run]:
         """The runs on the verdict's target with that outcome, oldest first."""

@@ -18,6 +18,7 @@ from workers.trials.lab import Lab
         ("matmul-reorder-ignores-permute-axes", "0.26.0", "AdjustMatmulOrder", True),
         ("profile-pass-differs-between-runs", "0.26.0", "InstrumentProfileIntrinsics", True),
         ("relay-divtomul-differs-between-runs", "0.19.0", "DivToMul", True),
+        ("schedule-cache-write-loses-old-values", "0.26.0", "cache_write", True),
         ("gridsample-5d-permute-error", "0.25.0", "the ONNX importer", False),
         ("webgpu-popcount-unresolved", "0.26.0", "the code generator", False),
     ],
