@@ -9,6 +9,7 @@ from workers.model.findings import Findings
 from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.trial import Build
 from workers.porting import port
+from workers.reasons.judge import Seen
 from workers.trials.attempt import trial_for
 from workers.trials.lab import Lab
 
@@ -28,6 +29,8 @@ class Bug:
     """Whether the program passes on the other side with no porting."""
     repeats: int
     """Runs that it takes to see the failure. Above one for a flaky case."""
+    refusing: Build | None = None
+    """The other side, where that rejects the input on purpose. It then vouches for no check."""
 
     @classmethod
     def of(cls, lab: Lab, findings: Findings) -> "Bug":
@@ -37,6 +40,9 @@ class Bug:
         passed = findings.runs_with(Outcome.PASSED)
         other = next((r for r in passed if r.version in (findings.boundary or ())), None)
         passing = Build(version=other.version) if other else None
+        refusing = None
+        if other and Seen.REFUSES.matches(other.summary):
+            other, passing, refusing = None, None, passing
         same_api = bool(other)
         if other and passing and (run.ported or other.ported):
             unported = lab.warm(passing, trial_for(lab, program, expectation))
@@ -50,6 +56,15 @@ class Bug:
             passing=passing,
             same_api=same_api,
             repeats=math.ceil(math.log(_MISS, 1 - rate)) if rate < 1 else 1,
+            refusing=refusing,
+        )
+
+    @property
+    def releases(self) -> tuple[str, str | None]:
+        """The one on which a reproduction must fail, and any on which the same text must pass."""
+        return (
+            self.failing.version,
+            self.passing.version if self.passing and self.same_api else None,
         )
 
     @property

@@ -1,5 +1,6 @@
 """The one place that decides "the same bug, and smaller". Passes only propose."""
 
+import ast
 import itertools
 import time
 from collections import deque
@@ -8,8 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
-from workers.judge import judge
-from workers.minimize import likeness
+from workers.judge import judge, strict
 from workers.minimize.bug import Bug
 from workers.minimize.candidate import Candidate, Pass
 from workers.minimize.graph.model import Model
@@ -17,10 +17,13 @@ from workers.model.case import Kind, Program
 from workers.model.judgement import Outcome, Signature
 from workers.model.observation import Observation
 from workers.model.trial import Trial
+from workers.reasons.judge import Seen
+from workers.source.nodes import stores
 from workers.source.parsing import count_lines
 from workers.trials.attempt import attempt
 from workers.trials.lab import Lab
 from workers.trials.server import Server
+from workers.tvm_api.suite import IMPORTER_FILES
 
 SHORTEST_LIMIT = 5.0
 SLOWDOWN = 4
@@ -58,8 +61,9 @@ class Problem:
     def trial(self, source: str, **fields: Any) -> Trial:
         self.trials += 1
         program = Program(source=source)
-        # A candidate checks itself. Only onnxruntime, which costs little, is asked as well.
-        reference = self.bug.kind == Kind.WRONG_RESULT and "from_onnx" in source
+        # A candidate checks itself. Only a model's own runtime is asked as well.
+        imports_a_model = any(importer in source for importer in IMPORTER_FILES)
+        reference = self.bug.kind == Kind.WRONG_RESULT and imports_a_model
         return Trial(program=program, seconds=self.seconds, reference=reference, **fields)
 
     def calibrate(self, original: Observation) -> bool:
@@ -67,8 +71,8 @@ class Problem:
         judgement = judge(original, self.bug.expectation)
         if judgement.outcome != Outcome.REPRODUCED or not judgement.signature:
             return False
-        if likeness.loud_part(original, self.bug.kind):
-            self._route = likeness.route(original, judgement.signature)
+        if not original.child_signal and strict.loud_part(original, self.bug.kind):
+            self._route = strict.route(original, judgement.signature)
         if self.bug.kind != Kind.HANG:
             self.seconds = min(self.seconds, max(SHORTEST_LIMIT, SLOWDOWN * original.seconds))
         return True
@@ -81,16 +85,17 @@ class Problem:
         """Take this one if it is smaller, however late."""
         self._first(enumerate([candidate]), self.best)
 
-    def improve(self, propose: Pass, *, restart: bool = False) -> bool:
+    def improve(self, propose: Pass, *, restart: bool = False, sound: bool = False) -> bool:
         """Take what the pass proposes while that is smaller. Says whether anything was.
 
         After a success the pass goes on from the same place in its list, unless it is to restart.
+        A sound pass cannot make a right result wrong, so the judge's word is enough for it.
         """
         position, improved = 0, False
         while True:
             ideas = itertools.islice(enumerate(propose(self.best.candidate)), position, None)
             ways = ((i, way) for i, idea in ideas for way in idea)
-            found = self._first(itertools.takewhile(self._has_time, ways), self.best)
+            found = self._first(itertools.takewhile(self._has_time, ways), self.best, sound)
             if found is None:
                 return improved
             position, improved = 0 if restart else found, True
@@ -99,13 +104,17 @@ class Problem:
         self.ran_out = time.monotonic() > self.deadline
         return not self.ran_out
 
-    def _first(self, numbered: Iterator[tuple[int, Candidate]], base: Shown | None) -> int | None:
+    def _first(
+        self, numbered: Iterator[tuple[int, Candidate]], base: Shown | None, sound: bool = False
+    ) -> int | None:
         """Tries several at once, yet accepts them in order, so the result does not vary."""
         waiting = self._worth_trying(numbered, base)
         running: deque[tuple[int, Future[Shown | None]]] = deque()
         while True:
             for position, candidate in waiting:
-                running.append((position, self._pool.submit(self.show, candidate, base)))
+                running.append(
+                    (position, self._pool.submit(self.show, candidate, None if sound else base))
+                )
                 if candidate.is_kept or len(running) >= self.lab.parallelism:
                     break
             if not running:
@@ -156,47 +165,52 @@ class Problem:
 
     def _signature(self, observation: Observation) -> Signature | None:
         """That of the bug, if the run ended in it."""
-        if not (loud := likeness.loud_part(observation, self.bug.kind)):
+        if not (loud := strict.loud_part(observation, self.bug.kind)):
             return None
         judgement = judge(loud, self.bug.expectation)
         if judgement.outcome != Outcome.REPRODUCED or not (signature := judgement.signature):
             return None
-        return signature if self._route in (None, likeness.route(loud, signature)) else None
+        return signature if self._route in (None, strict.route(loud, signature)) else None
 
     def _is_honest(self, candidate: Candidate, shown: Shown, base: Shown) -> bool:
         has_reference = candidate.lifted and self.bug.kind == Kind.WRONG_RESULT
         if self.bug.passing or has_reference or candidate.edit:
             return True
-        before = likeness.particulars(base.observation, base.signature)
-        if candidate.same_meaning and not (before and self.bug.kind == Kind.WRONG_RESULT):
+        names = set(stores(ast.parse(base.candidate.source)))
+        before, after = (
+            strict.particulars(s.observation, s.signature, names) for s in (base, shown)
+        )
+        if before and before == after:
             return True
-        return bool(before) and before == likeness.particulars(shown.observation, shown.signature)
+        # Values from stray memory change with any edit. The script must still do all that it did.
+        does_as_much = shown.observation.steps == base.observation.steps
+        return candidate.same_meaning and (self.bug.kind != Kind.WRONG_RESULT or does_as_much)
 
     def _still_passes(self, candidate: Candidate) -> bool:
         """A kept model cannot be asked. The first one that is small enough answers for it."""
-        if not self.bug.passing or candidate.is_kept:
+        if candidate.is_kept or not (other := self.bug.passing or self.bug.refusing):
             return True
         trial = self.trial(candidate.source, files=self._files(candidate))
         trial = trial.but(
             seconds=self.lab.settings.run_seconds if self.bug.kind != Kind.HANG else self.seconds
         )
         if self.bug.same_api:
-            observation = self.lab.warm(self.bug.passing, trial)
+            observation = self.lab.warm(other, trial)
         else:
             fields: dict[str, Any] = {
                 "files": trial.files,
                 "seconds": trial.seconds,
                 "reference": trial.reference,
             }
-            ported = attempt(
-                self.lab, self.bug.passing, trial.program, self.bug.expectation, **fields
-            )
+            ported = attempt(self.lab, other, trial.program, self.bug.expectation, **fields)
             observation = ported.observation
-        outcome = judge(observation, self.bug.expectation).outcome
-        return outcome == Outcome.PASSED and observation.status == 0
+        judgement = judge(observation, self.bug.expectation)
+        if self.bug.refusing:
+            return Seen.REFUSES.matches(judgement.summary)
+        return judgement.outcome == Outcome.PASSED and observation.status == 0
 
     def _accept(self, shown: Shown) -> None:
-        self._route = self._route or likeness.route(shown.observation, shown.signature)
+        self._route = self._route or strict.route(shown.observation, shown.signature)
         if self.history and self.best.candidate.model:  # only scripts are fallen back on
             self.history.pop()
         self.history.append(shown)

@@ -1,21 +1,22 @@
 """Cold runs of the files to be published, as a maintainer would run them: alone in a folder."""
 
 import itertools
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from workers.judge.messages import alike, normalize
-from workers.minimize import likeness
+from workers.judge import judge, strict
+from workers.judge.plain import as_if_probed
 from workers.minimize.bug import MOST_REPEATS
 from workers.minimize.problem import Problem, Shown
 from workers.model.case import Kind, Program
+from workers.model.judgement import Expectation, Outcome
 from workers.model.observation import Observation
 from workers.model.trial import Build, Trial
 
 SCRIPT = ("repro.py",)
-TEST = ("-m", "pytest", "-q", "--tb=native", "test_regression.py")
-"""pytest's own style of traceback parses each file in it, which takes up to a second."""
+TEST = ("-m", "pytest", "-q", "--tb=native", "--assert=plain", "test_regression.py")
+"""pytest's own style of traceback parses each file in it, which takes up to a second.
+Its rewritten assertions would have other messages than the trials saw."""
 RUNS_WHEN_UNSURE = 3
 """A difference that no reference explains may come from stray memory, and so come and go."""
 _LAUNCHER = """\
@@ -23,7 +24,6 @@ import os, sys
 os.chdir("published")
 os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
 """
-_COMPARED = re.compile("AssertionError|StructuralEqual")
 
 
 @dataclass(frozen=True)
@@ -59,22 +59,12 @@ class Confirmer:
         return lab.cold(build, Trial(program=program, files=files, seconds=seconds, plain=True))
 
     def _is_alike(self, cold: Observation) -> bool:
-        kind, output = self.problem.bug.kind, f"{cold.stdout}\n{cold.stderr}"
-        if kind == Kind.CRASH:
-            return cold.ending == "signal" and cold.signal == self.shown.observation.signal
-        if cold.ending != "exit" or cold.status != 1:
-            return False
-        if kind == Kind.HANG:
-            return "Timeout (" in output
-        if kind == Kind.WRONG_RESULT:
-            return bool(_COMPARED.search(output))
-        error = likeness.ending_error(self.shown.observation)
-        assert error
-        starts = [found.end() for found in re.finditer(r"(?m)^[\w.]*(?:rror|xception): ", output)]
-        message = self.shown.signature.message
-        if not message:
-            return error.type in output
-        return any(
-            alike(message, normalize(output[at : at + len(error.message) + 4000]))
-            for at in starts[-8:]
-        )
+        accepted, signature = self.shown.observation, self.shown.signature
+        if signature.kind == Kind.WRONG_RESULT and (error := strict.ending_error(accepted)):
+            # With no probe to compare values, it shows only as the check in which it ends.
+            ended = Observation(
+                ending="exit", status=1, used_tvm=True, raised=(error.but(flaw=None),)
+            )
+            signature = judge(ended, Expectation()).signature or signature
+        judgement = judge(as_if_probed(cold, accepted), Expectation(signatures=(signature,)))
+        return judgement.outcome == Outcome.REPRODUCED

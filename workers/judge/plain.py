@@ -1,0 +1,51 @@
+"""A run with plain Python has no probe. What it printed is made into what a probe would record."""
+
+import re
+
+from repro_templates.probes import frames
+from workers.model.observation import Frame, Observation, Raised
+
+# The first line after the frames names the class, whatever that is called.
+_TRACEBACK = re.compile(
+    r"Traceback \(most recent call last\):\n((?:[ \t].*\n|\n)*+)(?:[\w.<>]+\.)?(\w+)(?:: ?|$)", re.M
+)
+# pytest's report, TVM's log, or the next traceback of a chain.
+_END_OF_MESSAGE = re.compile(
+    r"\n(?:[-=_]{3,} .* [-=_]{3,}$|\[\d\d:\d\d:\d\d\] |\n?(?:During handling|The above exception))",
+    re.M,
+)
+_WATCHDOG = re.compile(r"^Timeout \(\d+:\d\d:\d\d", re.M)
+_KEPT_TRACEBACKS = 8
+
+
+def as_if_probed(plain: Observation, probed: Observation) -> Observation:
+    """`probed` is of the same program. It stands in for what no output shows, such as a stack."""
+    seen = plain.but(used_tvm=probed.used_tvm, compiled=probed.compiled, executed=probed.executed)
+    if plain.ending != "exit":
+        return seen.but(stack=probed.stack)
+    if plain.status != 1:
+        return seen
+    if any(map(_WATCHDOG.search, (plain.stderr, plain.stdout))):
+        return seen.but(ending="timeout", stack=probed.stack)
+    checks = {raised.type for raised in probed.raised if raised.assertion}
+    errors = _errors(plain.stdout, checks) + _errors(plain.stderr, checks)
+    return seen.but(raised=(*errors[:-1], *(last.but(caught=False) for last in errors[-1:])))
+
+
+def _errors(output: str, checks: set[str]) -> list[Raised]:
+    errors = []
+    for found in list(_TRACEBACK.finditer(output))[-_KEPT_TRACEBACKS:]:
+        stack = tuple(Frame(**frame) for frame in frames.as_json(frames.printed(found[1])))
+        message = _END_OF_MESSAGE.split(output[found.end() :], maxsplit=1)[0]
+        errors.append(
+            Raised(
+                type=found[2],
+                message=frames.SCHEDULE_DUMP.sub("", message).rstrip("\n"),
+                caught=True,
+                # Up to 0.21, native frames are printed in a traceback of their own.
+                in_tvm=found[2] not in checks and (bool(stack) or "tvm::" in found[1]),
+                assertion=found[2] in checks,
+                frames=stack,
+            )
+        )
+    return errors

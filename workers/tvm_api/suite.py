@@ -1,0 +1,105 @@
+"""Which file of TVM's `tests/python` tests which part of TVM."""
+
+import re
+
+PASS_FILES = {
+    "relax": "relax/test_transform_{}.py",
+    "relay": "relay/test_pass_{}.py",
+    "s_tir": "s_tir/transform/test_s_tir_transform_{}.py",
+    "tirx": "tirx-transform/test_tir_transform_{}.py",
+    "tir": "tir-transform/test_tir_transform_{}.py",
+}
+SCHEDULE_FILES = {
+    "s_tir": "s_tir/schedule/test_tir_schedule_{}.py",
+    "tir": "tir-schedule/test_tir_schedule_{}.py",
+    "te": "te/test_te_schedule.py",
+}
+IMPORTER_FILES = {
+    "relay.frontend.from_onnx": "frontend/onnx/test_forward.py",
+    "relay.frontend.from_pytorch": "frontend/pytorch/test_forward.py",
+    "relay.frontend.from_tflite": "frontend/tflite/test_forward.py",
+    "from_onnx": "relax/test_frontend_onnx.py",
+    "from_exported_program": "relax/test_frontend_from_exported_program.py",
+    "from_fx": "relax/test_frontend_from_fx.py",
+    "relax_dynamo": "relax/test_frontend_dynamo.py",
+    "dynamo_capture_subgraphs": "relax/test_frontend_dynamo.py",
+    "from_tflite": "relax/test_frontend_tflite.py",
+}
+
+_TESTED_AS = {
+    "cache_read_write": "cache_inplace cache_read cache_write reindex_cache_write",
+    "compute_at": "reverse_compute_at",
+    "compute_inline": "reverse_compute_inline",
+    "for_kind": "bind parallel unroll vectorize",
+    "read_write_at": "read_at write_at",
+    "reduction": "decompose_reduction",
+    "set_dtype": "unsafe_set_dtype",
+    "split_fuse": "add_unit_loop fuse split loop_transformation",
+    "transform_layout": "transform_block_layout layout_transformation",
+    "utilities": "annotate unannotate",
+    "cse": "eliminate_common_subexpr",
+    "convert_dataflow": "convert_to_dataflow",
+    "decompose_ops": "decompose_ops_for_inference decompose_ops_for_training",
+    "expand_tuple_args": "expand_tuple_arguments",
+    "common_subexpr_elim": "common_subexpr_elim_tir",
+    "compact_buffer_region": "compact_buffer_allocation",
+    "hoist_if": "hoist_if_then_else",
+    "narrow_datatype": "narrow_data_type",
+    "plan_update_buffer_allocation_location": "plan_and_update_buffer_allocation_location",
+    "profiling_instr": "instrument_profile_intrinsics profile_instrumentation",
+    "simplify": "stmt_simplify",
+    "vectorize": "vectorize_loop",
+    "intset": "int_set",
+    "index_linear_algebra": "index",
+}
+_STEMS = {name: stem for stem, names in _TESTED_AS.items() for name in names.split()}
+
+_BY_SOURCE = (
+    (
+        r"/legalize_ops/(binary|ccl|grad|image|index|manipulate|nn|qdq|unary)\.",
+        "relax/test_transform_legalize_ops_{}.py",
+    ),
+    (
+        r"/legalize_ops/(?:search|statistical)()\.",
+        "relax/test_transform_legalize_ops_search_statistical.py",
+    ),
+    (
+        r"/legalize_ops/(?:create|datatype)()\.",
+        "relax/test_transform_legalize_ops_create_datatype.py",
+    ),
+    (
+        r"/legalize_ops/linear_algebra()\.",
+        "relax/test_transform_legalize_ops_index_linear_algebra.py",
+    ),
+    (r"src/relax/transform/(?!utils|infer_)(\w+)\.cc", PASS_FILES["relax"]),
+    (r"src/relax/ir/dataflow_(?:\w*rewriter)()\.cc", "relax/test_dataflow_rewriter.py"),
+    (r"src/relax/ir/dataflow_(?:matcher|pattern)()\.cc", "relax/test_dataflow_pattern.py"),
+    (r"src/relay/transforms/(?!type_infer|pattern_utils)(\w+)\.cc", PASS_FILES["relay"]),
+    (r"src/s_tir/transform/(\w+)\.cc", PASS_FILES["s_tir"]),
+    (r"src/tirx/transform/(?!ir_utils)(\w+)\.cc", PASS_FILES["tirx"]),
+    (r"src/tir/transforms/(?!ir_utils)(\w+)\.cc", PASS_FILES["tir"]),
+    (r"src/te/operation/(create_primfunc)\.cc", "te/test_te_{}.py"),
+    (
+        r"src/(?:arith|sym)/(\w+_simplify|int_set|iter_affine_map|const_int_bound|modular_set)\.cc",
+        "arith/test_arith_{}.py",
+    ),
+    (
+        r"src/.*/codegen_(llvm|cuda|metal|opencl|c_host|aarch64|arm)\.cc",
+        "codegen/test_target_codegen_{}.py",
+    ),
+)
+
+
+def file_for(template: str, name: str) -> str:
+    """`name` is that of a pass or a schedule primitive, in snake case."""
+    return f"tests/python/{template.format(_STEMS.get(name, name))}"
+
+
+def tests_of(source_file: str) -> tuple[str, str] | None:
+    """For a file of TVM's that is one component: the component's name, and its tests."""
+    for pattern, template in _BY_SOURCE:
+        if found := re.search(pattern, source_file):
+            return found[1] or source_file.rpartition("/")[2].partition(".")[0], file_for(
+                template, found[1]
+            )
+    return None
