@@ -48,6 +48,8 @@ def _flows(tree: ast.Module) -> Iterator[tuple[str, ast.AST]]:
             case ast.For(target=target, iter=items) | ast.comprehension(target=target, iter=items):
                 for item in getattr(items, "elts", [items]):
                     yield from _unpacked(target, item)
+            case ast.withitem(context_expr=value, optional_vars=ast.expr() as target):
+                yield from _unpacked(target, value)
             case ast.FunctionDef():
                 yield from _through_function(node, calls[node.name])
 

@@ -1,6 +1,7 @@
 """Edits of syntax trees, under cheap predicates in place of TVM."""
 
 import ast
+import re
 import subprocess
 import sys
 from functools import partial
@@ -15,11 +16,14 @@ from workers.minimize.graph.embedding import checks_follow_the_model, reading_ou
 from workers.minimize.orders import by_bisection, chunks
 from workers.minimize.publish import writing
 from workers.minimize.publish.location import locate
-from workers.minimize.script import inlining, python, relay, tvmscript
+from workers.minimize.script import inlining, operators, python, relay, schedules, tvmscript
+from workers.minimize.script.children import in_one_process
 from workers.minimize.script.passes import SHORTENING, Rules, inside_checks, script_pass
 from workers.minimize.script.standalone import standalone
+from workers.minimize.script.templates import without_compat
 from workers.model.case import Program
-from workers.model.observation import Comparison, Observation, Raised
+from workers.model.observation import Comparison, Frame, Observation, Raised
+from workers.source.names import undefined_names
 from workers.source.tree import unparse
 
 MODULE = """
@@ -254,3 +258,112 @@ def test_a_hang_in_native_code_ends_in_a_timeout_under_python_and_pytest(tmp_pat
 )
 def test_the_regression_test_has_a_home(source, target, file):
     assert locate(source, target, None)[1] == f"tests/python/{file}"
+
+
+SCHEDULE = """
+def tile(sch):
+    block = sch.get_sblock("C")
+    i, j = sch.get_loops(block)
+    outer, inner = sch.split(i, [None, 4])
+    sch.reorder(outer, j, inner)
+    sch.cache_write(block, 0, "local")
+    sch.unroll(inner)
+    log.append(block)
+tile(tvm.s_tir.Schedule(f))
+"""
+
+
+def test_schedule_steps_go_with_those_that_need_them():
+    small = reduce(SCHEDULE, [schedules.drop_steps], lambda s: "cache_write" in s)
+    assert re.findall(r"sch\.(\w+)", small) == ["get_sblock", "cache_write"]
+    assert "log.append" in small
+
+
+def test_a_step_takes_the_loop_that_is_no_longer_split():
+    small = reduce(SCHEDULE, [schedules.drop_steps], lambda s: "unroll" in s and "loops" in s)
+    assert re.findall(r"sch\.(\w+)", small) == ["get_sblock", "get_loops", "unroll"]
+    assert "sch.unroll(i)" in small
+
+
+def test_an_operator_leaves_the_module_and_the_pattern_together():
+    source = MODULE + 'fuse(is_op("relax.tanh")(is_op("relax.exp")(wildcard())))'
+
+    def still_matches(text):
+        return "R.tanh" in text and ("R.exp" in text) == ("relax.exp" in text)
+
+    assert "exp" not in reduce(source, [operators.drop_operator], still_matches)
+
+
+WORK = "import os, sys\ndef work(code):\n    if code:\n        os._exit(code)\n"
+
+
+@pytest.mark.parametrize(
+    "parent",
+    [
+        "from concurrent.futures import ProcessPoolExecutor\nfor code in (0, 7):\n"
+        "    with ProcessPoolExecutor(1) as pool:\n        pool.submit(work, code).result()",
+        "import multiprocessing as mp\nwith mp.Pool(1) as pool:\n    pool.map(work, [0, 7])",
+        "import multiprocessing as mp\nfor code in (0, 7):\n"
+        "    p = mp.Process(target=work, args=(code,))\n    p.start()\n    p.join()\n"
+        "    if p.exitcode:\n        print('died')",
+        "import subprocess\nif sys.argv[1:]:\n    work(int(sys.argv[1]))\nelse:\n"
+        "    for code in ('0', '7'):\n        subprocess.run([sys.executable, __file__, code])",
+        "import subprocess\nCHILD = 'import os; tvm = os._exit(7)'\n"
+        "subprocess.run([sys.executable, '-c', CHILD])",
+        "import subprocess\nfor code in range(8):\n    if code in (0, 7):\n"
+        "        subprocess.run([sys.executable, '-c', f'import os; {code} and os._exit({code})'])",
+    ],
+)
+def test_what_killed_a_child_kills_the_script(parent):
+    programs = in_one_process(Program(source=WORK + parent))
+    sources = (next(standalone(program, Observation(ending="exit"))) for program in programs)
+    assert any(run(source).returncode == 7 for source in sources)
+
+
+def test_what_follows_the_failure_may_be_left_out():
+    source = "def main():\n    x = int('1')\n    save(x, my_folder)\nmain()\nopen('absent')\n"
+    seen = Observation(ending="exit", raised=(Raised(type="E", message="", line=2),))
+    ways = list(standalone(Program(source=source), seen))
+    assert [run(way).returncode for way in ways] == [1, 1, 0]
+    assert "int('1')" in ways[-1]
+
+
+def test_a_template_is_published_without_our_own_code():
+    template = (
+        "from repro_templates import compat\n"
+        "x = compat.find('tvm.runtime.tensor')(compat.member(plan, 'get_sblock')('C'))\n"
+    )
+    assert without_compat(template, "0.21.0", None).endswith("tvm.nd.array(plan.get_block('C'))\n")
+    pasted = without_compat(template + "compat.find_pass('relax.FuseOps')\n", "0.26.0", None)
+    assert "from repro_templates" not in pasted and undefined_names(pasted) == {"plan"}
+
+
+@pytest.mark.parametrize(
+    ("source", "guilty", "arose_in", "file"),
+    [
+        (SCHEDULE, "cache_write", "", "s_tir/schedule/test_tir_schedule_cache_read_write.py"),
+        (SCHEDULE, None, "", "s_tir/schedule/test_tir_schedule_for_kind.py"),
+        (
+            "tvm.compile(relax.transform.LegalizeOps()(m))",
+            None,
+            "src/arith/rewrite_simplify.cc",
+            "arith/test_arith_rewrite_simplify.py",
+        ),
+        (
+            "relax.transform.FuseOps()(from_onnx(m))",
+            None,
+            "python/tvm/relax/frontend/onnx/onnx_frontend.py",
+            "relax/test_frontend_onnx.py",
+        ),
+        (
+            "relax.build(m)",
+            None,
+            "python/tvm/relax/transform/legalize_ops/statistical.py",
+            "relax/test_transform_legalize_ops_search_statistical.py",
+        ),
+        ("torch.compile(m, backend=relax_dynamo())(x)", None, "", "relax/test_frontend_dynamo.py"),
+    ],
+)
+def test_the_test_file_is_that_of_the_guilty_component(source, guilty, arose_in, file):
+    frames = [Frame(file=arose_in, function="f")] if arose_in else []
+    assert locate(source, "llvm", guilty, frames)[1] == f"tests/python/{file}"

@@ -2,33 +2,58 @@
 
 import ast
 import re
+from collections.abc import Sequence
 
-from workers.source.nodes import callee, walk
+from repro_templates.compat import PASS_HOMES, kind_of
+from workers.minimize.script import schedules
+from workers.model.observation import Frame
+from workers.source.nodes import callee, dotted, walk
+from workers.tvm_api import suite
 
-_PASS = re.compile(r"\b(relax|relay|s_tir|tirx|tir)\.transform\.([A-Z]\w+)$")
-_ONNX_OPERATOR = re.compile(r"(?m)^ +[\w, ]+ = ([A-Z]\w+) [<(]")
-_PASS_FILES = {
-    "relax": "relax/test_transform_{}.py",
-    "relay": "relay/test_pass_{}.py",
-    "s_tir": "s_tir/transform/test_s_tir_transform_{}.py",
-    "tirx": "tirx-transform/test_tir_transform_{}.py",
-    "tir": "tir-transform/test_tir_transform_{}.py",
-}
+Location = tuple[str, str]
+"""What the test is about, and its file."""
+
+_PASS = re.compile(rf"\b({'|'.join(PASS_HOMES)})\.transform\.([A-Z]\w+)$")
+_OPERATOR = re.compile(
+    r"(?m)^ +(?:\[.*\] *)?[\w, \"/.:]+ = ([A-Z]\w+) ?[<(]|\bBuiltinOperator\.(\w+)"
+)
 _SCAFFOLDING = {"InferType", "Normalize"}
 _AREAS = (
-    (r"relay\.frontend\.from_onnx", "onnx", "frontend/onnx/test_forward.py"),
-    (r"from_onnx", "onnx", "relax/test_frontend_onnx.py"),
-    (r"from_exported_program", "torch", "relax/test_frontend_from_exported_program.py"),
-    (r"from_fx", "torch", "relax/test_frontend_from_fx.py"),
     (r"\bint_set\(", "int_set", "arith/test_arith_intset.py"),
     (r"\bAnalyzer\(", "analyzer", "arith/test_arith_simplify.py"),
+    (r"\brelay\b.*\bis_op\(", "pattern", "relay/test_dataflow_pattern.py"),
+    (r"\bis_op\(", "pattern", "relax/test_dataflow_pattern.py"),
     (r"\brelay\b", "relay", "relay/test_backend_graph_executor.py"),
     (r"\brelax\b.*\b(build|compile)\(", "build", "relax/test_vm_build.py"),
     (r"\b(build|compile)\(", "{target}", "codegen/test_target_codegen_{target}.py"),
-    (r"\bSchedule\(", "schedule", "s_tir/schedule/test_tir_schedule_error.py"),
     (r"\bR\.function", "parser", "relax/test_tvmscript_parser.py"),
     (r"\bprim_func", "parser", "tvmscript/test_tvmscript_parser_tir.py"),
 )
+
+
+def locate(
+    source: str, target: str, guilty_pass: str | None, frames: Sequence[Frame] = ()
+) -> tuple[str, str | None]:
+    """The test's name without `test_`, and its file, which may be a new one.
+
+    `frames` are those of TVM in which the failure arose, innermost last.
+    """
+    tree, guilty = ast.parse(source), (guilty_pass or "").rpartition(".")[2]
+    passes, steps = _passes(tree), _primitives(tree, source)
+    importer = _importer(tree, source)
+    compiles = re.search(r"\b(build|compile)\(", source)
+    found = (
+        (passes | steps).get(guilty)
+        or (importer if any("/frontend/" in frame.file for frame in frames) else None)
+        # What is left of a minimal case is what the failure needs.
+        or (None if compiles else _last(passes))
+        or next(filter(None, (suite.tests_of(frame.file) for frame in frames[::-1])), None)
+        or importer
+        or _last(passes)
+        or (None if frames and compiles else _last(steps))
+        or _area(source, target)
+    )
+    return (f"{found[0]}_regression", found[1]) if found else ("regression", None)
 
 
 def _snake(name: str) -> str:
@@ -36,31 +61,48 @@ def _snake(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", words.lower())
 
 
-def _passes(source: str) -> list[tuple[str, str]]:
-    """Each with its home, in the order in which they are applied."""
-    calls = walk(ast.parse(source), ast.Call)
+def _last(locations: dict[str, Location]) -> Location | None:
+    return next(reversed(locations.values()), None)
+
+
+def _passes(tree: ast.Module) -> dict[str, Location]:
+    """In the order in which they are applied."""
+    calls = walk(tree, ast.Call)
     applied = {call.func: call for call in calls}
-    made = [
-        (applied.get(call, call), found) for call in calls if (found := _PASS.search(callee(call)))
-    ]
+    made = [(applied.get(c, c), found) for c in calls if (found := _PASS.search(callee(c)))]
     made.sort(key=lambda pair: (pair[0].end_lineno, pair[0].end_col_offset))
-    return [(found[1], found[2]) for _, found in made]
+    return {
+        name: (_snake(name), suite.file_for(suite.PASS_FILES[home], _snake(name)))
+        for home, name in (found.groups() for _, found in made)
+        if name not in _SCAFFOLDING
+    }
 
 
-def locate(source: str, target: str, guilty_pass: str | None) -> tuple[str, str | None]:
-    """The test's name without `test_`, and its file, which may be a new one."""
-    passes = [found for found in _passes(source) if found[1] not in _SCAFFOLDING]
-    guilty = [found for found in passes if found[1] == (guilty_pass or "").rpartition(".")[2]]
-    if passes and (guilty or "from_onnx" not in source or "compile(" not in source):
-        home, name = (guilty or passes)[-1]
-        return (
-            f"{_snake(name)}_regression",
-            f"tests/python/{_PASS_FILES[home].format(_snake(name))}",
-        )
-    kind = _snake((re.findall(r"[a-z]\w*", target.replace("kind", "")) or ["llvm"])[0])
-    operators = _ONNX_OPERATOR.findall(source) if "parse_model" in source else []
+def _primitives(tree: ast.Module, source: str) -> dict[str, Location]:
+    home = "te" if "create_schedule" in source else "s_tir" if "s_tir" in source else "tir"
+    names = map(schedules.primitive, schedules.steps(tree).values())
+    return {
+        name: (name, suite.file_for(suite.SCHEDULE_FILES[home], name))
+        for name in names
+        if not name.startswith(("get_", "work_on", "show"))
+    }
+
+
+def _importer(tree: ast.Module, source: str) -> Location | None:
+    """The test is named after the model's operators."""
+    names = [dotted(call) for call in walk(tree, ast.Call)]
+    for importer, file in suite.IMPORTER_FILES.items():
+        if any(name.endswith(importer) for name in names):
+            operators = [max(found) for found in _OPERATOR.findall(source)]
+            operators += [c.name for c in walk(tree, ast.ClassDef) if "torch" in source]
+            words = list(dict.fromkeys(map(_snake, operators)))[:3]
+            return "_".join(words) or importer.rpartition("from_")[2], f"tests/python/{file}"
+    return None
+
+
+def _area(source: str, target: str) -> Location | None:
+    kind = _snake(kind_of(target))
     for pattern, topic, file in _AREAS:
         if re.search(pattern, source, re.DOTALL):
-            words = list(dict.fromkeys(map(_snake, operators)))[:3] or [topic.format(target=kind)]
-            return "_".join([*words, "regression"]), f"tests/python/{file.format(target=kind)}"
-    return "regression", None
+            return topic.format(target=kind), f"tests/python/{file.format(target=kind)}"
+    return None

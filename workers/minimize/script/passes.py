@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from workers.minimize import likeness
+from workers.judge import strict
 from workers.minimize.candidate import Candidate, Idea, Pass
 from workers.minimize.problem import Problem
-from workers.minimize.script import inlining, python, relay, tvmscript
+from workers.minimize.script import inlining, operators, python, relay, schedules, tvmscript
 from workers.minimize.script.sweep import mend, sweep, unread, unused_imports
 from workers.model.case import Kind
 from workers.source.names import undefined_names
@@ -83,6 +83,7 @@ def _cutting(problem: Problem, rules: Rules) -> list[Edits]:
     """The edits that may change what the script computes, those that remove most first."""
     bug, best = problem.bug, problem.best
     edits: list[Edits] = [
+        schedules.drop_steps,
         tvmscript.drop_functions,
         python.drop_items,
         tvmscript.return_earlier,
@@ -94,10 +95,12 @@ def _cutting(problem: Problem, rules: Rules) -> list[Edits]:
         python.drop_annotations,
     ]
     # The parser says the same of a module that is really wrong, and nothing could tell us.
-    if likeness.in_parser(best.observation) and not bug.passing:
+    if strict.in_parser(best.observation) and not bug.passing:
         return edits
-    edits += [tvmscript.bypass_binding, tvmscript.open_blocks, python.drop_text_lines]
+    edits += [tvmscript.bypass_binding, operators.drop_operator]
+    edits += [tvmscript.open_blocks, python.drop_text_lines]
     edits += [partial(python.drop_items, in_tvmscript=True), python.drop_keywords]
+    edits.append(python.drop_last_arguments)
     if bug.kind == Kind.HANG:  # with less to compute it may become mere slowness
         return edits
     edits.append(python.hoist)
@@ -112,8 +115,11 @@ def cut_down(problem: Problem, rules: Rules) -> None:
     """Remove what the bug does not need, until nothing more goes."""
     best = problem.best
     is_vouched_for = problem.bug.passing or best.candidate.lifted
-    if not (is_vouched_for or likeness.particulars(best.observation, best.signature)):
+    if not (is_vouched_for or strict.particulars(best.observation, best.signature)):
         return
+    # A check of the IR, unlike one of values, may well depend on every step.
+    if best.observation.executed and strict.wrong_values(best.observation):
+        problem.improve(script_pass(schedules.drop_steps, rules), restart=True, sound=True)
     while any([problem.improve(script_pass(e, rules)) for e in _cutting(problem, rules)]):  # noqa: C419
         pass
 

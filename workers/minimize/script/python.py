@@ -122,6 +122,13 @@ def drop_keywords(tree: ast.Module) -> Iterator[Changes]:
             yield {keyword: None}
 
 
+def drop_last_arguments(tree: ast.Module) -> Iterator[Changes]:
+    """Such as the check of a fusion pattern. The first two are seldom optional."""
+    for call in walk(tree, ast.Call):
+        if call.args[2:] and isinstance(call.args[-1], ast.Name | ast.Dict | ast.Lambda):
+            yield {call.args[-1]: None}
+
+
 def drop_annotations(tree: ast.Module) -> Iterator[Changes]:
     changes: Changes = {f.returns: None for f in walk(tree, ast.FunctionDef) if f.returns}
     for node in walk(tree, ast.AnnAssign):

@@ -1,18 +1,21 @@
 """Makes a reporter's script one that plain Python can run alone, and that ends in its failure."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator
 
 from workers.minimize.script.sweep import mend
 from workers.model.case import Program
 from workers.model.observation import Comparison, Observation
-from workers.source.nodes import binding, callee, is_decorated, loads, walk
+from workers.source.names import undefined_names
+from workers.source.nodes import binding, blocks, callee, is_decorated, is_tvmscript, loads, walk
 from workers.source.parsing import expression, statements
 from workers.source.tree import Changes, rewrite, unparse
 
 _EXPECTED = re.compile(r"(^|_)(expect(ed)?|want(ed)?|ref(erence)?|gold(en)?|desired|truth)(_|$)")
 OUTPUT_CHECK = "prints what was reported"
+_IMPORTS = ast.Import | ast.ImportFrom
 _LOOSE = "rtol=1e-3, atol=1e-3"
 
 
@@ -33,7 +36,48 @@ def standalone(program: Program, observation: Observation) -> Iterator[str]:
             bodies: Changes = {
                 guard: guard.body + guard.orelse + guard.finalbody for guard in group
             }
-            yield unparse(_self_contained(rewrite(tree, asserted | bodies), program))
+            for unreached in _endings(program, tree, observation):
+                changes = asserted | bodies | dict.fromkeys(unreached)
+                yield unparse(_self_contained(rewrite(tree, changes), program))
+
+
+def _endings(program: Program, tree: ast.Module, seen: Observation) -> list[list[ast.stmt]]:
+    """Statements to leave out: none; or those after the failure, which may never have worked."""
+    lines = [raised.line for raised in seen.raised if raised.line and not raised.caught]
+    reached = max([0, *lines, *(comparison.line for comparison in seen.comparisons)])
+    undefined = undefined_names(program.source)
+    functions = [f for f in walk(tree, ast.FunctionDef) if any(_holds(f, line) for line in lines)]
+    callers = {function.name for function in functions}
+    later: list[ast.stmt] = []
+    broken: list[ast.stmt] = []
+    for owner, block in blocks(tree):
+        if is_tvmscript(owner):
+            continue
+        for position, statement in enumerate(block):
+            is_simple = not hasattr(statement, "body")
+            names = {name.id for name in walk(statement, ast.Name)}
+            is_failing = any(_holds(statement, line) for line in lines) or names & callers
+            if is_failing and not isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                later += block[position + 1 :]
+            elif is_simple and statement.lineno > reached and names & undefined:
+                broken += block[position:]
+    return [[], *filter(None, (broken, later + broken if later else []))]
+
+
+def _holds(statement: ast.stmt, line: int) -> bool:
+    return statement.lineno <= line <= (statement.end_lineno or 0)
+
+
+def expecting_refusal(source: str, error_type: str) -> str:
+    """For the regression test of a bug whose fix is that TVM rejects the input."""
+    tree = ast.parse(source)
+    imports = [s for s in tree.body if isinstance(s, _IMPORTS)]
+    # TVM's own classes move between releases, and all derive from this one.
+    expected = error_type if hasattr(builtins, error_type) else "RuntimeError"
+    pytest, guard = statements(f"import pytest\nwith pytest.raises({expected}): pass")
+    assert isinstance(guard, ast.With)
+    guard.body = [statement for statement in tree.body if statement not in imports]
+    return unparse(ast.Module([*imports, pytest, guard], []))
 
 
 def asserting_other_output(program: Program, wrong_lines: list[str]) -> Iterator[str]:
@@ -60,7 +104,7 @@ def _printed_text(arguments: list[ast.expr]) -> str:
 
 
 def _only_imports(guard: ast.Try) -> bool:
-    return all(isinstance(line, ast.Import | ast.ImportFrom) for line in guard.body)
+    return all(isinstance(line, _IMPORTS) for line in guard.body)
 
 
 def _assertions(tree: ast.Module, comparison: Comparison) -> Iterator[Changes]:
@@ -74,7 +118,7 @@ def _assertions(tree: ast.Module, comparison: Comparison) -> Iterator[Changes]:
             check = f"np.testing.assert_allclose({actual[0]}, {expected[0]}, {_LOOSE})"
             yield {tree.body[-1]: [tree.body[-1], *numpy, *statements(check)]}
         return
-    around = [s for s in walk(tree, ast.stmt) if s.lineno <= comparison.line <= (s.end_lineno or 0)]
+    around = [s for s in walk(tree, ast.stmt) if _holds(s, comparison.line)]
     for statement in around[::-1] if comparison.against == "script" else ():
         head = getattr(statement, "test", statement)
         for node in walk(head, ast.expr) if not hasattr(head, "body") else ():
@@ -114,7 +158,7 @@ def _self_contained(tree: ast.Module, program: Program) -> ast.Module:
                 s for s in statement.body if not any(r in _code(s) for r in runners)
             ]
     tree = mend(rewrite(tree, changes))
-    tree = _calling_its_tests(tree)
+    tree = _imports_first(_calling_its_tests(tree))
 
     setup = [f"os.environ[{name!r}] = {value!r}" for name, value in program.env.items()]
     setup = ["import os", *setup] if setup else []
@@ -125,6 +169,22 @@ def _self_contained(tree: ast.Module, program: Program) -> ast.Module:
         setup += ["import sys", f"sys.argv[1:] = {ast.unparse(argv)}"]
     futures = sum(getattr(statement, "module", "") == "__future__" for statement in tree.body)
     tree.body[futures:futures] = statements("\n".join(setup))
+    return tree
+
+
+def _imports_first(tree: ast.Module) -> ast.Module:
+    """TVM's imports leave the functions, unless the script prepares for them."""
+    if re.search(r"\b(environ|sys\.path)\b", _code(tree)):
+        return tree
+    inner = [
+        statement
+        for function in walk(tree, ast.FunctionDef)
+        for statement in function.body
+        if re.match(r"(import|from) (tvm|numpy)\b", _code(statement))
+    ]
+    tree = rewrite(tree, dict.fromkeys(inner))
+    at = sum(getattr(statement, "module", "") == "__future__" for statement in tree.body)
+    tree.body[at:at] = {_code(s): s for s in inner}.values()
     return tree
 
 
