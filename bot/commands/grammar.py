@@ -20,6 +20,13 @@ class Action(StrEnum):
     HELP = "help"
 
 
+class Posted(Value):
+    """A comment of the thread that may hold a reproduction."""
+
+    author: str
+    body: str
+
+
 class Command(Value):
     action: Action
     versions: tuple[str, ...] = ()
@@ -31,6 +38,10 @@ class Command(Value):
     reason: str = ""
     replacement: str = ""
     """The rest of the comment, where it holds code or a link to run in place of the report's."""
+    comment: int | None = None
+    """The id of a comment whose script is to run in place of the report's."""
+    posted: tuple[Posted, ...] = ()
+    """From the thread, newest first: that comment, or else the ones to fall back on."""
 
 
 class Malformed(Value):
@@ -50,8 +61,9 @@ class Usage(NamedTuple):
 
 USAGE = {
     Action.RUN: Usage(
-        "/repro [versions=A,B] [targets=A,B]",
-        "Run it again. A code block or link in the same comment replaces the script or model.",
+        "/repro [versions=A,B] [targets=A,B] [COMMENT_URL]",
+        "Run it again. A code block or link in the same comment, or in the comment at that URL, "
+        "replaces the script or model.",
         ("versions", "targets"),
     ),
     Action.BISECT: Usage(

@@ -16,6 +16,7 @@ MOST_VALUES = 16
 LONGEST_LINE = 1000
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 _START = re.compile(rf"\s*(/repro|{'|'.join(ALIASES)})(?:\s+|$)", re.IGNORECASE | re.ASCII)
+_COMMENT_URL = re.compile(r"(?:^|\s)<?https?://\S+#issuecomment-([0-9]{1,18})>?(?=\s|$)", re.I)
 _VERSION = re.compile(r"[0-9][0-9a-z.+]{0,39}")
 _TARGET = re.compile(r"[a-z][a-z0-9_ =.+-]{0,199}")
 _CONTAINER = re.compile(r"<(/?)(?:details|blockquote|pre|code|div|table|sub|sup|kbd|a)[\s>]", re.I)
@@ -81,7 +82,7 @@ def _command(name: str, arguments: str) -> Command | Malformed:
     first, rest = [*arguments.split(maxsplit=1), "", ""][:2]
     if name not in ALIASES and first.lower() in USAGE:
         action, arguments = Action(first.lower()), rest
-    elif name not in ALIASES and first and "=" not in arguments:
+    elif name not in ALIASES and first and "=" not in arguments and not _COMMENT_URL.match(first):
         guesses = difflib.get_close_matches(first.lower()[:40], list(USAGE), n=1)
         form = USAGE[Action(guesses[0]) if guesses else Action.RUN].form
         return Malformed(cause=f"{_quoted(first)} is not a command; see `/repro help`.", form=form)
@@ -102,6 +103,8 @@ def _arguments(action: Action, text: str) -> dict[str, object]:
         if not (change := change_named(re.sub(r"^#\s+", "#", text))):
             raise _Mistake(f"{_quoted(text)} is neither a pull request of TVM's nor `main`.")
         return {"change": change}
+    if action == Action.RUN and (url := _COMMENT_URL.search(text)):
+        return {"comment": int(url[1]), **_options(action, text.replace(url[0], " ", 1))}
     return _options(action, text)
 
 

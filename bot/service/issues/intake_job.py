@@ -1,6 +1,6 @@
 """The intake job: download what the report links to, and start a run if the Case is new."""
 
-from bot.commands import Action
+from bot.commands import Action, Command
 from bot.downloads import Downloader
 from bot.downloads.limits import Unavailable
 from bot.intake import Report, read_report
@@ -49,10 +49,12 @@ def read(job: Job, store: Store, settings: Settings) -> None:
     unchanged = fingerprint == before.fingerprint
     if unchanged and not command:
         return
-    # A replacement lasts until the reporter changes their own case.
-    replacement = (command and command.replacement) or (before.replacement if unchanged else "")
+    replacement, posted_by = _replacement(command, case, before.findings is not None, downloader)
+    if not replacement and unchanged and before.replacement:
+        # A replacement lasts until the reporter changes their own case.
+        replacement, posted_by = before.replacement, before.case.posted_by if before.case else ""
     if replacement:
-        case = case_with(replacement)
+        case = case_with(replacement).but(posted_by=posted_by)
     if command:
         case = case.but(
             is_bug_report=True,
@@ -75,3 +77,23 @@ def read(job: Job, store: Store, settings: Settings) -> None:
             command_id=job.command_id,
             charged_to=None if command else row.author,
         )
+
+
+def _replacement(
+    command: Command | None, own: Case, was_tried: bool, downloader: Downloader
+) -> tuple[str, str]:
+    """The text to take the script or model from, and who posted it if it is from the thread."""
+    if not command:
+        return "", ""
+    if command.comment:
+        [post] = command.posted
+        return f"{post.body}\n\n{command.replacement}", post.author
+    if not command.replacement and (was_tried or not _has_script(own)):
+        for post in command.posted:
+            if _has_script(read_report(Report("", "", replacement=post.body), downloader)):
+                return post.body, post.author
+    return command.replacement, ""
+
+
+def _has_script(case: Case) -> bool:
+    return any(program.origin == "report" for program in case.programs)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from bot import commands
 from bot.commands import Action, Command, Malformed
-from bot.commands.grammar import USAGE
+from bot.commands.grammar import USAGE, Posted
 from bot.github.client import GitHub
 from bot.github.errors import Forbidden, RateLimited
 from bot.github.values import Comment, Issue
@@ -19,6 +19,7 @@ from bot.settings import Settings
 from bot.store import Investigation, Store, investigations, jobs, marks
 from bot.store.tables import HandledCommand
 from workers.errors import BadInput, Fault
+from workers.model.findings import Verdict
 from workers.model.order import Stage
 from workers.versions.catalog import Catalog
 
@@ -33,7 +34,10 @@ ROLES_HIDDEN = (
 OVER_QUOTA = "You have used today's {} re-runs. A maintainer can still run it."
 HELD_BACK = "A maintainer has muted or retracted this, so only a maintainer can run it again."
 RETRACTED = "The finding here was retracted. `/repro` makes a new one."
+NO_SUCH_COMMENT = "That URL is not of a comment that a person wrote on this issue."
 CANCELLED = "That was cancelled before it ended."
+MOST_POSTS = 10
+_UNDECIDED = (Verdict.NEEDS_INFO, Verdict.NOT_A_BUG_REPORT)
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,10 @@ def new_commands(
     # After a restore, the thread remembers commands that the database has forgotten.
     fresh = [pair for pair in fresh if not has_reply(comments, github.login, pair[0].id)]
     roles = {login: _standing(github, issue, login) for login in {c.author for c, _ in fresh}}
-    return [Request(c, _checked(command, settings), *roles[c.author]) for c, command in fresh]
+    return [
+        Request(c, _with_posts(_checked(command, settings), c, issue, comments), *roles[c.author])
+        for c, command in fresh
+    ]
 
 
 def _standing(github: GitHub, issue: Issue, login: str) -> tuple[bool | None, str]:
@@ -96,6 +103,23 @@ def _checked(command: Command | Malformed, settings: Settings) -> Command | Malf
         except BadInput as error:
             return Malformed(cause=str(error), form=USAGE[command.action].form)
     return command
+
+
+def _with_posts(
+    command: Command | Malformed, given_in: Comment, issue: Issue, thread: list[Comment]
+) -> Command | Malformed:
+    """With the comment that it names, or else the latest ones in which others posted code."""
+    if isinstance(command, Malformed) or command.action != Action.RUN:
+        return command
+    people = [each for each in reversed(thread) if each.author and not each.by_bot]
+    if command.comment:
+        chosen = [each for each in people if each.id == command.comment]
+        if not chosen:
+            return Malformed(cause=NO_SUCH_COMMENT, form=USAGE[command.action].form)
+    else:
+        others = (each for each in people if each.author != issue.author and each.id < given_in.id)
+        chosen = [each for each in others if "import" in each.body][:MOST_POSTS]
+    return command.but(posted=tuple(Posted(author=c.author, body=c.body) for c in chosen))
 
 
 @dataclass
@@ -163,6 +187,9 @@ class CommandHandler:
     def _start(self, command: Command) -> None:
         session, row, comment_id = self.session, self.row, self.request.comment.id
         row.public = True
+        decided = row.findings and row.findings.verdict not in _UNDECIDED
+        if not command.comment and (decided or not self.request.by_maintainer):
+            command = command.but(posted=())
         unsettled = not row.findings or jobs.unfinished(session, row, [jobs.INTAKE, Stage.MATRIX])
         if command.action == Action.RUN or unsettled:
             runs.read(session, row, self.text.but(command=command), comment_id)

@@ -13,6 +13,10 @@ VALID = {
     "/repro bisect good=0.25.0 bad=0.27.0.post1": Command(
         action="bisect", good="0.25.0", bad="0.27.0.post1"
     ),
+    "/repro https://github.com/o/r/issues/1#issuecomment-77": Command(action="run", comment=77),
+    "/repro targets=cuda https://github.com/o/r/issues/1#issuecomment-77": Command(
+        action="run", comment=77, targets=("cuda",)
+    ),
     "/bisect": Command(action="bisect"),
     "/bisect bad=0.26.0rc0": Command(action="bisect", bad="0.26.0rc0"),
     "/repro minimize": Command(action="minimize"),

@@ -124,6 +124,26 @@ def test_repro_with_options_and_a_replacement(stack, command, answered):
     assert reply in stack.comment(answered).body
 
 
+def test_a_maintainers_repro_takes_the_latest_script_in_the_thread(
+    stack, github, command, answered
+):
+    first = github.comment(answered, f"```python\n{reports.PASSES}  # first\n```", "early")
+    github.comment(answered, f"```python\n{reports.PASSES}  # latest\n```", "helper")
+    github.comment(answered, "This is important to me too.", "passer-by")
+    assert "More information" in command(answered, "/repro", "reporter")[1][0]
+    url = f"https://github.com/example/tvm/issues/{answered}#issuecomment-{first.id}"
+    for text, script, author in [
+        ("/repro versions=0.26.0", "# latest", "`helper`"),
+        (f"/repro {url} versions=0.26.0", "# first", "`early`"),
+        ("/repro versions=0.26.0", "# first", "`early`"),
+    ]:
+        command(answered, text)
+        assert script in stack.investigation(answered).findings.program.source
+        assert f"the reproduction that {author} posted" in stack.comment(answered).body
+    reactions, (reply,) = command(answered, f"/repro {url}0")
+    assert (reactions, "not of a comment" in reply) == (["confused"], True)
+
+
 def test_a_question_gets_silence_and_an_empty_report_an_answer(stack, github):
     question = github.open_issue("[Feature Request] Support more operators", "It would be nice.")
     empty = github.open_issue("[Bug] It crashes", None)
