@@ -30,7 +30,9 @@ def read_report(report: Report, downloader: Downloader) -> Case:
     title = straighten(tidy(report.title)).strip()
     text = straighten(tidy("\n".join([title, report.body, *report.comments])[:MAX_TEXT]))
     prose = "\n".join(document.prose)
-    symptom = read_symptom(title, prose, document.outputs + document.printed_modules())
+    symptom = read_symptom(
+        title, prose, document.outputs, document.printed_modules() + document.generated
+    )
     case = _case(title, text, symptom, document, attachments)
     has_case = bool(case.programs or document.pieces or attachments.failures or case.readings)
     if report.replacement or is_bug_report(title, prose, symptom, has_case):

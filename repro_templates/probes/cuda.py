@@ -1,5 +1,6 @@
 """Compiles CUDA kernels with NVRTC, which needs no GPU. Without one, TVM only writes source."""
 
+import contextlib
 import os
 import re
 import sys
@@ -44,7 +45,10 @@ def _compiles(source: str, target: Any) -> bool:
 def install(recorder: Recorder, present: list[str]) -> None:
     def check(compiled: Compiled) -> None:
         if compat.kind_of(compiled.target) == "cuda":
-            done = [_compiles(source, compiled.target) for source in _sources(compiled.result)]
+            sources = []
+            with contextlib.suppress(Exception):  # our own slip must not pass for TVM's
+                sources = list(_sources(compiled.result))
+            done = [_compiles(source, compiled.target) for source in sources]
             if not done or not all(done):
                 recorder.emit("unchecked_kernel", True)
 

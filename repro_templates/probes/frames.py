@@ -13,7 +13,9 @@ _NATIVE = re.compile(r"(?:^|/)((?:src|include)/.*\.(?:cc|h|cpp|cu))$")
 _PRINTED = re.compile(r'File "([^"\n]*)", line (\d+)(?:,? in (.*))?')
 _NUMBERED = re.compile(r"^\s+\d+: (.*tvm::.*)", re.MULTILINE)
 _INSTALLED = re.compile(r"(?<![\w.+/-])/[\w.+/-]{1,300}/site-packages/")
-_WORKING_FOLDER = re.compile(r"/\w+/trial/case/")
+_WORKING_FOLDER = re.compile(
+    r"/\w+/trial/case/|(?<![\w.+/-])/[\w.+/-]{1,300}/environments/[\w.+-]+/"
+)
 SCHEDULE_DUMP = re.compile(r"(?s)\s*The IR with diagnostic is:(?:.*Error message:|.*)")
 """A ScheduleError prints the whole module between the primitive's name and what is wrong."""
 KEPT_FRAMES = 40

@@ -19,6 +19,7 @@ KEPT_MESSAGE = 8000
 KEPT_REPLAYS = 8
 _COUNTED_STEPS = 1000
 _CHECKS = ("AssertionError", "Failed")
+_COMPILER_WARNING = re.compile(r"(?m)^(\S+\(\d+\): warning |Remark: ).*\n([ \t].*\n|\n)*")
 _STATES = ("probes", "flaw")
 """Fields that may return to an earlier value, so a repeated line is not dropped."""
 
@@ -236,4 +237,5 @@ def _text(error: BaseException) -> tuple[str, str]:
         text = re.sub(r"\A(?:Traceback.*\n|[ \t].*\n)+", "", text)
         if named := re.match(r"(\w+Error): ", text):
             kind, text = named[1], text[named.end() :]
+    text = _COMPILER_WARNING.sub("", text)
     return kind, frames.SCHEDULE_DUMP.sub("", text).removeprefix(f"{kind}: ")

@@ -24,6 +24,7 @@ _NO_HARDWARE = re.compile(
     r"Device API \w+ is not enabled|target\.build\.\w+ is not enabled|[Nn]o CUDA|CUDA driver"
     r"|cudaErrorNoDevice|libcuda|nvcc|nvrtc|Cannot find (cuda|CUDA)|no NVIDIA driver"
     r"|not compiled with CUDA|cuda.bindings|CUDA_ERROR_NO_DEVICE|cannot open source file"
+    r"|CUDA runtime is not linked|no kernel image is available|NO_BINARY_FOR_GPU|UNSUPPORTED_PTX"
 )
 _REJECTED_KERNEL = re.compile(r"\.cu\(\d+\): error")
 _TUNING = re.compile(r"meta_schedule|autotvm|auto_scheduler")

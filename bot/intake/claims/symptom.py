@@ -1,6 +1,7 @@
 """The hard tokens of a report: errors, signals, backtraces and output. No adjective counts."""
 
 import re
+from collections.abc import Sequence
 
 from bot.intake.claims.errors import (
     CLASS,
@@ -36,7 +37,9 @@ _DENIED = re.compile(
 )
 
 
-def read_symptom(title: str, prose: str, outputs: list[Output]) -> Symptom:
+def read_symptom(
+    title: str, prose: str, outputs: list[Output], generated: Sequence[Output] = ()
+) -> Symptom:
     log = "\n".join(output.text for output in outputs)
     words = _DENIED.sub("", f"{prose}\n\n{title}")
     pasted = [error for output in outputs for error in errors_in(output.text)]
@@ -47,6 +50,7 @@ def read_symptom(title: str, prose: str, outputs: list[Output]) -> Symptom:
     error_type = next((error.type for error in errors if error.type), next(named, None))
     phrases = [e for output in outputs for e in caught_errors(output.lead, output.text)]
     printed = [output.text for output in outputs if _was_printed(output)]
+    printed += [output.text for output in generated]
     return Symptom(
         from_report=True,
         kind=Kind.CRASH if signal else _kind(errors, error_type, log),

@@ -12,6 +12,7 @@ from bot.intake.text.pasting import as_python
 _PYTHON_TAGS = ("python", "py", "python3", "py3", "ipython", "pycon")
 _SHELL_TAGS = ("bash", "sh", "shell", "zsh", "console")
 _OTHER_CODE_TAGS = ("c", "cc", "cpp", "c++", "cuda", "cu", "cmake", "diff", "patch", "rust", "java")
+_GENERATED_TAGS = ("c", "cc", "cpp", "c++", "cuda", "cu")
 _HEADING = re.compile(
     r"#{2,6} +(.*)|\*\*([^*]{3,40})\*\*:?$|((?:Expected|Actual|Observed)\b[\w ]{0,12}):.*"
     r"|(Environment|Steps to reproduce|Triage|(?:Expected|Actual) behaviou?r):?$",
@@ -58,6 +59,8 @@ class Document:
     pieces: list[Piece] = field(default_factory=list)
     relay: list[str] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
+    generated: list[Output] = field(default_factory=list)
+    """C or CUDA, which may be what a script prints. It is no log, whatever strings it holds."""
     prose: list[str] = field(default_factory=list)
     """Lines, but for those that say what should have happened."""
     links: dict[str, None] = field(default_factory=dict)
@@ -76,6 +79,8 @@ class Document:
                 self._read_unfenced(straighten(block.text))
             elif block.language not in _OTHER_CODE_TAGS or _is_mistagged(block.text):
                 self._read_fenced(textwrap.dedent(block.text).strip("\n"), block.language)
+            elif block.language in _GENERATED_TAGS and not self._expecting():
+                self.generated.append(Output(straighten(block.text).strip("\n"), self._lead()))
 
     def printed_modules(self) -> list[Output]:
         """IR that is shown as what a script gives, rather than as its input."""

@@ -5,7 +5,11 @@ import pytest
 from workers.engine import investigate
 from workers.errors import BadInput
 from workers.judge.messages import alike
+from workers.matrix.explain import version_notes
+from workers.matrix.learning import own_release
 from workers.model.case import Case, Program, Symptom
+from workers.model.findings import Run
+from workers.reasons.matrix import Note, Why
 
 FAILS = "tvm.tirx.floormod(tvm.tirx.const(1), tvm.tirx.const(0))"
 ERROR = Symptom(kind="exception", messages=("Divide by zero",))
@@ -143,10 +147,42 @@ def model_template(graph):
     [
         ("g (int64[8] i) => (float[8] y) <float[1] t = {7}> { y = Gather(t, i) }", "passed", "the"),
         ("g (int32[8] x) => (int32[8] y) { y = Div(x, x) }", "passed", "the result is right"),
-        ("g (double[8] x) => (double[8] y) { y = Erf(x) }", "inconclusive", "There is no refer"),
+        ("g (double[8] x) => (double[8] y) { y = Erf(x) }", "passed", "the result is right"),
     ],
 )
-def test_a_model_gets_inputs_it_can_take_or_has_no_reference(settings, graph, outcome, summary):
+def test_a_model_gets_inputs_that_it_can_take_and_a_reference(settings, graph, outcome, summary):
     case = Case(programs=(model_template(graph),), versions=("0.26.0",))
     [run] = investigate(case, settings, bisect=False, minimize=False).runs
     assert (run.outcome, run.summary[: len(summary)]) == (outcome, summary)
+
+
+def test_0_27_is_its_post_release_and_a_source_build_has_no_age():
+    assert own_release(["0.26.0", "0.27.0.post1"], "0.27") == "0.27.0.post1"
+    assert own_release(["0.26.0", "0.27.0.post1"], "0.27.dev0") is None
+    runs = [Run(version="0.26.0", target="llvm", outcome="passed")]
+    assert version_notes(Case(reported_version="main"), runs, None) == [Note.FROM_SOURCE()]
+
+
+def test_a_guess_of_ours_that_passes_refutes_nothing(settings):
+    driver = Program(source=KERNEL.format(size=8), origin="driver", description="a stand-in")
+    claim = ERROR.but(from_report=True)
+    findings = investigate(Case(programs=(driver,), versions=("0.26.0",), symptom=claim), settings)
+    assert findings.verdict == "needs-info"
+    assert Why.OUR_GUESS_PASSES.matches(findings.reasons[0])
+
+
+def test_a_request_is_answered_only_with_news(settings):
+    fields = {"is_bug_report": False, "versions": ("0.26.0",), "symptom": Symptom(from_report=True)}
+    sources = ("import tvm\ntvm.wished_for()", f"import tvm\n{FAILS}")
+    verdicts = [survey(settings, source, **fields).verdict for source in sources]
+    assert verdicts == ["not-a-bug-report", "present"]
+
+
+def test_the_scripts_own_timings_show_slowness_that_all_releases_share(settings):
+    source = "import time, tvm\ntvm.cpu()\ntime.time()\nprint('fused 50 ms, plain 2 ms')"
+    findings = survey(
+        settings, source, symptom=Symptom(output="fused 90 ms, plain 3 ms", from_report=True)
+    )
+    assert findings.verdict == "present"
+    assert "is 25.00×" in findings.runs[0].summary
+    assert Note.EQUALLY_SLOW.matches(findings.notes[0])
