@@ -14,6 +14,9 @@ TARGET_KINDS = (*CPU_KINDS, *DEVICE_KINDS)
 KIND_ALIASES = {"gpu": "cuda", "nvptx": "cuda", "nvidia": "cuda", "cl": "opencl", "apple": "metal"}
 """Older names of devices, and the vendors that begin a tag such as `nvidia/nvidia-a100`."""
 
+DEFAULT_CUDA_ARCH = "sm_80"
+"""For a worker with no GPU to ask."""
+
 TIR_HOMES = ("s_tir", "tirx", "tir")
 PASS_HOMES = ("relax", "relay", *TIR_HOMES)
 """The packages of `tvm` that have a `transform`, in any release."""

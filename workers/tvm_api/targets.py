@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from pydantic import JsonValue
 
-from repro_templates.compat import TARGET_KINDS
+from repro_templates.compat import DEFAULT_CUDA_ARCH, TARGET_KINDS
 from workers.errors import BadInput
 
 KINDS = TARGET_KINDS
@@ -13,7 +13,6 @@ CROSS = {
     "riscv64": "llvm -mtriple=riscv64-linux-gnu -mabi=lp64d -mattr=+64bit,+m,+f,+d",
     "wasm32": "llvm -mtriple=wasm32-unknown-unknown-wasm",
 }
-DEFAULT_CUDA_ARCH = "sm_80"
 _LISTS = ("mattr", "keys", "libs", "cl-opt")
 
 
