@@ -124,6 +124,10 @@ def of_error(raised: Raised, observation: Observation) -> Failure:
         printed = re.findall(
             r"^error: (.*?)(?=^\s*-->|^note:|\Z)", _output(observation), re.M | re.S
         )
+        # Relay marks none of its own. It repeats for each later call that it could not type it.
+        said = re.split(r"(?m)^(?:note: run with|Traceback )", observation.stderr)[0]
+        lines = re.findall(r"(?m)^(?![\s\[/]|The type inference pass|This usually occurs).+", said)
+        printed = printed or list(dict.fromkeys(lines))[-10:]
         message, place = "\n".join(printed) or message, ""
     signature = Signature(
         kind=Kind.EXCEPTION,
