@@ -21,8 +21,10 @@ from workers.reasons.versions import Placed
 from workers.settings import WorkerSettings
 
 VERSION_FILE = "tvm/_version.py"
+_LIBRARY = "/libtvm_runtime.so"
 _COMMIT_ID = re.compile(r"""commit_id = ['"]g?([0-9a-f]{7,40})""")
 _COMMIT_TIME = re.compile(rb"GIT_COMMIT_TIME\0(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]\d{4})\0")
+_HASH = re.compile(rb"(?<=\0)[0-9a-f]{40}(?=\0)")
 _DESCRIBED = re.compile(r"v(\S+)-(\d+)-g([0-9a-f]+)")
 
 
@@ -34,9 +36,10 @@ class Place(NamedTuple):
 
 
 class _Origin(NamedTuple):
-    commit: str | None
-    committed: datetime | None
-    built: datetime
+    commits: list[str]
+    """Hashes that may be its commit. A library can also hold those of other projects."""
+    date: datetime
+    """Of its commit if it says so, else of the build."""
 
 
 def stated_version(wheel: Path) -> Version:
@@ -56,10 +59,10 @@ def named_commit(version_file: str) -> str | None:
 def place(wheel: Path, settings: WorkerSettings, uploads: Mapping[Version, datetime]) -> Place:
     """By its commit; else by its date, if that belies its name; else by its name."""
     stated, origin = stated_version(wheel), _origin(wheel)
-    if origin.commit or origin.committed:
+    if origin.commits:
         if found := _in_history(wheel, origin, settings):
             return found
-        date = origin.committed or origin.built
+        date = origin.date
         newest = max((version for version, at in uploads.items() if at < date), default=stated)
         if stated.is_devrelease and stated < newest:
             version = f"{newest.major}.{newest.minor + 1}.dev0+{date:%Y%m%d}"
@@ -69,18 +72,18 @@ def place(wheel: Path, settings: WorkerSettings, uploads: Mapping[Version, datet
 
 
 def _origin(wheel: Path) -> _Origin:
-    """Newer builds name their commit in Python; older ones keep its time in their library."""
+    """Newer builds name their commit in Python; older ones keep it in their library."""
     try:
         with zipfile.ZipFile(wheel) as archive:
             files = {info.filename: info for info in archive.infolist()}
             built = datetime(*max(info.date_time for info in files.values()), tzinfo=UTC)
             text = archive.read(VERSION_FILE) if VERSION_FILE in files else b""
             if commit := named_commit(text.decode(errors="replace")):
-                return _Origin(commit, None, built)
-            for name in (name for name in files if name.endswith("/libtvm_runtime.so")):
-                if time := _COMMIT_TIME.search(archive.read(name)):
-                    return _Origin(None, datetime.fromisoformat(time[1].decode()), built)
-            return _Origin(None, None, built)
+                return _Origin([commit], built)
+            library = b"".join(archive.read(name) for name in files if name.endswith(_LIBRARY))
+            time = _COMMIT_TIME.search(library)
+            date = datetime.fromisoformat(time[1].decode()) if time else built
+            return _Origin([found.decode() for found in _HASH.findall(library)], date)
     except (zipfile.BadZipFile, ValueError):
         raise BadInput(f"TVM_REPRO_WHEELS names {wheel}, which is damaged.") from None
 
@@ -89,11 +92,7 @@ def _in_history(wheel: Path, origin: _Origin, settings: WorkerSettings) -> Place
 
     with suppress(NoHistory):
         history = open_history(settings)
-        commit = origin.commit and history.resolve(origin.commit)
-        if origin.committed:
-            at = int(origin.committed.timestamp())
-            commit = history.read("rev-list", f"--since={at}", f"--until={at}", history.main())[:40]
-        if not commit:
+        if not (commit := next(filter(None, map(history.resolve, origin.commits)), None)):
             return None
         described = history.read("describe", "--tags", "--long", "--match=v[0-9]*", commit)
         if parts := _DESCRIBED.fullmatch(described.strip()):

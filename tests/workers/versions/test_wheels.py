@@ -1,4 +1,3 @@
-import os
 import subprocess
 
 import pytest
@@ -9,18 +8,17 @@ from workers.versions.catalog import Catalog
 
 @pytest.fixture
 def history(tmp_path):
-    """Four commits on main, a day apart, with TVM's kinds of tag."""
+    """Four commits on main, with TVM's kinds of tag."""
     commits = []
 
-    def git(*arguments, day=1):
-        env = os.environ | {"GIT_COMMITTER_DATE": f"2026-07-0{day} 10:00:00 -0500"}
+    def git(*arguments):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
         command = ["git", "-C", tmp_path, *who, *arguments]
-        return subprocess.check_output(command, env=env, text=True).strip()
+        return subprocess.check_output(command, text=True).strip()
 
     git("init", "-q", "-b", "main")
-    for day in range(1, 5):
-        git("commit", "-q", "--allow-empty", "-m", "change", day=day)
+    for _ in range(4):
+        git("commit", "-q", "--allow-empty", "-m", "change")
         commits.append(git("rev-parse", "HEAD"))
     git("tag", "v0.26.dev0", commits[0])
     git("tag", "v0.26.0", commits[3])
@@ -42,7 +40,7 @@ def naming(commit):
 
 @pytest.mark.parametrize("layout", ["new", "old"])
 def test_a_nightly_stands_where_its_commit_does(catalog, history, layout):
-    library = {"tvm/libtvm_runtime.so": "\0GIT_COMMIT_TIME\0002026-07-03 10:00:00 -0500\0"}
+    library = {"tvm/libtvm_runtime.so": "\0".join(["", "e" * 40, history[2], ""])}
     known = catalog(naming(history[2]) if layout == "new" else library)
     *_, before, nightly, after = known.default_matrix()
     assert (before.version, after.version) == ("0.25.0", "0.26.0")
