@@ -71,6 +71,12 @@ def wrong_values(observation: Observation) -> str | None:
     return wrong[-1] if wrong else None
 
 
+def has_reference(observation: Observation) -> bool:
+    """Whether a model's own runtime was asked, and would be again of an edited model."""
+    own = ("script", "printed", "unoptimized")
+    return any(comparison.against not in own for comparison in observation.comparisons)
+
+
 def _statement(message: str, names: Collection[str]) -> list[str]:
     """What the message says, without the program that it quotes."""
     head = _PRINTED_IR.split(message, maxsplit=1)[0]

@@ -85,17 +85,16 @@ class Problem:
         """Take this one if it is smaller, however late."""
         self._first(enumerate([candidate]), self.best)
 
-    def improve(self, propose: Pass, *, restart: bool = False, sound: bool = False) -> bool:
+    def improve(self, propose: Pass, *, restart: bool = False) -> bool:
         """Take what the pass proposes while that is smaller. Says whether anything was.
 
         After a success the pass goes on from the same place in its list, unless it is to restart.
-        A sound pass cannot make a right result wrong, so the judge's word is enough for it.
         """
         position, improved = 0, False
         while True:
             ideas = itertools.islice(enumerate(propose(self.best.candidate)), position, None)
             ways = ((i, way) for i, idea in ideas for way in idea)
-            found = self._first(itertools.takewhile(self._has_time, ways), self.best, sound)
+            found = self._first(itertools.takewhile(self._has_time, ways), self.best)
             if found is None:
                 return improved
             position, improved = 0 if restart else found, True
@@ -104,17 +103,13 @@ class Problem:
         self.ran_out = time.monotonic() > self.deadline
         return not self.ran_out
 
-    def _first(
-        self, numbered: Iterator[tuple[int, Candidate]], base: Shown | None, sound: bool = False
-    ) -> int | None:
+    def _first(self, numbered: Iterator[tuple[int, Candidate]], base: Shown | None) -> int | None:
         """Tries several at once, yet accepts them in order, so the result does not vary."""
         waiting = self._worth_trying(numbered, base)
         running: deque[tuple[int, Future[Shown | None]]] = deque()
         while True:
             for position, candidate in waiting:
-                running.append(
-                    (position, self._pool.submit(self.show, candidate, None if sound else base))
-                )
+                running.append((position, self._pool.submit(self.show, candidate, base)))
                 if candidate.is_kept or len(running) >= self.lab.parallelism:
                     break
             if not running:

@@ -3,6 +3,9 @@
 import ast
 from collections.abc import Mapping
 from itertools import accumulate
+from typing import TypeVar
+
+Placed = TypeVar("Placed", bound=ast.expr | ast.stmt)
 
 
 class Edits:
@@ -40,7 +43,7 @@ class Edits:
         return b"".join([*pieces, self._text[done:]]).decode()
 
 
-def replaced(source: str, texts: Mapping[ast.expr, str] | Mapping[ast.stmt, str]) -> str:
+def replaced(source: str, texts: Mapping[Placed, str]) -> str:
     """The nodes are those of the source's own tree."""
     edits = Edits(source)
     for node, text in texts.items():

@@ -1,6 +1,9 @@
 """Which file of TVM's `tests/python` tests which part of TVM."""
 
 import re
+from collections.abc import Sequence
+from itertools import product
+from pathlib import PurePosixPath
 
 PASS_FILES = {
     "relax": "relax/test_transform_{}.py",
@@ -88,6 +91,13 @@ _BY_SOURCE = (
         "codegen/test_target_codegen_{}.py",
     ),
 )
+# An operator that refuses its operands is at fault only if no pass gave them to it.
+_BY_OPERATOR = (
+    (r"src/relax/op/tensor/(\w+)\.cc", "relax/test_op_{}.py"),
+    (r"src/relax/op/nn/(convolution|pooling)\.cc", "relax/test_op_nn_{}.py"),
+    (r"src/relax/op/(nn|image|vision|ccl)/", "relax/test_op_{}.py"),
+    (r"src/relay/(op/|transforms/type_infer|analysis/type_solver)", "relay/test_type_infer.py"),
+)
 
 
 def file_for(template: str, name: str) -> str:
@@ -95,11 +105,10 @@ def file_for(template: str, name: str) -> str:
     return f"tests/python/{template.format(_STEMS.get(name, name))}"
 
 
-def tests_of(source_file: str) -> tuple[str, str] | None:
-    """For a file of TVM's that is one component: the component's name, and its tests."""
-    for pattern, template in _BY_SOURCE:
-        if found := re.search(pattern, source_file):
-            return found[1] or source_file.rpartition("/")[2].partition(".")[0], file_for(
-                template, found[1]
-            )
+def tests_of(files: Sequence[str]) -> tuple[str, str] | None:
+    """The component that a stack's files point to, and its tests. The innermost file comes last."""
+    for table, file in product((_BY_SOURCE, _BY_OPERATOR), files[::-1]):
+        for pattern, template in table:
+            if found := re.search(pattern, file):
+                return PurePosixPath(file).stem, file_for(template, found[1])
     return None

@@ -18,7 +18,8 @@ from workers.minimize.publish import writing
 from workers.minimize.publish.location import locate
 from workers.minimize.script import inlining, operators, python, relay, schedules, tvmscript
 from workers.minimize.script.children import in_one_process
-from workers.minimize.script.passes import SHORTENING, Rules, inside_checks, script_pass
+from workers.minimize.script.frozen import inside_checks, what_is_computed
+from workers.minimize.script.passes import SHORTENING, Rules, script_pass
 from workers.minimize.script.standalone import standalone
 from workers.minimize.script.templates import without_compat
 from workers.model.case import Program
@@ -292,6 +293,27 @@ def test_an_operator_leaves_the_module_and_the_pattern_together():
         return "R.tanh" in text and ("R.exp" in text) == ("relax.exp" in text)
 
     assert "exp" not in reduce(source, [operators.drop_operator], still_matches)
+
+
+def test_with_only_expected_values_to_go_by_the_computation_stays():
+    source = """
+        def check(fill):
+            x = relay.var("x")
+            y = relay.where(relay.isnan(x), fill, x)
+            y = relay.nn.avg_pool1d(y, ceil_mode=True)
+            unused = relay.exp(y)
+            mod = relay.transform.FoldConstant()(module_of(y))
+            mod = relay.transform.SimplifyExpr()(mod)
+            assert_allclose(run(mod), [1, fill])
+        for fill in (first, second):
+            check(fill)
+    """
+    edits = [python.drop_statements, python.unwrap, python.hoist, python.drop_keywords]
+    small = reduce(
+        source, edits, lambda s: "allclose" in s and s.count("check(") == 2, Rules(what_is_computed)
+    )
+    assert "relay.where(relay.isnan(x), fill, x)" in small and "ceil_mode=True" in small
+    assert not re.search("unused|transform|for ", small)
 
 
 WORK = "import os, sys\ndef work(code):\n    if code:\n        os._exit(code)\n"

@@ -47,7 +47,7 @@ def locate(
         or (importer if any("/frontend/" in frame.file for frame in frames) else None)
         # What is left of a minimal case is what the failure needs.
         or (None if compiles else _last(passes))
-        or next(filter(None, (suite.tests_of(frame.file) for frame in frames[::-1])), None)
+        or suite.tests_of([frame.file for frame in frames])
         or importer
         or _last(passes)
         or (None if frames and compiles else _last(steps))

@@ -33,6 +33,6 @@ def drop_operator(tree: ast.Module) -> Iterator[Changes]:
             uses[operator].append(call)
     for calls in uses.values():
         for position in range(min(len(call.args) for call in calls)) if calls[1:] else ():
-            operands = {call: call.args[position] for call in calls}
+            operands: Changes = {call: call.args[position] for call in calls}
             if all(isinstance(operand, ast.Name | ast.Call) for operand in operands.values()):
-                yield {**operands}
+                yield operands

@@ -9,10 +9,10 @@ from workers.judge import strict
 from workers.minimize.candidate import Candidate, Idea, Pass
 from workers.minimize.problem import Problem
 from workers.minimize.script import inlining, operators, python, relay, schedules, tvmscript
+from workers.minimize.script.frozen import inside_checks, inside_kernels, what_is_computed
 from workers.minimize.script.sweep import mend, sweep, unread, unused_imports
 from workers.model.case import Kind
 from workers.source.names import undefined_names
-from workers.source.nodes import is_check, is_decorated, walk
 from workers.source.tree import Changes, rewrite, unparse
 
 Edits = Callable[[ast.Module], Iterable[Changes]]
@@ -57,23 +57,11 @@ def script_pass(edits: Edits, rules: Rules, *, same_meaning: bool = False) -> Pa
     return propose
 
 
-def inside_checks(tree: ast.Module) -> Iterator[ast.AST]:
-    """A check may go as a whole, while another fails. To edit one would make it false."""
-    for check in filter(is_check, walk(tree, ast.stmt)):
-        yield from (node for node in ast.walk(check) if node is not check)
-
-
-def inside_kernels(tree: ast.Module) -> Iterator[ast.AST]:
-    """Any edit to a kernel could make it reach out of bounds, and so crash alike."""
-    for function in walk(tree, ast.FunctionDef):
-        if is_decorated(function, "prim_func"):
-            yield from (node for node in ast.walk(function) if node is not function)
-
-
 def rules_for(problem: Problem, types: Mapping[str, str]) -> Rules:
     """For a reporter's own script."""
     if problem.bug.kind == Kind.WRONG_RESULT:
-        return Rules(inside_checks, types=types)
+        is_vouched_for = problem.bug.passing or strict.has_reference(problem.best.observation)
+        return Rules(inside_checks if is_vouched_for else what_is_computed, types=types)
     if problem.bug.kind == Kind.CRASH and problem.best.observation.compiled:
         return Rules(inside_kernels, types=types)
     return Rules(types=types)
@@ -119,7 +107,7 @@ def cut_down(problem: Problem, rules: Rules) -> None:
         return
     # A check of the IR, unlike one of values, may well depend on every step.
     if best.observation.executed and strict.wrong_values(best.observation):
-        problem.improve(script_pass(schedules.drop_steps, rules), restart=True, sound=True)
+        problem.improve(script_pass(schedules.drop_steps, rules, same_meaning=True), restart=True)
     while any([problem.improve(script_pass(e, rules)) for e in _cutting(problem, rules)]):  # noqa: C419
         pass
 

@@ -1,4 +1,4 @@
-"""Edits to the steps of a schedule. No step may change a result, so any may go."""
+"""Edits to the steps of a schedule. No step may change a result, so nearly any may go."""
 
 import ast
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from workers.source.nodes import dotted, stores, walk
 from workers.source.tree import Changes
 
 _MAKERS = ("Schedule", "create_schedule")
-# These say what the schedule cannot check, so their absence may make a right program wrong.
-_UNCHECKED = ("unsafe_", "rfactor", "set_store_predicate")
+# The script, or a later step, may rely on these: without them a right program could be wrong.
+_RELIED_ON = ("unsafe_", "rfactor", "set_store_predicate", "transform_layout")
 
 
 def steps(tree: ast.Module) -> dict[ast.stmt, ast.Call]:
@@ -40,7 +40,7 @@ def primitive(step: ast.Call) -> str:
 def drop_steps(tree: ast.Module) -> Iterator[Changes]:
     """Steps go with the later ones that need them; or those take the loop that was not split."""
     every = steps(tree)
-    optional = [s for s, call in every.items() if not primitive(call).startswith(_UNCHECKED)]
+    optional = [s for s, call in every.items() if not primitive(call).startswith(_RELIED_ON)]
     for chunk in chunks(optional):
         if set(gone := _with_dependents(chunk, list(every))) <= set(optional):
             yield dict.fromkeys(gone)
