@@ -4,16 +4,16 @@ import ast
 import re
 from collections.abc import Iterator
 
+from workers.minimize.recording import Recording
 from workers.minimize.script.sweep import unused_imports
 from workers.minimize.script.tvmscript import relax_functions
-from workers.minimize.story import Story
 from workers.source.names import undefined_names
 from workers.source.nodes import binding, callee, is_decorated, walk
 from workers.source.parsing import expression
 from workers.source.tree import rewrite, unparse
 
 
-def written_in(source: str, story: Story) -> str | None:
+def written_in(source: str, story: Recording) -> str | None:
     """The module as the script has it, with the imports and constants that it needs."""
     tree = ast.parse(source)
     modules = [c for c in walk(tree, ast.ClassDef) if is_decorated(c, "ir_module")]
@@ -30,7 +30,7 @@ def written_in(source: str, story: Story) -> str | None:
     return None if needed else unparse(ast.Module([*imports, *body], []))
 
 
-def printed(story: Story) -> str | None:
+def printed(story: Recording) -> str | None:
     """The module as TVM prints it, unless its constants are left out of that."""
     text = re.sub(r"(?m)^# (?=from tvm|import tvm)", "", story.module_text or "")
     try:
