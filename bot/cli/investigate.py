@@ -52,9 +52,14 @@ def run(
     versions: Versions = "",
     targets: Targets = "",
     no_bisect: Annotated[
-        bool, typer.Option("--no-bisect", help="Do not look for the commit or the pass.")
+        bool, typer.Option("--no-bisect", help="Do not look for the commit.")
     ] = False,
-    no_minimize: Annotated[bool, typer.Option("--no-minimize", help="Do not minimize.")] = False,
+    no_minimize: Annotated[
+        bool,
+        typer.Option(
+            "--no-minimize", help="Do not minimize, and do not look for where the bug is."
+        ),
+    ] = False,
     as_json: Json = False,
     out: Out = None,
     shape: Shapes = None,

@@ -8,7 +8,7 @@ from dataclasses import replace
 from repro_templates.formats import FORMATS
 from repro_templates.formats.protocol import INPUTS_FILE
 from workers.minimize.candidate import Candidate, Idea
-from workers.minimize.drivers import model_driver, module_driver, tolerances
+from workers.minimize.drivers import model_driver, tolerances
 from workers.minimize.graph import edits
 from workers.minimize.graph.embedding import (
     checks_follow_the_model,
@@ -21,23 +21,15 @@ from workers.minimize.graph.passes import reduce_shapes, reduce_structure, reduc
 from workers.minimize.problem import Problem
 from workers.minimize.publish import writing
 from workers.minimize.recording import Recording
-from workers.minimize.script import inlining, modules
-from workers.minimize.script.passes import Rules, cut_down, reduce_script, shorten
+from workers.minimize.script import inlining
+from workers.minimize.script.reduction import for_release
 from workers.model.case import Kind
-from workers.porting import for_releases
 from workers.source.parsing import count_lines
 from workers.source.tree import rewrite, unparse
 
 WORTH_EXPOSING = 5
 WORTH_SPELLING_OUT = 2
 """Lines that a script may spend on building its model, beyond those for holding its bytes."""
-
-
-def _for_release(problem: Problem, source: str) -> str:
-    """In the failing release's names; and in the passing one's too, if the case itself was."""
-    bug = problem.bug
-    other = bug.passing.version if bug.passing and bug.same_api else None
-    return for_releases(modules.cleaned(source), bug.failing.version, other).strip() + "\n"
 
 
 def lift_model(problem: Problem, story: Recording, model: Model) -> bool:
@@ -71,7 +63,7 @@ def lift_model(problem: Problem, story: Recording, model: Model) -> bool:
 
 
 def _driver(problem: Problem, story: Recording, tolerance: str | None, **form: bool) -> str:
-    return _for_release(problem, model_driver(story, tolerance=tolerance, **form))
+    return for_release(problem, model_driver(story, tolerance=tolerance, **form))
 
 
 def _drop_steps(problem: Problem, story: Recording, tolerance: str | None) -> Recording:
@@ -140,31 +132,3 @@ def reduce_model_in_place(problem: Problem, model: Model) -> None:
             reduce_shapes(problem)
         reduce_values(problem)
     embed(problem)
-
-
-def lift_module(problem: Problem, story: Recording) -> bool:
-    """False if there is nothing to gain, or our driver does not show the bug."""
-    compare = problem.bug.kind == Kind.WRONG_RESULT
-    written = modules.written_in(problem.bug.program.source, story)
-    # A script that has its module as text and needs no reference reduces well as it is.
-    if (compare and not (story.passes and story.runs)) or (not compare and (written or story.runs)):
-        return False
-    name = story.module_name if written and story.module_name else "Module"
-    if not (definition := written or modules.printed(story)):
-        return False
-    drivers = [
-        module_driver(variant, definition, name, compare=compare) for variant in story.variants()
-    ]
-    trees = [ast.parse(_for_release(problem, driver)) for driver in drivers]
-    try:
-        sources = [unparse(modules.fit_inputs(tree) if compare else tree) for tree in trees]
-    except (ValueError, TypeError):
-        return False
-    if not problem.adopt(Candidate(source, lifted=True) for source in sources):
-        return False
-    if compare:
-        cut_down(problem, Rules(modules.driver_nodes, modules.fit_inputs, story.types))
-        shorten(problem)
-    else:
-        reduce_script(problem, Rules(types=story.types))
-    return True

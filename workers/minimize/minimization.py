@@ -7,13 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from workers.minimize import lifting
 from workers.minimize.bug import MOST_REPEATS, Bug
-from workers.minimize.candidate import Candidate
 from workers.minimize.graph.model import Model
 from workers.minimize.problem import Problem, Shown
 from workers.minimize.publish.reproduction import ROUNDS, Reproduction, confirmed, model_file
 from workers.minimize.recording import recordings
-from workers.minimize.script.passes import reduce_script, rules_for
-from workers.minimize.script.standalone import OUTPUT_CHECK, asserting_other_output, standalone
+from workers.minimize.script.reduction import lift_module, reduce_own_script
 from workers.model.case import Kind
 from workers.model.findings import Findings
 from workers.model.minimized import Minimized
@@ -122,31 +120,13 @@ def _lift(problem: Problem, original: Observation) -> bool:
         if model := Model.received(original.files, recording.name):
             if lifting.lift_model(problem, recording, model):
                 return True
-        elif lifting.lift_module(problem, recording):
+        elif lift_module(problem, recording):
             return True
     return False
 
 
 def _reduce_own_script(problem: Problem, original: Observation, model: Model | None) -> None:
-    bug = problem.bug
-    sources = standalone(bug.program, original)
-    if bug.is_only_printed:
-        pasted = {"".join(line.split()) for line in bug.expectation.symptom.output.splitlines()}
-        lines = [
-            s for s in original.stdout.splitlines() if s.strip() and "".join(s.split()) in pasted
-        ]
-        # Of several lines, only a release that passes can tell which one is wrong.
-        sources = asserting_other_output(
-            bug.program, lines if bug.passing or len(lines) == 1 else []
-        )
-        problem.bug = bug.as_assertion(OUTPUT_CHECK)
-    if not problem.adopt(map(Candidate, sources)) or bug.repeats > MOST_REPEATS:
-        return
-    types = {
-        name: one for recording in recordings(original) for name, one in recording.types.items()
-    }
-    reduce_script(problem, rules_for(problem, types))
-    if model and model.outline.format == "onnx":
+    if reduce_own_script(problem, original) and model and model.outline.format == "onnx":
         lifting.reduce_model_in_place(problem, model)
 
 

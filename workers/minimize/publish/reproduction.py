@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from repro_templates.formats import FORMATS
 from repro_templates.formats.protocol import INPUTS_FILE
-from workers.minimize import likeness
+from workers.judge import strict
 from workers.minimize.bug import MOST_REPEATS
 from workers.minimize.candidate import Candidate
 from workers.minimize.graph.model import Model
@@ -16,6 +16,7 @@ from workers.minimize.publish import writing
 from workers.minimize.publish.confirming import SCRIPT, TEST, Confirmer
 from workers.minimize.publish.location import locate
 from workers.minimize.recording import recordings
+from workers.minimize.script.standalone import expecting_refusal
 from workers.model.case import Kind
 from workers.model.findings import Findings
 
@@ -82,11 +83,15 @@ def _confirm(
     body, more_files = standalone(shown.candidate.spelled_out or shown.candidate.source)
     files |= more_files
     guilty = findings.culprit.pass_name if findings.culprit else None
-    name, location = locate(body, findings.target, guilty)
+    ending = strict.ending_error(shown.observation)
+    frames = ending.frames if ending else shown.observation.stack
+    name, location = locate(body, findings.target, guilty, frames)
+    if bug.refusing:
+        body = expecting_refusal(body, bug.expectation.refusals[0].type)
     test = writing.regression_test(body, name, hang_seconds if bug.kind == Kind.HANG else None)
     if bug.kind == Kind.HANG:
         source = writing.with_watchdog(source, hang_seconds)
-    elif (error := likeness.ending_error(shown.observation)) and error.type == "DiagnosticError":
+    elif ending and ending.type == "DiagnosticError":
         source = writing.with_message(source)
     script = writing.script(source)
 
@@ -112,8 +117,8 @@ def _unsteadiness(problem: Problem, shown: Shown) -> tuple[bool, bool]:
         return 1 < bug.repeats <= MOST_REPEATS, False
     filled = writing.with_setup(shown.candidate.source, "", _FILL_MEMORY)
     again = problem.show(replace(shown.candidate, source=filled))
-    before = likeness.particulars(shown.observation, shown.signature)
-    after = likeness.particulars(again.observation, again.signature) if again else before
+    before = strict.particulars(shown.observation, shown.signature)
+    after = strict.particulars(again.observation, again.signature) if again else before
     return not again, after != before
 
 
