@@ -12,7 +12,7 @@ from typing import Any
 from repro_templates import compat
 from repro_templates.probes.recorder import Compiled, Recorder
 
-_USUAL_ARCH = "sm_80"
+
 _GUESSED_ARCH = "sm_50"
 """What TVM assumes when the script names none and there is no GPU to ask. It lacks float16."""
 _REJECTED = re.compile(r"\.cu\(\d+\): error|ptxas .*error")
@@ -29,7 +29,7 @@ def _sources(module: Any) -> Iterator[str]:
 def _compiles(source: str, target: Any) -> bool:
     """Raises the compiler's complaint, as TVM does where there is a GPU. False if we cannot ask."""
     named = re.search(r"sm_\d+\w?", str(sys.modules["tvm"].target.Target(target)))
-    arch = named[0] if named and named[0] != _GUESSED_ARCH else _USUAL_ARCH
+    arch = named[0] if named and named[0] != _GUESSED_ARCH else compat.DEFAULT_CUDA_ARCH
     try:
         with warnings.catch_warnings(action="ignore"):
             from tvm.support.nvcc import compile_cuda

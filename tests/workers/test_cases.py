@@ -1,18 +1,22 @@
-"""A sample of the corpus through the real command. `make score` runs all of it."""
+"""The corpus through the real command and its grader."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+CASES = Path(__file__).parents[1] / "cases"
+# Importing PyTorch on three releases takes most of a minute. `make score` runs these too.
+TOO_SLOW = ("torch-dynamo", "torch-masked", "torch-nearest")
+NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
 
-@pytest.mark.parametrize(
-    "name",
-    ["neg-float32", "neg-wrong-only", "old-api-inplace", "relay-divtomul", "shape-gather"],
-)
-def test_verdict(cases, name):
+
+@pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith(TOO_SLOW)])
+def test_verdict(name):
     command = Path(sys.executable).with_name("tvm-repro")
-    score = [sys.executable, cases.parent / "score", "verdict", name, "--command", command]
-    done = subprocess.run(score, capture_output=True, text=True)
+    score = [sys.executable, CASES.parent / "score", "verdict", name, "--command", command]
+    short = {"TVM_REPRO_RUN_SECONDS": "5"} if "hangs" in name else {}
+    done = subprocess.run(score, capture_output=True, text=True, env=os.environ | short)
     assert "1 of 1 right" in done.stdout, done.stdout + done.stderr
