@@ -112,7 +112,7 @@ def is_valid(variant: Variant) -> bool:
     for other in others:
         with contextlib.suppress(Exception):  # it lacks this form of the operator
             pairs = zip(other.run(inputs), wanted, strict=True)
-            if any(difference(a, b, 10)[0] not in FINE for a, b in pairs):
+            if any(difference(a, b, 10, "float32")[0] not in FINE for a, b in pairs):
                 return False
     return True
 

@@ -12,7 +12,6 @@ from typing import Any
 from repro_templates import compat
 from repro_templates.probes.recorder import Compiled, Recorder
 
-
 _GUESSED_ARCH = "sm_50"
 """What TVM assumes when the script names none and there is no GPU to ask. It lacks float16."""
 _REJECTED = re.compile(r"\.cu\(\d+\): error|ptxas .*error")

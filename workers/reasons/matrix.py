@@ -56,7 +56,7 @@ class Note(Catalog):
     SAME_FUNCTION = (
         "The report has {reported}. On {version} the same function, {function}, gives {seen}."
     )
-    UNQUOTED = "The report quotes no error, so this is the one that its script raises."
+    UNQUOTED = "The report pastes no error message, so we took the one that its script raises."
     MAYBE_NOT_YOURS = "A failure shows that may not be yours. Paste yours, so that we can compare."
     ONLY_OWN_REFERENCE = (
         "No release passes, and the script's own expected values are the only reference."

@@ -49,6 +49,7 @@ def read_symptom(
     named = (name for name in re.findall(rf"\b({CLASS})\b", words) if name not in TOO_GENERAL)
     error_type = next((error.type for error in errors if error.type), next(named, None))
     phrases = [e for output in outputs for e in caught_errors(output.lead, output.text)]
+    subject = title.rpartition("] ")[2]
     printed = [output.text for output in outputs if _was_printed(output)]
     printed += [output.text for output in generated]
     return Symptom(
@@ -57,7 +58,7 @@ def read_symptom(
         error_type=error_type,
         messages=_texts(errors),
         recalled=bool(errors) and not pasted and not _SET_OFF.search(prose),
-        phrases=_texts(phrases + quoted_errors(words)),
+        phrases=_texts(phrases + quoted_errors(words)) + _texts(caught_errors("", subject)),
         functions=innermost_functions(log or prose),
         signal=signal,
         output=BETWEEN_OUTPUTS.join(printed)[:_MAX_OUTPUT],

@@ -22,8 +22,8 @@ _STEPS = {
     *("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"),
     *("QuantizeLinear", "DynamicQuantizeLinear"),
 }
-_FLOAT16, _BFLOAT16 = 10, 16
-_FLOATS = (1, _FLOAT16, 11)
+_FLOAT16, _DOUBLE, _BFLOAT16 = 10, 11, 16
+_FLOATS = (1, _FLOAT16, _DOUBLE)
 _OLDEST_RUNTIME_IR = 10
 _TOO_NEW = re.compile(
     r"Unsupported model IR version|support for domain ai.onnx is till opset (\d+)"
@@ -131,7 +131,8 @@ def _run(runner: Any, model: Any, inputs: Arrays) -> Arrays:
     import numpy as np
 
     try:
-        with np.errstate(all="ignore"):
+        # onnx.reference follows naive formulas. Where they overflow, it has no opinion.
+        with np.errstate(all="ignore", over="raise"):
             return flatten(runner.run(None, _feeds(model, inputs)))
     except Exception as error:
         if _OUT_OF_RANGE.search(str(error)):
@@ -157,6 +158,10 @@ def allowance(model: Any) -> tuple[float, str]:
     inputs = [value.type.tensor_type.elem_type for value in model.graph.input]
     types = {*casts, *inputs, *(tensor.data_type for tensor in model.graph.initializer)}
     precision = "bfloat16" if _BFLOAT16 in types else "float16" if _FLOAT16 in types else ""
+    if not precision and _DOUBLE in types:
+        # onnx.reference computes some operators in float32 whatever it is given.
+        names = (reference.name for reference in references(model))
+        precision = "" if next(names, "") == "onnxruntime" else "float32"
     return min(10, max(1, len(model.graph.node) / 10)), precision
 
 
