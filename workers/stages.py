@@ -20,7 +20,7 @@ class Stage(StrEnum):
                 "minimize_seconds", "Minimizing", True)
     BISECT = ("bisect", "bisect", "workers.bisect.stages:find_cause",
               "bisect_seconds", "Looking for the cause", True)
-    TRY = ("try", "bisect", "workers.bisect.stages:try_patch",
+    TRY = ("try", "bisect", "workers.changes.trying:try_patch",
            "bisect_seconds", "Trying a change", False)
     # fmt: on
 

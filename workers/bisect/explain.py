@@ -10,7 +10,7 @@ from workers.history.changes import Change
 from workers.history.span import Span
 from workers.model.bisection import MOST_RESUMPTIONS, Commit, Suspect
 from workers.model.judgement import Outcome
-from workers.reasons.bisect import History, Search, Suspicion, Try, joined, sentence
+from workers.reasons.bisect import History, Search, Suspicion, joined, sentence
 from workers.sentences import count
 
 
@@ -95,4 +95,4 @@ def out_of_time(seconds: float, timeouts: int = 0) -> str:
     """`timeouts` is a search's count of them. Trying a change is not resumed."""
     if timeouts > MOST_RESUMPTIONS:
         return Search.GAVE_UP(seconds=seconds, times=timeouts)
-    return (Search.RESUMING if timeouts else Try.OUT_OF_TIME)(seconds=seconds)
+    return (Search.RESUMING if timeouts else Search.OUT_OF_TIME)(seconds=seconds)

@@ -1,7 +1,6 @@
-"""This package's two rows in the table of stages."""
+"""This package's row in the table of stages."""
 
 from workers.bisect.minimal_case import minimal_program
-from workers.bisect.patch_check import try_change
 from workers.bisect.search import bisect
 from workers.culprit import find_culprit
 from workers.model.case import Kind
@@ -27,11 +26,3 @@ def _culprit(lab: Lab, findings: Findings) -> Culprit | None:
         if found and not found.pass_name:
             return found
     return find_culprit(lab, findings)
-
-
-def try_patch(order: Order, lab: Lab) -> Findings:
-    findings = order.findings
-    assert findings
-    tried = try_change(lab, findings, order.change or "main")
-    earlier = (other for other in findings.tried if other.change != tried.change)
-    return findings.but(tried=(*earlier, tried))

@@ -19,6 +19,26 @@ class DoesNotApply(Exception):
     """The message is the file at fault."""
 
 
+def carry(path: str, ours: str | None, base: str | None, theirs: str | None) -> str | None:
+    """Make to `ours` the change from `base` to `theirs`. None is a file that does not exist."""
+    if ours in (base, theirs):
+        return theirs
+    if ours and base and theirs and (merged := merge(ours, base, theirs)) is not None:
+        return merged
+    raise DoesNotApply(path)
+
+
+def blob_hash(content: bytes) -> str:
+    """The name that git would give a file."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def read_texts(repository: Repository, blobs: list[str]) -> dict[str, str]:
+    if sum(repository.sizes(blobs)) > MAX_BYTES:
+        raise NoHistory(History.TOO_LARGE(megabytes=MAX_BYTES // 10**6))
+    return repository.texts(blobs)
+
+
 class Overlays:
     """The overlays for one installed wheel. Each holds only what differs from the wheel."""
 
@@ -37,21 +57,15 @@ class Overlays:
         """The Python part of the change between two commits, made to the wheel's own files."""
         old, new = self._python(before), self._python(after)
         paths = self.changed(before, after)
-        for path in paths:
-            if path in old and path in new and path not in self._installed:
-                raise DoesNotApply(path)
-        texts = self._texts([tree[path] for tree in (old, new) for path in paths if path in tree])
+        texts = read_texts(
+            self._repository, [tree[path] for tree in (old, new) for path in paths if path in tree]
+        )
         overlay: Overlay = {}
         for path in paths:
             ours = self._read(path)
             base, theirs = (texts[tree[path]] if path in tree else None for tree in (old, new))
-            merged = theirs
-            if ours not in (base, theirs):
-                merged = merge(ours, base, theirs) if ours and base and theirs else None
-                if merged is None:
-                    raise DoesNotApply(path)
-            if merged != ours:
-                overlay[_in_wheel(path)] = merged
+            if (merged := carry(path, ours, base, theirs)) != ours:
+                overlay[in_wheel(path)] = merged
         return overlay
 
     def snapshot(self, commit: str, paths: list[str] | None = None) -> Overlay:
@@ -60,23 +74,21 @@ class Overlays:
         # A wheel also holds generated and vendored files, which no commit has.
         wanted = (tree | self._python(self._release)) if paths is None else paths
         differing = [path for path in wanted if tree.get(path) != self._installed.get(path)]
-        texts = self._texts([tree[path] for path in differing if path in tree])
-        return {_in_wheel(path): texts[tree[path]] if path in tree else None for path in differing}
+        texts = read_texts(self._repository, [tree[path] for path in differing if path in tree])
+        return {in_wheel(path): texts[tree[path]] if path in tree else None for path in differing}
 
     @cached_property
     def _installed(self) -> dict[str, str]:
-        """The hash that git would give each Python file of the wheel."""
-        installed = {}
-        for file in (self._site_packages / "tvm").rglob("*.py"):
-            content = file.read_bytes()
-            blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False)
-            installed[f"python/{file.relative_to(self._site_packages)}"] = blob.hexdigest()
+        installed = {
+            f"python/{file.relative_to(self._site_packages)}": blob_hash(file.read_bytes())
+            for file in (self._site_packages / "tvm").rglob("*.py")
+        }
         return {path: blob for path, blob in installed.items() if path not in _GENERATED}
 
     def _read(self, path: str) -> str | None:
         if path not in self._installed:
             return None
-        return (self._site_packages / _in_wheel(path)).read_bytes().decode(errors="replace")
+        return (self._site_packages / in_wheel(path)).read_bytes().decode(errors="replace")
 
     def _list_python(self, commit: str) -> dict[str, str]:
         # A pull request's tree is a stranger's, and git lets a tree hold an entry named "..".
@@ -86,11 +98,6 @@ class Overlays:
             if is_python(path) and path not in _GENERATED and not {"..", "."} & {*path.split("/")}
         }
 
-    def _texts(self, blobs: list[str]) -> dict[str, str]:
-        if sum(self._repository.sizes(blobs)) > MAX_BYTES:
-            raise NoHistory(History.TOO_LARGE(megabytes=MAX_BYTES // 10**6))
-        return self._repository.texts(blobs)
 
-
-def _in_wheel(path: str) -> str:
+def in_wheel(path: str) -> str:
     return path.removeprefix("python/")

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from workers.model.changes import Effect
 from workers.model.judgement import Outcome
 from workers.model.value import Value
 from workers.reasons import Sentence
@@ -55,11 +56,21 @@ class Bisection(Value):
 
 
 class TriedChange(Value):
-    """A pull request, or main, laid over a release."""
+    """What one change does to one case."""
 
     change: str
-    """`#123` or `main`."""
+    """Such as `#123`, `main`, `a50ab73` or `fix.patch`."""
     sha: str | None = None
     outcome: Outcome
+    """Whether the reported failure shows with the change. `result` says more."""
     summary: Sentence
     steps: tuple[Step, ...] = ()
+    effect: Effect | None = None
+    base: str | None = None
+    """The release that it was tried on."""
+
+    @property
+    def result(self) -> Effect:
+        """What an older release stored has only its outcome."""
+        known = (effect for effect in Effect if effect.outcome == self.outcome)
+        return self.effect or next(known)

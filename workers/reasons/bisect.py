@@ -104,6 +104,7 @@ class Search(Catalog):
         "The search reached its time limit of {seconds:g} s {times} times, and stopped before it "
         "had tried every likely commit. A larger `TVM_REPRO_BISECT_SECONDS` lets it go further."
     )
+    OUT_OF_TIME = "It was stopped at the time limit of {seconds:g} s."
     UNCONFIRMED = "No commit is confirmed."
     NATIVE = (
         "Native code, which cannot be run without a build, is touched by {native} of the "
@@ -151,27 +152,3 @@ class Suspicion(Catalog):
     HOME_OF_PASS = "it changes `{place}`, home of the guilty pass"
     WORD = "`{word}`, from {source}, matches its {part}"
     IN_RANGE = "it is in the range, and no evidence points to it"
-
-
-class Try(Catalog):
-    FIXES = "The case fails with {without}, and passes with {having}."
-    STILL_FAILS = "The case fails with {without}, and still fails with {having} ({summary})."
-    UNDECIDED = "The case fails with {without}, and cannot tell with {having} ({summary})."
-    NATIVE_UNTRIED = "Its native changes were not tried."
-    NATIVE_MAY_FIX = "Its native changes cannot be tried without compiling TVM."
-    CONFIDENCE = "Confidence: {percent}%."
-
-    NO_FAILURE = "No release shows the failure, so a pass would prove nothing."
-    TOO_FLAKY = "The case fails too seldom for any number of passes to show a fix."
-    BASE_PASSES = "The unpatched build did not fail ({summary}), so it was not tried."
-    UNKNOWN = "The clone has no pull request {change}, and could not fetch one."
-    UNRELATED = "It shares no history with main."
-    CLONE_BEHIND = "The clone lacks {version}, so its main may be older than that release."
-    NATIVE = "The change is native, and cannot be tried without compiling TVM."
-    NO_CODE = "It changes none of the code that goes into a wheel."
-    CONFLICT = (
-        "Its patch does not apply to {version} (`{file}`), "
-        "and its files from before the change do not show the failure there."
-    )
-    ALREADY_IN = "{version} already has its Python changes, and fails."
-    OUT_OF_TIME = "It was stopped at the time limit of {seconds:g} s."

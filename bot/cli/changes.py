@@ -1,0 +1,93 @@
+"""`try`: what a change to TVM fixes and breaks. Nothing is posted."""
+
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bot.cli.investigate import Json, Links, NoFetch, Source, Targets, Versions
+from workers.errors import BadInput
+
+if TYPE_CHECKING:
+    from workers.changes.change import Change
+    from workers.settings import WorkerSettings
+
+_KINDS = "'#N', main, a commit, a patch file, a TVM checkout, a wheel or a Python interpreter."
+ChangeName = Annotated[str, typer.Argument(metavar="CHANGE", help=_KINDS)]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the comment and the result.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.command("try")(try_)
+
+
+def try_(
+    source: Source,
+    change: ChangeName,
+    link: Links = None,
+    no_fetch: NoFetch = False,
+    versions: Versions = "",
+    targets: Targets = "",
+    no_bisect: Annotated[bool, typer.Option("--no-bisect", hidden=True)] = False,
+    no_minimize: Annotated[bool, typer.Option("--no-minimize", hidden=True)] = False,
+    as_json: Json = False,
+    out: Out = None,
+) -> None:
+    """Run a report or a script without a change and with it: does it fix it, or break it?"""
+    from bot.cli.output import prepare_folder
+    from bot.cli.progress import Progress
+    from bot.cli.source import comma_list, parse_links, read_source
+    from bot.comment import changes as comment
+    from bot.downloads import Downloader
+    from workers.blobs import BlobStore
+    from workers.changes.trying import try_change
+    from workers.matrix import run_matrix
+    from workers.settings import WorkerSettings
+    from workers.trials.lab import Lab
+
+    settings = WorkerSettings()
+    opened = _open(change, settings)
+    downloader = Downloader(BlobStore(settings), links=parse_links(link or []), fetch=not no_fetch)
+    case = read_source(source, downloader).but(is_bug_report=True)
+    case = case.but(
+        versions=comma_list(versions) or case.versions, targets=comma_list(targets) or case.targets
+    )
+    if out:
+        prepare_folder(out, inputs=[Path(source), Path(change)])
+    with Lab(case, settings, Progress()) as lab:
+        findings = run_matrix(lab)
+        tried = try_change(lab, findings, opened)
+    result = {"result": tried.result, "base": tried.base, "verdict": findings.verdict}
+    details = tried.model_dump(include={"change", "sha", "summary", "steps"})
+    _show(result | details, comment.tried(tried), as_json, out)
+
+
+def _open(given: str, settings: "WorkerSettings") -> "Change":
+    from bot.commands import change_named
+    from workers.changes.local import open_change
+
+    if not given.strip():
+        raise BadInput(f"CHANGE is empty. Give {_KINDS}")
+    # A short commit may be all digits, as a pull request's bare number is.
+    literal = Path(given).exists() or re.fullmatch(r"[0-9]{7,}", given)
+    return open_change(given if literal else change_named(given) or given, settings)
+
+
+def _show(result: dict[str, object], comment: str, as_json: bool, out: Path | None) -> None:
+    from pydantic_core import to_jsonable_python
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    from bot.cli.output import COMMENT
+
+    text = json.dumps(to_jsonable_python(result | {"comment": comment}), indent=2)
+    if out:
+        (out / COMMENT).write_text(comment, encoding="utf-8")
+        (out / "result.json").write_text(text, encoding="utf-8")
+    if as_json:
+        print(text)
+    else:
+        unfolded = re.sub(r"(?m)^<details><summary>(.*)</summary>$", r"**\1**", comment)
+        Console().print(Markdown(unfolded, hyperlinks=False))

@@ -1,0 +1,1 @@
+"""Says what a change to TVM fixes and what it breaks, without compiling TVM."""

@@ -1,0 +1,42 @@
+"""What trying, reviewing and comparing changes have to say."""
+
+from workers.reasons.catalog import Catalog
+
+
+class Headline(Catalog):
+    """One for each Effect."""
+
+    FIXES = "{change} fixes this case."
+    DOES_NOT_FIX = "{change} does not fix this case."
+    CANNOT_TELL = "Could not tell whether {change} fixes it."
+    CHANGES_FAILURE = "With {change} this case fails in another way."
+    BREAKS = "{change} breaks this case."
+    STILL_PASSES = "This case still passes with {change}."
+
+
+class Try(Catalog):
+    FIXES = "The case fails with {without}, and passes with {having}."
+    STILL_FAILS = "The case fails with {without}, and still fails with {having} ({summary})."
+    FAILS_OTHERWISE = "The case fails with {without}, and otherwise with {having} ({summary})."
+    UNDECIDED = "The case fails with {without}, and cannot tell with {having} ({summary})."
+    BREAKS = "The case passes with {without}, and fails with {having} ({summary})."
+    STILL_PASSES = "The case passes with {without}, and with {having}."
+    MAY_BREAK = "The case passes with {without}, and cannot tell with {having} ({summary})."
+    NATIVE_UNTRIED = "Its native changes were not tried."
+    NATIVE_MAY_FIX = "Its native changes cannot be tried without compiling TVM."
+    OTHER_BASE = "The change was written for other code than {version}, which may be the cause."
+    NOT_AGAIN = "{without} and {having} differed once, but not when run again."
+    CONFIDENCE = "Confidence: {percent}%."
+
+    NO_BASE = "The case neither passes nor shows its failure on any release."
+    SLOWDOWN = "A slowdown is judged only between releases."
+    TOO_FLAKY = "The case fails too seldom for any number of passes to show a fix."
+    BASE_UNCLEAR = "The case decides nothing with {without} ({summary}), so it was not tried."
+    UNKNOWN = "The clone has no pull request {change}, and could not fetch one."
+    NO_COMMIT = "The clone has no commit {change}, or lacks its parent."
+    UNRELATED = "It shares no history with main."
+    CLONE_BEHIND = "The clone lacks {version}, so its main may be older than that release."
+    NATIVE = "The change is native, and cannot be tried without compiling TVM."
+    NO_CODE = "It changes none of the code that goes into a wheel."
+    CONFLICT = "Its patch does not apply to {version} (`{file}`)."
+    ALREADY_IN = "{version} already has its Python changes."
