@@ -20,7 +20,7 @@ import tvm.relax.frontend.onnx  # noqa: F401
 from repro_templates.operator_variants import Variant, is_valid, script, variants
 from repro_templates.runner.wire import ASIDE, FOUND
 
-SECONDS = 20
+SECONDS = 25
 _PASSES, _INVALID, _WRONG, _RAISES = "passes", "invalid", "wrong", "raises"
 
 
@@ -39,7 +39,9 @@ def outcome(variant: Variant, frontend: str) -> tuple[str, str]:
         ):
             if is_valid(variant):
                 os.write(writing, b"valid\n")
-                os.write(writing, _run(script(variant, frontend))[:2000].encode())
+                os.write(
+                    writing, _run(_for_this_release(script(variant, frontend)))[:2000].encode()
+                )
         os._exit(0)
     os.close(writing)
     with os.fdopen(reading) as pipe:
@@ -47,6 +49,11 @@ def outcome(variant: Variant, frontend: str) -> tuple[str, str]:
     os.waitpid(child, 0)
     kind, _, message = (said or f"{_RAISES} it crashes").partition(" ")
     return (kind, message) if valid else (_INVALID, "")
+
+
+def _for_this_release(source: str) -> str:
+    spelled = re.sub(r"tvm\.(compile|runtime\.tensor)\b", r'compat.find("\g<0>")', source)
+    return f"from repro_templates import compat\n{spelled}"
 
 
 def _run(source: str) -> str:
@@ -81,7 +88,7 @@ def main() -> None:
     parser.add_argument("--error", help="the reported error, if the report is not of a result")
     parser.add_argument("--frontend", choices=["relax", "relay"], default="relax")
     options = parser.parse_args()
-    out, deadline = Path(os.environ.get("TRIAL_OUT", ".")), time.process_time() + SECONDS
+    out, deadline = Path(os.environ.get("TRIAL_OUT", ".")), time.monotonic() + SECONDS
     chosen = None
     for variant in variants(options):
         kind, message = outcome(variant, options.frontend)
@@ -91,11 +98,11 @@ def main() -> None:
         if kind == _WRONG and not (out / ASIDE).exists():
             (out / ASIDE).write_text(f"{options.operator} is wrong with {variant.what}")
         chosen = chosen or (variant if kind == _PASSES else None)
-        if time.process_time() + sum(os.times()[2:4]) > deadline:
+        if time.monotonic() > deadline:
             break
     if not chosen:
         sys.exit(f"No {options.operator} node that we could build from the report runs here.")
-    exec(script(chosen, options.frontend), {})
+    exec(_for_this_release(script(chosen, options.frontend)), {})
     print("TVM agrees with the reference.")
 
 
