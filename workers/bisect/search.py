@@ -250,4 +250,5 @@ class _Search:
             guilty_pass=guilty,
             pass_files=tuple(dict.fromkeys(homes)),
             executed=frozenset(executed),
+            locations=self.findings.locations,
         )

@@ -194,9 +194,8 @@ def _extended(before: Findings | None, result: Findings) -> Findings:
     """A new release that behaves like the last leaves the later stages' work standing."""
     assert before
     bisection = before.bisection if before.boundary == result.boundary else None
-    return result.but(
-        bisection=bisection, culprit=before.culprit, minimized=before.minimized, tried=before.tried
-    )
+    kept = {name: getattr(before, name) for name in ("culprit", "minimized", "diagnosis", "tried")}
+    return result.but(bisection=bisection, **kept)
 
 
 def _investigation(session: Session, job: Job) -> Investigation:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from workers.bisect.suspects.terms import names_in, phrases_in, word, words_of
+from workers.model.diagnosis import Location
 from workers.model.observation import Frame, Observation
 from workers.reasons.bisect import Source
 
@@ -50,6 +51,8 @@ class Evidence:
     """The source files that register the guilty pass."""
     executed: frozenset[str] = frozenset()
     """`path:Class.method`, on either side of the boundary."""
+    locations: tuple[Location, ...] = ()
+    """Where the bug was found to be, likeliest first."""
 
     @property
     def executed_files(self) -> set[str]:
@@ -87,6 +90,7 @@ def clues_from(evidence: Evidence) -> list[Clue]:
     return [
         *_from_trace(evidence.trace),
         *_from_pass(evidence),
+        *_from_locations(evidence),
         *_from_prose(evidence.error[:500], 3, Source.ERROR),
         *_from_prose(evidence.title[:300], 3, Source.TITLE),
         *_from_program(evidence.program[:MAX_TEXT]),
@@ -138,6 +142,17 @@ def _from_pass(evidence: Evidence) -> Iterator[Clue]:
         yield from _words(name, 1.5 * share, Source.PASS)
     for path in evidence.pass_files:
         yield Clue(file_key(path), 2.5 * share, Source.PASS, PurePosixPath(path).name)
+
+
+def _from_locations(evidence: Evidence) -> Iterator[Clue]:
+    """A Python file is large, so its function counts. A native file must not count twice."""
+    counted = set(map(file_key, (*evidence.pass_files, *(frame.file for frame in evidence.trace))))
+    for place, location in enumerate(evidence.locations, 1):
+        if location.function and location.file.endswith(".py"):
+            _, holder = scope_keys(f"{location.file}:{location.function}")
+            yield Clue(holder, 2.5 / place, Source.LOCATION, location.function)
+        elif (key := file_key(location.file)) not in counted:
+            yield Clue(key, 2.5 / place, Source.LOCATION, PurePosixPath(location.file).name)
 
 
 def _from_program(source: str) -> list[Clue]:

@@ -180,6 +180,10 @@ def _phrase(clue: Clue, part: str) -> str:
     if clue.key == ERROR_TEXT:
         return Suspicion.ERROR_TEXT()
     if part == "places":
-        where = {Source.RUN: Suspicion.RUNS, Source.TRACE: Suspicion.IN_TRACE}
+        where = {
+            Source.RUN: Suspicion.RUNS,
+            Source.TRACE: Suspicion.IN_TRACE,
+            Source.LOCATION: Suspicion.LOCATED,
+        }
         return where.get(clue.source, Suspicion.HOME_OF_PASS)(place=clue.shown)
     return Suspicion.WORD(word=clue.shown, source=clue.source.value, part=part)

@@ -3,6 +3,7 @@ from workers.bisect.suspects.ranking import rank
 from workers.history.changes import read_changes
 from workers.history.repository import Repository
 from workers.history.scopes import changed_scopes
+from workers.model.diagnosis import Location
 from workers.model.observation import Frame
 
 CONVERTERS = "python/tvm/converters.py"
@@ -16,6 +17,7 @@ COMMITS = {
     "operator": ("Adjust", {"src/g.cc": "FloorMod g;\n"}),
     "executed": ("Adjust", {CONVERTERS: ("return 1", "return 3")}),
     "not executed": ("Adjust", {CONVERTERS: ("return 2", "return 4")}),
+    "location": ("Adjust", {"src/lower_casts.cc": "int h;\n"}),
     "sweep": ("Reformat", {f"src/{n}/bounds.cc": f"FloorMod name{n};\n" for n in range(40)}),
 }
 EVIDENCE = {
@@ -26,12 +28,15 @@ EVIDENCE = {
     "title": Evidence(title="InplaceUpdate corrupts a view"),
     "added test": Evidence(program='y = R.cumsum(x, dtype="bfloat16")'),
     "operator": Evidence(program="b[i] = a[i % 3]"),
+    "location": Evidence(locations=(Location(file="src/tir/lower_casts.cc"),)),
+    "not executed": Evidence(locations=(Location(file=CONVERTERS, function="Padder.pad"),)),
     "executed": Evidence(executed=frozenset({f"{CONVERTERS}:Importer.pool"})),
 }
 
 
 def test_each_kind_of_evidence_alone_finds_its_commit(history):
-    methods = "    def pool(self):\n        return 1\n\n    def pad(self):\n        return 2\n"
+    methods = "    def pool(self):\n        return 1\n\n"
+    methods += "class Padder:\n    def pad(self):\n        return 2\n"
     base = history.commit("Start", {CONVERTERS: f"class Importer:\n{methods}"})
     shas = {name: history.commit(*commit) for name, commit in COMMITS.items()}
     repository = Repository(history.folder / ".git")
