@@ -1,4 +1,4 @@
-"""`try`: what a change to TVM fixes and breaks. Nothing is posted."""
+"""`try` and `review`: what a change to TVM fixes and breaks. Nothing is posted."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from workers.errors import BadInput
 
 if TYPE_CHECKING:
     from workers.changes.change import Change
+    from workers.changes.stored import Reproduction
     from workers.settings import WorkerSettings
 
 _KINDS = "'#N', main, a commit, a patch file, a TVM checkout, a wheel or a Python interpreter."
@@ -21,6 +22,7 @@ Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the comment 
 
 def register(app: typer.Typer) -> None:
     app.command("try")(try_)
+    app.command()(review)
 
 
 def try_(
@@ -62,6 +64,45 @@ def try_(
     result = {"result": tried.result, "base": tried.base, "verdict": findings.verdict}
     details = tried.model_dump(include={"change", "sha", "summary", "steps"})
     _show(result | details, comment.tried(tried), as_json, out)
+
+
+def review(
+    change: ChangeName, versions: Versions = "", as_json: Json = False, out: Out = None
+) -> None:
+    """Run a change's own tests, and whatever else reaches its code, without it and with it."""
+    from bot.cli.output import prepare_folder
+    from bot.cli.progress import Progress
+    from bot.cli.source import comma_list
+    from bot.comment import changes as comment
+    from workers.changes.review import review
+    from workers.settings import WorkerSettings
+
+    settings = WorkerSettings()
+    opened = _open(change, settings)
+    if out:
+        prepare_folder(out, inputs=[Path(change)])
+    found = review(
+        opened, settings, versions=comma_list(versions), stored=_stored(), progress=Progress()
+    )
+    _show(found.model_dump(), comment.review(found), as_json, out)
+
+
+def _stored() -> list["Reproduction"]:
+    """Of open and closed issues, newest first."""
+    from bot.settings import Settings
+    from bot.store import Store
+    from workers.changes.stored import Reproduction
+
+    store, found = Store(Settings()), []
+    rows = store.search()
+    while rows:
+        found += [
+            Reproduction(row.repository, row.number, row.case, row.findings)
+            for row in rows
+            if row.case and row.findings and not row.retracted
+        ]
+        rows = store.search(before=rows[-1].id)
+    return found
 
 
 def _open(given: str, settings: "WorkerSettings") -> "Change":

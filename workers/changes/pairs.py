@@ -1,8 +1,11 @@
 """From a Change and a release to two builds that differ by that change."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from packaging.version import Version
 
 from workers.bisect.builds.runner import Setup
 from workers.bisect.releases import bare
@@ -15,8 +18,10 @@ from workers.history.span import find_release
 from workers.model.trial import Build
 from workers.reasons.bisect import Label
 from workers.reasons.changes import Try
+from workers.settings import WorkerSettings
 from workers.stages import Stage
 from workers.trials.lab import Lab
+from workers.versions.catalog import Catalog
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,43 @@ def pairs(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
         after = over(Label.FILES_AFTER, {path: edit.after for path, edit in whole.items()})
         yield Pair(before, after, partial=partial)
     raise NoHistory(obstacle)
+
+
+def nearest_releases(
+    change: Change, settings: WorkerSettings, versions: Sequence[str] = ()
+) -> list[str]:
+    """Those to try it on, the likeliest to fit first: by history if we can, or else the newest."""
+    catalog = Catalog(settings)
+    chosen = [catalog.get(version) for version in versions] or catalog.default_matrix()
+    usable = [release.version for release in chosen if versions or not release.community]
+    newest_first = sorted(usable or [chosen[-1].version], key=Version, reverse=True)
+
+    def distance(version: str) -> float:
+        repository, start = change.repository, change.base or change.head
+        if change.build:
+            return Version(version) > Version(change.build.version)
+        if not (repository and start and (release := find_release(repository, version, None))):
+            return math.inf
+        return int(repository.read("rev-list", "--count", f"{release}...{start}"))
+
+    return sorted(newest_first, key=distance)
+
+
+def likeliest_pairs(lab: Lab, change: Change, releases: Sequence[str]) -> list[Pair]:
+    """Raises NoHistory, with the first release's reason, if there is none."""
+    found, obstacles = list[Pair](), []
+    for version in releases:
+        try:
+            for pair in pairs(lab, change, version):
+                if pair.exact or change.build or change.whole:
+                    return [pair]
+                found.append(pair)
+        except NoHistory as error:
+            obstacles.append(error)
+    if not found:
+        raise obstacles[0]
+    # A release on one side is better than files of another time on both.
+    return sorted(found, key=lambda pair: all(s.build.overlay for s in (pair.without, pair.having)))
 
 
 def read_installed(site_packages: Path, path: str) -> str | None:

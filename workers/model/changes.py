@@ -1,8 +1,12 @@
 """What trying, reviewing and comparing changes found."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from enum import StrEnum
 
-from workers.model.judgement import Outcome
+from workers.model.judgement import Outcome, Signature
+from workers.model.value import Value
+from workers.reasons import Sentence
 
 
 class Effect(StrEnum):
@@ -20,3 +24,77 @@ class Effect(StrEnum):
         """The answer to the one question that a report asks: is its failure gone?"""
         answers = {Effect.FIXES: Outcome.PASSED, Effect.DOES_NOT_FIX: Outcome.REPRODUCED}
         return answers.get(self, Outcome.INCONCLUSIVE)
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    NOT_RUN = "not-run"
+
+
+class Ran(Value):
+    """What one test did on one build."""
+
+    status: Status
+    summary: Sentence = ""
+    signature: Signature | None = None
+
+
+class OwnTest(Value):
+    """A test that a change adds or edits."""
+
+    name: str
+    before: Status
+    after: Status
+    summary: Sentence = ""
+    added: bool = False
+
+
+class Difference(Value):
+    """A node test or a stored reproduction that passes on one side only."""
+
+    name: str
+    """ONNX's name for the test, or `owner/repo#N`."""
+    summary: Sentence
+    """Its failure, on the side that fails."""
+    cause: str = ""
+    """The same for those that fail alike."""
+    commit: str | None = None
+    """Only when running this very case without and with the commit confirmed it."""
+    script: str | None = None
+    """A minimal reproduction, for the first of its cause."""
+
+
+def by_cause(differences: Iterable[Difference]) -> list[list[Difference]]:
+    """The largest group first."""
+    groups = defaultdict(list)
+    for each in differences:
+        groups[each.cause or each.name].append(each)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+class Review(Value):
+    change: str
+    sha: str | None = None
+    base: str | None = None
+    """The release that it was tried on."""
+    without: Sentence = ""
+    having: Sentence = ""
+    tests: tuple[OwnTest, ...] = ()
+    fixes: tuple[Difference, ...] = ()
+    breaks: tuple[Difference, ...] = ()
+    unfixed: tuple[Difference, ...] = ()
+    """Issues that it says it fixes, and that still fail."""
+    node_tests: int = 0
+    reproductions: int = 0
+    """How many of each were run."""
+    unchecked: tuple[Sentence, ...] = ()
+
+
+class Comparison(Value):
+    old: Sentence
+    new: Sentence
+    regressed: tuple[Difference, ...] = ()
+    fixed: tuple[Difference, ...] = ()
+    ran: int = 0
+    unchecked: tuple[Sentence, ...] = ()

@@ -40,3 +40,33 @@ class Try(Catalog):
     NO_CODE = "It changes none of the code that goes into a wheel."
     CONFLICT = "Its patch does not apply to {version} (`{file}`)."
     ALREADY_IN = "{version} already has its Python changes."
+
+
+class Tests(Catalog):
+    """What is said beside a test."""
+
+    SKIPPED = "It did not run here ({cause})."
+    NOT_REACHED = "It was not collected, or the run ended before it."
+    TOO_MANY = "Only the first {count} tests of a change are run."
+    MISFIT = "It fails on {version}, which is not the code that it was written for ({summary})."
+    NEEDS_NATIVE = "It fails, perhaps for want of the native changes ({summary})."
+    NO_BUILD = "There is no build to run it on."
+
+
+class Unchecked(Catalog):
+    NATIVE = "Its native changes ({files}) were not tried, since nothing is compiled here."
+    NO_FILE = "The tests in `{file}` were not run: the file to which its patch applies is unknown."
+    NO_TESTS = "A build does not say which tests came with it."
+    OTHER_BASE = "It was tried on {version}, and not on the code that it was written for."
+    NOT_STORED = "It says that it fixes issue {number}, of which no reproduction is stored."
+    UNCLEAR = "`{name}` decides nothing. {summary}"
+    DOUBTFUL = (
+        "{count} of ONNX's tests, such as `{name}`, fail only with {having}. That build holds a "
+        "part of the change, or code that does not fit its release, so they are not blamed on it."
+    )
+    UNSTEADY = "{count} of ONNX's tests, such as `{name}`, differed once and not when run again."
+    UNFINISHED = "{count} of ONNX's tests, such as `{name}`, could not run on one of the builds."
+    SAMPLED = "{chosen} of the {count} ONNX tests that reach it were run; `compare` runs them all."
+    OUT_OF_TIME = "The time ran out with {count} stored reproductions not run."
+    ELSEWHERE = "The rest of TVM's test suite was not run."
+    NO_CAUSE = "The commit was sought for only the first {count} causes."

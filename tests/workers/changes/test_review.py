@@ -1,0 +1,104 @@
+"""On real TVM, with patches made here from the installed wheel's own files."""
+
+import difflib
+import json
+
+from tests.command import tvm_repro
+from tests.workers.bisect.test_real_wheels import FINDINGS, PROGRAM, converter
+from workers.changes.local import open_change
+from workers.changes.review import review
+from workers.changes.stored import Reproduction
+from workers.model.case import Case
+from workers.versions.catalog import Catalog
+from workers.versions.environments import Environments
+
+IMPORTER = "tvm/relax/frontend/onnx/onnx_frontend.py"
+TESTS = """
+import os
+
+import pytest
+
+
+
+def test_needs_the_change():
+    import tvm.planted
+
+
+def test_proves_nothing():
+    pass
+
+
+def test_crashes():
+    os.abort()
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_fails_for_one_parameter(number):
+    assert number
+
+
+def test_needs_a_package():
+    pytest.importorskip("no_such_package")
+"""
+
+
+def diff(path, old, new):
+    names = (f"a/{path}" if old else "/dev/null", f"b/{path}")
+    return "".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True), *names))
+
+
+def test_a_fault_in_one_converter_is_caught_and_nothing_else_is_blamed(settings, tmp_path):
+    site = Environments(settings, Catalog(settings)).ensure("0.26.0").site_packages
+    source = (site / IMPORTER).read_text()
+    sound = converter(source, "Softsign")
+    faulty = source.replace(sound, sound.replace("relax.op.abs(", "relax.op.negative("))
+    (tmp_path / "fault.patch").write_text(
+        diff(f"python/{IMPORTER}", source, faulty)
+        + diff("python/tvm/planted.py", "", "PLANTED = True\n")
+        + diff("tests/python/test_new.py", "", TESTS)
+    )
+
+    done = tvm_repro("review", "fault.patch", "--versions", "0.26.0", "--json", folder=tmp_path)
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout)
+    assert (found["base"], found["fixes"]) == ("0.26.0", [])
+    assert {each["name"] for each in found["breaks"]} == {"test_softsign", "test_softsign_example"}
+    assert {t["name"].partition("::")[2]: (t["before"], t["after"]) for t in found["tests"]} == {
+        "test_needs_the_change": ("failed", "passed"),
+        "test_proves_nothing": ("passed", "passed"),
+        "test_crashes": ("failed", "failed"),
+        "test_fails_for_one_parameter": ("failed", "failed"),
+        "test_needs_a_package": ("not-run", "not-run"),
+    }
+    assert "breaks 2 cases" in found["comment"]
+    assert found["comment"].count("passes without the change") == 1
+
+
+def test_a_native_change_is_said_to_be_unchecked(settings, tmp_path):
+    patch = diff("src/a.cc", "a\n", "b\n") + diff("tests/python/test_new.py", "", TESTS)
+    (tmp_path / "native.patch").write_text(patch)
+    found = review(
+        open_change(str(tmp_path / "native.patch"), settings), settings, versions=["0.26.0"]
+    )
+    assert {(test.before, test.after) for test in found.tests} == {("not-run", "not-run")}
+    assert (found.breaks, found.fixes) == ((), ())
+    assert "native" in found.unchecked[0]
+
+
+def test_stored_reproductions_are_run_if_they_reach_the_change(settings, tmp_path):
+    environments = Environments(settings, Catalog(settings))
+    old, new = (
+        (environments.ensure(version).site_packages / IMPORTER).read_text()
+        for version in FINDINGS.boundary
+    )
+    relapse = new.replace(converter(new, "TopK"), converter(old, "TopK"))
+    (tmp_path / "a.patch").write_text("Fixes #9.\n" + diff(f"python/{IMPORTER}", new, relapse))
+    elsewhere = PROGRAM.but(source="import tvm\ntvm.cpu()\n")
+    stored = [
+        Reproduction("a/tvm", number, Case(programs=(program,)), FINDINGS.but(program=program))
+        for number, program in ((1, PROGRAM), (2, elsewhere))
+    ]
+    change = open_change(str(tmp_path / "a.patch"), settings)
+    found = review(change, settings, versions=["0.26.0"], stored=stored, node_tests=False)
+    assert ([each.name for each in found.breaks], found.reproductions) == (["a/tvm#1"], 1)
+    assert "issue 9, of which no reproduction is stored" in found.unchecked[0]

@@ -1,0 +1,137 @@
+"""The tests that a change adds or edits, run without the change and with it."""
+
+import ast
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from workers.changes.batches import run_batch
+from workers.changes.change import Change, Edit, Rewrite, is_test_code
+from workers.changes.effects import MISFITS
+from workers.changes.pairs import Pair
+from workers.changes.reach import changed_names, parse
+from workers.changes.reading import runnable_files
+from workers.history.overlays import DoesNotApply, read_texts
+from workers.history.repository import NoHistory
+from workers.model.changes import OwnTest, Ran, Status
+from workers.reasons.changes import Tests, Unchecked
+from workers.stages import Stage
+from workers.trials.lab import Lab
+
+MOST_TESTS = 40
+_TEST_FILE = re.compile(r".*/(test_[^/:]*|[^/:]*_test)\.py")
+_IMPORTED = re.compile(r"^(?:from|import) +\.?(\w+)", re.MULTILINE)
+
+
+@dataclass
+class OwnTests:
+    added: dict[str, bool] = field(default_factory=dict)
+    """By pytest's name for each test, whether it is new."""
+    files: dict[str, str] = field(default_factory=dict)
+    """As the change leaves them, with the conftests and the neighbours that they import."""
+    unchecked: list[str] = field(default_factory=list)
+
+    def not_run(self, summary: str) -> list[OwnTest]:
+        nothing = Ran(status=Status.NOT_RUN, summary=summary)
+        return [self._row(name, nothing, nothing) for name in self.added]
+
+    def run(self, lab: Lab, pair: Pair) -> list[OwnTest]:
+        names, seconds = list(self.added)[:MOST_TESTS], Stage.TRY.seconds(lab.settings)
+        files = {path: text.encode(errors="replace") for path, text in self.files.items()}
+        builds = (pair.without.build, pair.having.build)
+        with ThreadPoolExecutor(2) as pool:
+            before, after = pool.map(
+                lambda build: run_batch(
+                    lab, build, "pytest_batch", names, lambda _: files, seconds
+                ),
+                builds,
+            )
+        rows = [self._row(name, *_trusted(pair, before[name], after[name])) for name in names]
+        return rows + self.not_run(Tests.TOO_MANY(count=MOST_TESTS))[MOST_TESTS:]
+
+    def _row(self, name: str, before: Ran, after: Ran) -> OwnTest:
+        return OwnTest(
+            name=name,
+            before=before.status,
+            after=after.status,
+            summary=after.summary or before.summary,
+            added=self.added[name],
+        )
+
+
+def _trusted(pair: Pair, before: Ran, after: Ran) -> tuple[Ran, Ran]:
+    """A test that fails with the change may only be out of its place on this release."""
+    if after.status != Status.FAILED:
+        return before, after
+    misfit = before.status != Status.PASSED or (after.signature and after.signature.type in MISFITS)
+    if pair.partial:
+        said = Tests.NEEDS_NATIVE(summary=after.summary)
+    elif misfit and not pair.exact:
+        said = Tests.MISFIT(version=pair.version, summary=after.summary)
+    else:
+        return before, after
+    unknown = Ran(status=Status.NOT_RUN, summary=said)
+    return before if before.status == Status.PASSED else unknown, unknown
+
+
+def own_tests(change: Change, release: str | None) -> OwnTests:
+    """`release` is a commit that has the files for a patch that does not say where it starts."""
+    tests, repository = OwnTests(), change.repository
+    start = change.base or release
+    tree = runnable_files(repository, start) if repository and start else {}
+
+    def sides(path: str) -> tuple[str | None, str | None]:
+        edit: Edit | None = change.edits.get(path)
+        if isinstance(edit, Rewrite):
+            return edit.before, edit.after
+        blob = tree.get(path)
+        before = read_texts(repository, [blob])[blob] if repository and blob else None
+        return before, edit.made_to(path, before) if edit else before
+
+    for path in filter(_TEST_FILE.fullmatch, filter(is_test_code, change.edits)):
+        try:
+            before, after = sides(path)
+        except (DoesNotApply, NoHistory):
+            tests.unchecked.append(Unchecked.NO_FILE(file=path))
+            continue
+        if after and (names := _edited(parse(before) or [], parse(after) or [])):
+            tests.added |= {f"{path}::{name}": added for name, added in names.items()}
+            tests.files[path] = after
+            for other in _companions(path, after):
+                with suppress(DoesNotApply, NoHistory):
+                    tests.files |= {other: text} if (text := sides(other)[1]) is not None else {}
+    return tests
+
+
+def _edited(old: list[ast.stmt], new: list[ast.stmt]) -> dict[str, bool]:
+    """Where only a helper was edited, the tests that call it stand for it."""
+    before, after = _tests(old), _tests(new)
+    names = [n for n in after if n not in before or changed_names([before[n]], [after[n]])]
+    if not names:
+        helpers = set(changed_names(old, new))
+        names = [name for name, test in after.items() if helpers & _names_used(test)]
+    return {name: name not in before for name in names}
+
+
+def _tests(body: list[ast.stmt]) -> dict[str, ast.stmt]:
+    found: dict[str, ast.stmt] = {}
+    for node in body:
+        if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
+            found[node.name] = node
+        elif isinstance(node, ast.ClassDef) and node.name.startswith("Test"):
+            found |= {f"{node.name}::{name}": test for name, test in _tests(node.body).items()}
+    return found
+
+
+def _names_used(test: ast.stmt) -> set[str]:
+    return {node.id for node in ast.walk(test) if isinstance(node, ast.Name)}
+
+
+def _companions(path: str, source: str) -> Iterator[str]:
+    file = PurePosixPath(path)
+    for folder in file.parents[:-2]:
+        yield from (str(folder / name) for name in ("conftest.py", "__init__.py"))
+    yield from (str(file.with_name(f"{name}.py")) for name in {*_IMPORTED.findall(source)})
