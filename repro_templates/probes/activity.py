@@ -22,6 +22,8 @@ Call = Callable[..., Any]
 
 KEPT = 64
 """Executions and arrays, so that a timing loop does not fill the memory."""
+_ALWAYS_KEPT, _KEPT_BYTES = 4, 16 << 20
+"""Beyond these, our copies would look like a leak to a script that measures memory."""
 
 
 def inside(recorder: Recorder) -> AbstractContextManager[None]:
@@ -54,8 +56,8 @@ class _Watch:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
         self.machines: dict[int, Compiled] = {}
-        self.pending_inputs: dict[int, list[Any]] = {}
-        self.calls = 0
+        self.pending: dict[int, Replay] = {}
+        self.calls = self.bytes = 0
         self.last_call: list[int] = []
         self.last_arguments: Any = None
         """Held, so that the ids in `last_call` stay their own."""
@@ -165,12 +167,8 @@ class _Watch:
         else:
             self.tell(self.recorder.before_kernel, inputs)
         result = self.run(lambda _, *given: run_kernel(function, *given), holder, *args)
-        replay = Replay(inputs, self.snapshot(result if is_relax else args), _again(function, args))
-        self.recorder.replays.append(replay)
-        if is_relax:
-            self.finished(
-                Execution(self.machines[id(holder)], name, inputs, replay.outputs, replay)
-            )
+        outputs = self.snapshot(result if is_relax else args)
+        self.finished(holder, name, Replay(inputs, outputs, _again(function, args)))
         return result
 
     def call_module(self, original: Call, holder: Any, *args: Any, **kwargs: Any) -> Any:
@@ -188,28 +186,35 @@ class _Watch:
 
     def set_input(self, original: Call, machine: Any, name: str, *args: Any, **named: Any) -> Any:
         if id(machine) in self.machines and self.wanted():
-            self.pending_inputs[id(machine)] = inputs = self.snapshot(args)
+            inputs = self.snapshot(args)
+            again = _again(lambda *given: machine[name](*given), args)
+            self.pending[id(machine)] = Replay(inputs, [], again)
             self.tell(self.recorder.before_execution, self.machines[id(machine)], inputs)
         return original(machine, name, *args, **named)
 
     def get_outputs(self, original: Call, machine: Any, name: str) -> Any:
         result = original(machine, name)
-        if (inputs := self.pending_inputs.pop(id(machine), None)) is not None:
-            compiled = self.machines[id(machine)]
-            self.finished(Execution(compiled, name, inputs, self.snapshot(result)))
+        if replay := self.pending.pop(id(machine), None):
+            replay.outputs = self.snapshot(result)
+            self.finished(machine, name, replay)
         return result
 
     def wanted(self) -> bool:
         self.calls += 1
-        return self.calls <= KEPT
+        return self.calls <= _ALWAYS_KEPT or (self.calls <= KEPT and self.bytes < _KEPT_BYTES)
 
     def snapshot(self, values: Any) -> list[Any]:
         with self.recorder.inside():
-            return flatten(values)
+            arrays = flatten(values)
+        self.bytes += sum(array.nbytes for array in arrays if array is not None)
+        return arrays
 
-    def finished(self, execution: Execution) -> None:
-        self.recorder.executions.append(execution)
-        self.tell(self.recorder.on_execution, execution)
+    def finished(self, holder: Any, name: str, replay: Replay) -> None:
+        self.recorder.replays.append(replay)
+        if compiled := self.machines.get(id(holder)):
+            execution = Execution(compiled, name, replay.inputs, replay.outputs, replay)
+            self.recorder.executions.append(execution)
+            self.tell(self.recorder.on_execution, execution)
 
     def time_evaluator(self, original: Call, holder: Any, *args: Any, **kwargs: Any) -> Any:
         if self.recorder.depth:
@@ -230,7 +235,8 @@ class _Watch:
     def to_array(self, original: Call, tensor: Any, *args: Any, **kwargs: Any) -> Any:
         array = original(tensor, *args, **kwargs)
         if not self.recorder.depth:
-            self.recorder.produced[:] = [*self.recorder.produced[-KEPT:], array]
+            kept = max(_ALWAYS_KEPT, min(KEPT, _KEPT_BYTES // max(array.nbytes, 1)))
+            self.recorder.produced[:] = [*self.recorder.produced[-kept:], array]
         return array
 
     def report_timings(self) -> None:
@@ -239,7 +245,10 @@ class _Watch:
 
 
 def _again(function: Call, args: Sequence[Any]) -> Callable[[list[Any]], list[Any]]:
-    devices = [getattr(argument, "device", None) for argument in args]
+    cpu = sys.modules["tvm"].cpu()
+    # Arrays of numpy and torch have a `device` too, and TVM takes them on its own CPU.
+    places = (getattr(a, "device", cpu) if hasattr(a, "dtype") else None for a in args)
+    devices = [place and (place if isinstance(place, type(cpu)) else cpu) for place in places]
     others = [None if device else argument for argument, device in zip(args, devices, strict=True)]
 
     def again(inputs: list[Any]) -> list[Any]:

@@ -107,6 +107,8 @@ class Recorder:
         self.depth = 0
         """Above zero inside a watched call of TVM's, and while a probe does work of its own."""
         self.on_import: list[Callable[[Imported], None]] = []
+        self.before_blame: list[Callable[[], None]] = []
+        """Called before an error or a comparison is recorded, to bring `flaw` up to date."""
         self.on_compiled: list[Callable[[Compiled], None]] = []
         self.before_execution: list[Callable[[Compiled, list[Any]], None]] = []
         self.before_kernel: list[Callable[[list[Any]], None]] = []
@@ -164,6 +166,8 @@ class Recorder:
         self.emit("probes", {probe: value})
 
     def compared(self, against: str, result: str, detail: str = "", firm: bool = True) -> None:
+        for check in self.before_blame:
+            check()
         comparison = {"against": against, "result": result, "detail": detail[:500], "firm": firm}
         self.emit("comparisons", [comparison | {"line": self.script_line(), "flaw": self.flaw}])
 
@@ -194,6 +198,8 @@ class Recorder:
         return started or file.startswith(f"{self.script.parent}/")
 
     def raised(self, error: BaseException, caught: bool = False) -> None:
+        for check in self.before_blame:
+            check()
         error = frames.unwrapped(error)
         self.errors.append(error)
         stack = frames.of_error(error)

@@ -40,13 +40,17 @@ class _Checker:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
         self.loaded: dict[int, Iterator[Reference]] = {}
+        self.checked: Imported | None = None
         self.opinions: Iterator[Opinion] = iter(())
 
-    def check_model(self, imported: Imported) -> None:
-        flaw = None
-        with contextlib.suppress(Exception):  # such as a model too large for its checker
-            flaw = oracle(imported.format).flaw(imported.model)
-        self.recorder.set_flaw("model", flaw)
+    def check_model(self) -> None:
+        """The newest, once, and only when something rests on it."""
+        imports = self.recorder.imports
+        if imports and self.checked is not imports[-1]:
+            self.checked, flaw = imports[-1], None
+            with self.recorder.inside(), contextlib.suppress(Exception):  # too large to check
+                flaw = oracle(self.checked.format).flaw(self.checked.model)
+            self.recorder.set_flaw("model", flaw)
 
     def consult(self, imported: Imported, inputs: Arrays) -> Iterator[Opinion]:
         """Lazily, since a second opinion is needed only where the first objects."""
@@ -66,6 +70,7 @@ class _Checker:
 
     def before(self, compiled: Compiled, inputs: Arrays) -> None:
         """The reference goes first, since TVM may crash on values that it refuses."""
+        self.check_model()
         for what in ("values", "chance"):
             self.recorder.set_flaw(what, None)
         if imported := compiled.lineage.imported:
@@ -139,7 +144,9 @@ class _Checker:
 
 def install(recorder: Recorder, options: None) -> None:
     checker = _Checker(recorder)
-    recorder.on_import.append(checker.check_model)
+    recorder.on_import.append(lambda _: recorder.set_flaw("model", None))
+    recorder.before_blame.append(checker.check_model)
+    recorder.on_finish.append(checker.check_model)
     recorder.before_execution.append(checker.before)
     recorder.on_execution.append(checker.after)
     bounds.install(recorder)

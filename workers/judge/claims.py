@@ -66,7 +66,8 @@ def _of_error(failure: Failure, symptom: Symptom) -> Match | None:
     seen = failure.signature
     same_function = any(function in failure.functions for function in symptom.functions)
     if symptom.kind == Kind.CRASH:  # a check may since have been put where the crash was
-        return Match.RELATED if same_function and not failure.refusal else None
+        unplaced = not symptom.functions and seen.type == "InternalError"
+        return Match.RELATED if (same_function or unplaced) and not failure.refusal else None
     if symptom.kind not in (Kind.EXCEPTION, None):
         return None
     classes = {symptom.error_type, seen.type}

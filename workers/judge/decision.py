@@ -55,7 +55,8 @@ def findings(observation: Observation, expectation: Expectation) -> list[Failure
     ended = [failure for failure in shown if not failure.caught and failure.in_tvm]
     found = [*ended, *wrong, *(failure for failure in shown if failure not in ended)]
     known = expectation.signatures
-    if as_reported(observation, expectation) and (known or not results.checked(observation)):
+    decides = (known or not results.checked(observation)) and not observation.flaw
+    if decides and as_reported(observation, expectation):
         found.append(output_finding(observation, expectation))
     return found
 

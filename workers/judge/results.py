@@ -44,7 +44,7 @@ def wrong_results(observation: Observation, expectation: Expectation) -> list[Fa
     found.sort(key=lambda failure: failure.signature.type == "dtype")
     if not found or expectation.signatures or all(f.signature.type == "dtype" for f in found):
         found = _failed_checks(observation, expectation) + found
-    return _accepted_though_invalid(observation) + found
+    return found + _accepted_though_invalid(observation)
 
 
 def holding(observation: Observation, expectation: Expectation) -> Judgement | None:
@@ -117,16 +117,16 @@ def _of_comparison(comparison: Comparison, own: bool) -> Failure:
 
 
 def _accepted_though_invalid(observation: Observation) -> list[Failure]:
-    """The script itself shows that the reference refuses what TVM takes: that is its complaint."""
-    refused = [raised for raised in observation.raised if raised.in_reference]
+    """It is the complaint where the script itself shows that the reference refuses the input."""
     flaw = observation.flaw
-    if not refused or not flaw or flaw.what in ("buffer", "chance") or not observation.steps:
+    if not flaw or flaw.what in ("buffer", "chance") or not observation.steps:
         return []
     if observation.ending != "exit" or any(raised.in_tvm for raised in observation.raised):
         return []
-    message = normalize(refused[0].message)[:200]
-    signature = Signature(kind=Kind.WRONG_RESULT, type="accepted", message=message)
-    return [Failure(signature, Seen.ACCEPTS_INVALID(detail=one_line(flaw.detail)))]
+    refused = next((raised.message for raised in observation.raised if raised.in_reference), None)
+    signature = Signature(kind=Kind.WRONG_RESULT, type="accepted", message=normalize(refused or ""))
+    accepts = Failure(signature, Seen.ACCEPTS_INVALID(detail=one_line(flaw.detail)))
+    return [accepts if refused else invalid(signature, flaw)]
 
 
 def _failed_checks(observation: Observation, expectation: Expectation) -> list[Failure]:

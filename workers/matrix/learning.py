@@ -4,6 +4,7 @@ from packaging.version import InvalidVersion, Version
 
 from workers.judge.decision import errors
 from workers.judge.failures import Failure
+from workers.judge.messages import same_subject
 from workers.judge.results import REFERENCE
 from workers.matrix.cells import Cell
 from workers.model.case import Kind
@@ -29,7 +30,8 @@ def learn(cells: list[Cell], own: str | None, claim: Expectation) -> Expectation
         if cell.judgement.match == Match.QUOTED
         or (first.kind == _signature(cell).kind == Kind.WRONG_RESULT and _is_of_values(cell))
     ]
-    signatures = tuple(dict.fromkeys([first, *alike]))
+    reworded = [s for cell in cells if (s := _reworded(cell, anchor))]
+    signatures = tuple(dict.fromkeys([first, *alike, *reworded]))
     caught = [f.signature for f in errors(anchor.telling.observation) if f.caught]
     newer = cells[cells.index(failing[-1]) + 1 :]
     return claim.but(
@@ -38,6 +40,18 @@ def learn(cells: list[Cell], own: str | None, claim: Expectation) -> Expectation
         refusals=tuple(f.signature for cell in newer if (f := _refusal(cell, anchor))),
         failing_step=_failing_step(anchor),
     )
+
+
+def _reworded(cell: Cell, anchor: Cell) -> Signature | None:
+    """An error from the same function of TVM's, in the same step of the script, in any words."""
+    seen, known = cell.judgement.signature, _signature(anchor)
+    if not seen or cell.judgement.obstacle not in (None, Obstacle.OTHER_FAILURE):
+        return None
+    steps = [{r.steps for r in c.telling.observation.raised if r.in_tvm} for c in (cell, anchor)]
+    places = {signature.place.rpartition("/")[2] for signature in (seen, known)}
+    same = seen.kind == known.kind == Kind.EXCEPTION and len(places) == 1 and known.place
+    same_step = steps[0] == steps[1] != {None}
+    return seen if same and same_step and same_subject(known.message, seen.message) else None
 
 
 def _signature(cell: Cell) -> Signature:

@@ -20,7 +20,7 @@ FAR_SLOWER = 3
 """For a script that times nothing itself, since releases differ a little in everything."""
 
 _TIMER = re.compile(
-    r"\b(time\.time|perf_counter|monotonic|process_time|timeit|time_evaluator|benchmark)(_ns)?\("
+    r"\b(time|perf_counter|monotonic|process_time|timeit|time_evaluator|benchmark)(_ns)?\("
 )
 _DURATION = re.compile(r"(?<![\w.])(\d+)(?:\.(\d+))? ?(ns|[uµ]s|ms|s|secs?|seconds)\b")
 _UNITS = {"n": 1e-9, "u": 1e-6, "µ": 1e-6, "m": 1e-3, "s": 1.0}

@@ -59,8 +59,6 @@ class Document:
     pieces: list[Piece] = field(default_factory=list)
     relay: list[str] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
-    generated: list[Output] = field(default_factory=list)
-    """C or CUDA, which may be what a script prints. It is no log, whatever strings it holds."""
     prose: list[str] = field(default_factory=list)
     """Lines, but for those that say what should have happened."""
     links: dict[str, None] = field(default_factory=dict)
@@ -68,6 +66,8 @@ class Document:
     _heading: str = ""
     _last_line: str = ""
     _post: int = 0
+    generated: list[Output] = field(default_factory=list)
+    """C or CUDA, which may be what a script prints. It is no log, whatever strings it holds."""
 
     def read(self, text: str) -> None:
         self._post += 1

@@ -1,6 +1,7 @@
 """Whether an ONNX model is valid, and what it should compute."""
 
 import contextlib
+import math
 import os
 import re
 import sys
@@ -22,6 +23,8 @@ _STEPS = {
     *("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"),
     *("QuantizeLinear", "DynamicQuantizeLinear"),
 }
+_DATA_DEPENDENT = {"Resize", "Upsample", "Range", "OneHot", "Dropout", "If", "Loop"}
+_LARGEST_DRY_RUN = 1 << 20
 _FLOAT16, _DOUBLE, _BFLOAT16 = 10, 11, 16
 _FLOATS = (1, _FLOAT16, _DOUBLE)
 _OLDEST_RUNTIME_IR = 10
@@ -57,14 +60,17 @@ def _open_session(original: Callable[..., Any], session: Any, *args: Any, **kwar
 
 
 def _restamped(model: Any, newest_opset: int) -> Any:
-    """An opset is lowered only if none of the model's operators has changed since."""
+    """An opset is lowered only if all of the model's operators were already in the older one."""
     import onnx
 
     model.ir_version = min(model.ir_version, _OLDEST_RUNTIME_IR)
+    standard = [node.op_type for node in model.graph.node if not node.domain]
     for opset in model.opset_import:
         if opset.domain in ("", "ai.onnx") and 0 < newest_opset < opset.version:
-            with contextlib.suppress(Exception):
-                return onnx.version_converter.convert_version(model, newest_opset)
+            with contextlib.suppress(onnx.defs.SchemaError):
+                for operator in standard:
+                    onnx.defs.get_schema(operator, newest_opset)
+                opset.version = newest_opset
     return model
 
 
@@ -96,24 +102,54 @@ def versions(model: Any) -> dict[str, str]:
 
 
 def flaw(model: Any) -> str | None:
-    """Many models in use fail the checker over a formality, so onnxruntime must object too."""
+    """Each tool refuses some sound models, so onnxruntime and one of ONNX's own must agree."""
     import onnx
 
     if not isinstance(model, onnx.ModelProto) or model.ir_version > onnx.IR_VERSION:
         return None
     if any(opset.version > onnx.defs.onnx_opset_version() for opset in model.opset_import):
         return None
+    feeds = _ones(model)
+    try:
+        session = plain_session(model)
+        if feeds is not None:
+            session.run(None, feeds)
+        return None
+    except Exception as error:
+        refusal = _gist(error)
+        if _LACKING.search(str(error)) or _TOO_NEW.search(refusal):
+            return None
     try:
         onnx.checker.check_model(model, full_check=True)
-        return None
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
-        pass
-    try:
-        plain_session(model)
-    except Exception as error:
-        if not _LACKING.search(str(error)) and not _TOO_NEW.search(str(error)):
-            return _gist(error)
+        if feeds is not None:
+            from onnx.reference import ReferenceEvaluator
+
+            ReferenceEvaluator(model).run(None, feeds)
+    except (
+        onnx.checker.ValidationError,
+        onnx.shape_inference.InferenceError,
+        ValueError,
+        IndexError,
+    ):
+        return refusal
     return None
+
+
+def _ones(model: Any) -> dict[str, Any] | None:
+    """Inputs for a small model whose validity cannot depend on them: floats of fixed shapes."""
+    import numpy as np
+    import onnx
+
+    weights = {tensor.name for tensor in model.graph.initializer}
+    types = {v.name: v.type.tensor_type for v in model.graph.input if v.name not in weights}
+    shapes = {name: [d.dim_value for d in kind.shape.dim] for name, kind in types.items()}
+    floats = all(kind.elem_type in _FLOATS and kind.HasField("shape") for kind in types.values())
+    small = all(0 < math.prod(shape) <= _LARGEST_DRY_RUN for shape in shapes.values())
+    depends = any(node.op_type in _STEPS | _DATA_DEPENDENT for node in model.graph.node)
+    if not (floats and small) or depends or len(model.graph.node) > _LARGEST_FOR_PYTHON:
+        return None
+    dtype = onnx.helper.tensor_dtype_to_np_dtype
+    return {name: np.ones(shapes[name], dtype(kind.elem_type)) for name, kind in types.items()}
 
 
 def _gist(error: Exception) -> str:

@@ -54,6 +54,25 @@ np.testing.assert_allclose(b.numpy(), -floats(1, 2, 3, 4))
 """
 SCRIPTS = {
     "an invalid model": (f"from_onnx(parsed({MIXED}))", "invalid-input", "model is invalid"),
+    "a model that only running refuses": (
+        "from_onnx(parsed('(float[6] x) => (float[?] y) <int64[1] s = {4}> {y = Reshape(x, s)}'))",
+        "invalid-input",
+        "model is invalid",
+    ),
+    "an invalid model, of which nothing is asked": (
+        f"from_onnx(parsed({WIDE}))",
+        "invalid-input",
+        "Squeeze",
+    ),
+    "a step, in a call by set_input": (
+        "mod = from_onnx(parsed('(float[100000] x) => (int32[100000] y) <float k = {4000}>"
+        "{ t = Tanh(x) s = Mul(t, k) y = Cast<to=6>(s) }'))\n"
+        "vm = relax.VirtualMachine(tvm.compile(mod, 'llvm'), tvm.cpu())\n"
+        "vm.set_input('main', noise)\nvm.invoke_stateful('main')\n"
+        "np.testing.assert_equal(vm.get_outputs('main').numpy(), np.int32(np.tanh(noise) * 4000))",
+        "passed",
+        "the last bits decide",
+    ),
     "an index out of range": (
         f"assert (run_onnx({GATHER}, floats(1, 2), np.int64([2])) == floats(-5)).all()",
         "invalid-input",
