@@ -64,7 +64,7 @@ class Problem:
         # A candidate checks itself. Only a model's own runtime is asked as well.
         imports_a_model = any(importer in source for importer in IMPORTER_FILES)
         reference = self.bug.kind == Kind.WRONG_RESULT and imports_a_model
-        return Trial(program=program, seconds=self.seconds, reference=reference, **fields)
+        return Trial(program=program, **{"seconds": self.seconds, "reference": reference} | fields)
 
     def calibrate(self, original: Observation) -> bool:
         """Learn from a run of the case as it came. False if that did not show the bug."""
@@ -148,8 +148,10 @@ class Problem:
         self._rejected.add(candidate.key)
         return None
 
-    def run(self, candidate: Candidate, seed: int = 0) -> Observation:
-        trial = self.trial(candidate.trial_source, files=self._files(candidate), seed=seed)
+    def run(self, candidate: Candidate, seed: int = 0, **fields: Any) -> Observation:
+        trial = self.trial(
+            candidate.trial_source, files=self._files(candidate), seed=seed, **fields
+        )
         if candidate.is_kept and self.keeper:
             return self.keeper.run(trial)
         return self.lab.warm(self.bug.failing, trial)
