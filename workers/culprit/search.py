@@ -3,7 +3,6 @@
 A schedule primitive counts as a pass.
 """
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -14,7 +13,7 @@ from workers.judge.failures import of_error
 from workers.model.case import Kind
 from workers.model.findings import Culprit, Findings
 from workers.model.judgement import Outcome
-from workers.model.observation import Observation
+from workers.model.observation import Observation, Raised
 from workers.model.trial import Build
 from workers.model.value import Value
 from workers.porting import port
@@ -23,6 +22,7 @@ from workers.trials.attempt import Attempt, attempt
 from workers.trials.lab import Lab
 
 SECONDS = 120
+"""Of the trials' own time, which leaves out waiting for a core."""
 KEPT_MODULE = 100_000
 _WORST_FIRST = (Outcome.REPRODUCED, Outcome.INCONCLUSIVE, Outcome.PASSED)
 
@@ -41,6 +41,18 @@ def _trace(observation: Observation) -> Trace:
         return Trace.model_validate(observation.probes.get("passes", {}))
     except ValidationError:
         return Trace()
+
+
+def error_of(run: Attempt) -> Raised | None:
+    """The error that the judge took for the failure; None for a crash, a hang or a wrong result."""
+    seen, signature = run.observation, run.judgement.signature
+    return next((r for r in seen.raised[::-1] if of_error(r, seen).signature == signature), None)
+
+
+def running_step(run: Attempt) -> str | None:
+    """The pass at work at the failure, such as `script FuseOps`, by the probe `passes`."""
+    trace, error = _trace(run.observation), error_of(run)
+    return trace.errors.get(error.line) if error else trace.running
 
 
 def find_culprit(lab: Lab, findings: Findings) -> Culprit | None:
@@ -64,12 +76,14 @@ class _Search:
         self.seconds = min(lab.settings.run_seconds, 10 + 5 * failing.seconds)
         if self.expectation.kind == Kind.HANG:
             self.seconds = lab.settings.hang_seconds
-        self.deadline = time.monotonic() + SECONDS
+        self.spent = 0.0
 
     def run(self, seed: int, **options: Any) -> Attempt:
         build, probes = Build(version=self.version), {"passes": options}
         fields: dict[str, Any] = {"probes": probes, "seed": seed, "seconds": self.seconds}
-        return attempt(self.lab, build, self.program, self.expectation, **fields)
+        result = attempt(self.lab, build, self.program, self.expectation, **fields)
+        self.spent += result.observation.seconds
+        return result
 
     def guilty(self, step: str, evidence: str, seed: int, **options: Any) -> Culprit:
         files = self.run(seed, **options or {"show": step}).observation.files
@@ -82,11 +96,8 @@ class _Search:
         return found.but(is_primitive=scope == "schedule", before=before, after=after)
 
     def of_error(self, baseline: Attempt, seed: int) -> Culprit | None:
-        seen = baseline.observation
-        step, frames = _trace(seen).running, seen.stack
-        for raised in seen.raised:
-            if of_error(raised, seen).signature == baseline.judgement.signature:
-                step, frames = _trace(seen).errors.get(raised.line), raised.frames
+        seen, step, error = baseline.observation, running_step(baseline), error_of(baseline)
+        frames = error.frames if error else seen.stack
         if step and part_of(frames) != Part.ANY_IMPORTER:
             return self.guilty(step, Guilt.WAS_RUNNING(), seed)
         stage = stage_of(frames, seen.format)
@@ -94,7 +105,7 @@ class _Search:
 
     def cures(self, step: str, seed: int) -> bool | None:
         """None once the time is up."""
-        if time.monotonic() > self.deadline:
+        if self.spent > SECONDS:
             return None
         runs = (self.run(seed + n, skip=[step]) for n in range(self.repeats))
         return all(run.judgement.outcome == Outcome.PASSED for run in runs)
@@ -145,7 +156,7 @@ class _Search:
         right, wrong = 0, len(primitives)
         while wrong - right > 1:
             found = outcome(middle := (right + wrong) // 2)
-            if found == Outcome.INCONCLUSIVE or time.monotonic() > self.deadline:
+            if found == Outcome.INCONCLUSIVE or self.spent > SECONDS:
                 return None
             right, wrong = (middle, wrong) if found == Outcome.PASSED else (right, middle)
         return self.guilty(primitives[right], Guilt.SCHEDULE_TURNS_WRONG(), seed, show_at=right)

@@ -1,0 +1,194 @@
+"""Follows TVM's Python: which converter took each node, and which rule lowered each operator.
+
+It reports as `origins LINE` at each error, by the script's line, and as `origins last` otherwise.
+Two options have the model's format look for the first node that goes wrong: `types` compares what
+the importer made with the reference, and `values` compares what each node computes.
+"""
+
+import contextlib
+import linecache
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from functools import cache, partial
+from types import CodeType, FrameType
+from typing import Any
+
+from repro_templates.formats import FORMATS, oracle
+from repro_templates.probes import frames
+from repro_templates.probes.patching import wrap
+from repro_templates.probes.recorder import Execution, Imported, Recorder
+from repro_templates.probes.reference import _run
+from repro_templates.probes.variants import diagnoser
+
+MOST_CONVERSIONS = 2000
+MOST_REPORTS = 16
+"""Together they keep the record within what a trial may send."""
+_AREAS = {
+    "frontend": "/frontend/",
+    "rule": "/legalize_ops/",
+    "topi": "/topi/",
+    "operator": "/relax/op/",
+    "pass": "/transform/|/dlight/|/backend/",
+}
+
+Tracer = Callable[[FrameType, str, Any], Any]
+
+
+@cache
+def _area(file: str) -> str | None:
+    if "-packages/tvm/" not in file:
+        return None
+    return next((area for area, pattern in _AREAS.items() if re.search(pattern, file)), None)
+
+
+def _place(code: CodeType, line: int) -> dict[str, Any]:
+    return frames.as_json([frames.Frame(code.co_filename, code.co_qualname, line)])[0]
+
+
+def _is_converter(frame: FrameType, caller: FrameType) -> bool:
+    """ONNX's are named by their opset. Every other importer calls its own out of a table."""
+    calling = linecache.getline(caller.f_code.co_filename, caller.f_lineno)
+    return frame.f_code.co_name.startswith("_impl_v") or "convert_map[" in calling
+
+
+def _node_in(frame: FrameType) -> tuple[str, str] | None:
+    """The name and the operator of the node that an importer's loop is at."""
+    variables = frame.f_locals
+    if "op_idx" in variables:
+        return str(variables["op_idx"]), str(variables.get("op_code_str"))
+    node = variables.get("node")
+    if hasattr(node, "op_type"):
+        return node.name or node.output[0], node.op_type  # type: ignore[union-attr]
+    if hasattr(node, "target"):
+        return node.name, str(getattr(node.target, "__name__", node.target))  # type: ignore[union-attr]
+    return None
+
+
+class _Origins:
+    def __init__(self, recorder: Recorder, options: dict[str, Any]) -> None:
+        self.recorder, self.options = recorder, options
+        self.importing = self.settled = False
+        self.walker: FrameType | None = None
+        """The importer's loop over the nodes."""
+        self.open: list[tuple[FrameType, dict[str, Any]]] = []
+        """The converters and rules now running, each with its record."""
+        self.conversions: list[dict[str, Any]] = []
+        self.rules: dict[str, dict[str, Any]] = {}
+        self.passes: dict[CodeType, None] = {}
+        self.lines: dict[CodeType, set[int]] = {}
+        self.blamed: dict[str, str] = {}
+        self.reports = 0
+
+    def on_call(self, frame: FrameType, event: str, argument: Any) -> Tracer | None:
+        area, caller = _area(frame.f_code.co_filename), frame.f_back
+        if not area or not caller or self.settled:
+            return None
+        if area == "frontend" and self.importing and _is_converter(frame, caller):
+            self.convert(frame, caller)
+        elif area == "rule" and not self.open:
+            self.legalize(frame)
+        elif area == "pass" and frame.f_code.co_name.startswith("transform_"):
+            self.passes[frame.f_code] = None
+        if not self.open:
+            return None
+        owner, record = self.open[-1]
+        if area == "operator":
+            record.setdefault("emits", {}).setdefault(frame.f_code.co_name, owner.f_lineno)
+        elif area == "topi" and "compute" not in record:
+            record["compute"] = _place(frame.f_code, frame.f_lineno)
+        return self.on_line if area in ("frontend", "rule", "topi") else None
+
+    def convert(self, frame: FrameType, caller: FrameType) -> None:
+        if self.open:  # one converter may call another
+            return
+        callers = (each for each, _ in traceback.walk_stack(caller))
+        self.walker = next((each for each in callers if _node_in(each)), caller)
+        node, operator = _node_in(self.walker) or ("", "")
+        record = {"node": node, "operator": operator, "place": _place(frame.f_code, frame.f_lineno)}
+        self.open.append((frame, record))
+        if len(self.conversions) < MOST_CONVERSIONS:
+            self.conversions.append(record)
+
+    def legalize(self, frame: FrameType) -> None:
+        with contextlib.suppress(AttributeError, KeyError):
+            operator = str(frame.f_locals["call"].op.name)
+            record = {"operator": operator, "place": _place(frame.f_code, frame.f_lineno)}
+            self.open.append((frame, record))
+            self.rules[operator] = record
+
+    def on_line(self, frame: FrameType, event: str, argument: Any) -> Tracer:
+        if event == "line":
+            self.lines.setdefault(frame.f_code, set()).add(frame.f_lineno)
+        if event == "return" and self.open and self.open[-1][0] is frame:
+            self.open.pop()[1]["place"]["line"] = frame.f_lineno
+        return self.on_line
+
+    def import_model(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if self.settled:
+            return original(*args, **kwargs)
+        self.conversions, self.rules, self.blamed, self.importing = [], {}, {}, True
+        try:
+            return original(*args, **kwargs)
+        except Exception as error:
+            last = self.conversions[-1] if self.conversions else {}
+            nodes = (_node_in(frame) for frame, _ in traceback.walk_tb(error.__traceback__))
+            if last and (last["node"], last["operator"]) in nodes:
+                self.blamed["failing"] = last["node"]
+            raise
+        finally:
+            self.importing = False
+            if self.options.get("types") and self.walker:
+                importer, failing = self.walker.f_locals.get("self"), self.blamed.get("failing")
+                self.ask("mistyped", self.recorder.imports[-1], importer, failing)
+            self.report("last")
+
+    def after_running(self, execution: Execution) -> None:
+        compiled = execution.compiled
+
+        def run_in_tvm(model: Any) -> Any:
+            module = imported.again(model)  # type: ignore[union-attr]
+            for step in compiled.lineage.passes:
+                module = step(module)
+            return _run(compiled, module, execution.function, execution.inputs)
+
+        imported = compiled.lineage.imported
+        if self.options.get("values") and imported and not self.blamed:
+            self.ask("miscomputed", imported, execution.inputs, run_in_tvm)
+        self.report("last")
+        self.settled = bool(self.options.get("values") and self.blamed)
+
+    def ask(self, question: str, imported: Imported, *given: Any) -> None:
+        sys.settrace(None)
+        # A model that cannot be taken apart leaves the question open.
+        with self.recorder.inside(), contextlib.suppress(Exception):
+            if found := getattr(diagnoser(imported.format), question)(imported, *given):
+                self.blamed[question], self.blamed["detail"] = found
+        sys.settrace(self.on_call)
+
+    def report(self, key: object) -> None:
+        self.reports += 1
+        if self.reports > MOST_REPORTS:
+            return
+        walker = self.walker
+        seen = self.blamed | {
+            "conversions": self.conversions,
+            "walker": walker and _place(walker.f_code, walker.f_lineno),
+            "rules": list(self.rules.values()),
+            "passes": [_place(code, code.co_firstlineno) for code in self.passes],
+            "lines": [[_place(code, 0), sorted(lines)] for code, lines in self.lines.items()],
+        }
+        self.recorder.report(f"origins {key}", seen)
+
+
+def install(recorder: Recorder, options: dict[str, Any]) -> None:
+    origins = _Origins(recorder, options)
+    for format in FORMATS:
+        for importer in oracle(format).IMPORTERS:
+            wrap(importer, origins.import_model)
+    recorder.on_error.append(origins.report)
+    recorder.on_compiled.append(lambda _: origins.report("last"))
+    recorder.on_execution.append(origins.after_running)
+    recorder.on_finish.append(partial(origins.report, "last"))
+    sys.settrace(origins.on_call)

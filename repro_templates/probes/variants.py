@@ -1,0 +1,98 @@
+"""Has the script work on a variant of its model.
+
+Options: `plan`, to hand back valid variants of the model at its `import` or when it is `run`, near
+the node `focus`; `use`, to take the one in the folder `variant` in its place; `opset`, to convert
+the model and change nothing else.
+"""
+
+import contextlib
+import os
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from repro_templates import compat
+from repro_templates.formats import FORMATS, Arrays, oracle
+from repro_templates.probes.patching import wrap
+from repro_templates.probes.recorder import Compiled, Imported, Recorder
+
+MOST_VARIANTS = 24
+MOST_PLANS = 3
+FOLDER = "variant"
+_SHAPE_OPTIONS = ("shape_dict", "shape")
+
+Call = Callable[..., Any]
+
+
+def diagnoser(format: str) -> Any:
+    """A format's `diagnosis` module. Raises ImportError if it has none."""
+    return import_module(f"repro_templates.formats.{format}.diagnosis")
+
+
+class _Planner:
+    def __init__(self, recorder: Recorder, focus: str) -> None:
+        self.recorder, self.focus, self.plans = recorder, focus, 0
+
+    def before_running(self, compiled: Compiled, inputs: Arrays) -> None:
+        if compiled.lineage.imported:
+            self.plan(compiled.lineage.imported, inputs)
+
+    def plan(self, imported: Imported, inputs: Arrays | None = None) -> None:
+        self.plans += 1
+        if self.plans > MOST_PLANS:
+            return
+        out, planned = Path(os.environ["TRIAL_OUT"]), []
+        with contextlib.suppress(Exception):  # a model that cannot be taken apart has no variants
+            variants = diagnoser(imported.format).variants(imported, inputs or [], self.focus)
+            for number, (what, old, new, subject) in enumerate(islice(variants, MOST_VARIANTS + 1)):
+                subject.save(out / FOLDER)
+                for file in (out / FOLDER).iterdir():
+                    file.rename(out / f"{number}.{file.name}")
+                planned.append({"what": what, "old": old, "new": new})
+        self.recorder.report("variants", {"planned": planned})
+
+
+class _User:
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self.inputs: Arrays = []
+        self.replaced = 0
+        """How many inputs the script's own model has. What it passes after them is weights."""
+
+    def import_model(self, format: str, original: Call, own: Any, *args: Any, **kwargs: Any) -> Any:
+        model, self.inputs, self.replaced = diagnoser(format).substitute(own, Path(FOLDER))
+        # The variant declares its shapes itself.
+        options = {name: value for name, value in kwargs.items() if name not in _SHAPE_OPTIONS}
+        return original(model, *args, **options)
+
+    def look_up(self, original: Call, machine: Any, name: str) -> Any:
+        function = original(machine, name)
+        return partial(self.run, function) if self.recorder.called_by_script() else function
+
+    def run(self, function: Call, *given: Any) -> None:
+        """The script's own check is of its own model, so the reference has the last word."""
+        function(*map(compat.find("tvm.runtime.tensor"), self.inputs), *given[self.replaced :])
+        raise SystemExit(0)
+
+
+def _with_opset(format: str, opset: int, original: Call, model: Any, *args: Any, **kw: Any) -> Any:
+    return original(diagnoser(format).with_opset(model, opset), *args, **kw)
+
+
+def install(recorder: Recorder, options: dict[str, Any]) -> None:
+    planner, user = _Planner(recorder, options.get("focus", "")), _User(recorder)
+    if options.get("plan") == "import":
+        recorder.on_import.append(planner.plan)
+    elif options.get("plan") == "run":
+        recorder.before_execution.append(planner.before_running)
+    for format in FORMATS:
+        for importer in oracle(format).IMPORTERS:
+            if "use" in options:
+                wrap(importer, partial(user.import_model, format))
+            elif "opset" in options:
+                wrap(importer, partial(_with_opset, format, options["opset"]))
+    if "use" in options:
+        wrap("tvm.relax:VirtualMachine.__getitem__", user.look_up)

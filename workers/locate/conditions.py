@@ -1,0 +1,105 @@
+"""Varies the failing case one thing at a time, and notes what changes the outcome."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from repro_templates.probes.variants import FOLDER
+from workers.locate import scripts
+from workers.locate.bench import Bench, Subject
+from workers.locate.traces import Origins, Planned, Variants, read
+from workers.model.case import Kind
+from workers.model.diagnosis import Condition
+from workers.model.findings import Findings
+from workers.model.judgement import Outcome
+from workers.trials.attempt import Attempt
+
+LLVM_LEVEL = "LLVM's opt-level"
+UNOPTIMIZED_LLVM = {"retarget": {"from": "llvm", "to": {"kind": "llvm", "opt-level": 0}}}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    change: Planned
+    subject: Subject
+    probes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Result:
+    change: Planned
+    fails: bool
+    origins: Origins
+
+
+def vary(bench: Bench, subject: Subject, baseline: Attempt) -> list[Result]:
+    """A variant that is invalid, or that fails in another way, says nothing and is left out."""
+    if bench.is_flaky or bench.kind == Kind.HANG:
+        return []
+    traced: dict[str, Any] = {"origins": {}} if read(Origins, baseline).lines else {}
+    results = []
+    for each in _experiments(bench, subject, baseline):
+        if not bench.has_time:
+            break
+        run = bench.run(each.subject, each.probes | traced, reference=True)
+        if run.judgement.outcome != Outcome.INCONCLUSIVE and not run.observation.flaw:
+            fails = run.judgement.outcome == Outcome.REPRODUCED
+            results.append(Result(each.change, fails, read(Origins, run)))
+    return results
+
+
+def _experiments(bench: Bench, subject: Subject, baseline: Attempt) -> Iterator[Experiment]:
+    source, seen = subject.program.source, baseline.observation
+    variants = [*scripts.options(source, of_operators=bench.kind != Kind.WRONG_RESULT)]
+    if not read(Variants, baseline).planned:
+        variants += [*scripts.dtypes(source), *scripts.sizes(source)]
+    for variant in variants:
+        change = Planned(what=variant.what[:200], old=variant.old, new=variant.new)
+        yield Experiment(
+            change, replace(subject, program=subject.program.but(source=variant.source))
+        )
+    yield from _of_model(bench, subject, baseline)
+    if seen.executed and bench.findings.target == "llvm" and "-m" not in source:
+        yield Experiment(
+            Planned(what=LLVM_LEVEL, old="default", new="0"), subject, UNOPTIMIZED_LLVM
+        )
+
+
+def _of_model(bench: Bench, subject: Subject, baseline: Attempt) -> Iterator[Experiment]:
+    """The first that was planned is the model unchanged, which must fail in this setting too."""
+    planned, left = read(Variants, baseline).planned, baseline.observation.files
+    probes = {"variants": {"use": True}}
+
+    def using(number: int, given: Subject) -> Subject:
+        parts = (name.partition(".") for name in left)
+        files = {
+            f"{FOLDER}/{name}": left[f"{n}.{name}"] for n, _, name in parts if n == str(number)
+        }
+        return replace(given, files=subject.files | files)
+
+    if planned[1:] and (control := bench.failing_run(using(0, subject), probes)):
+        for number, change in enumerate(planned[1:], 1):
+            yield Experiment(change, using(number, control[0]), probes)
+
+
+def conditions(results: list[Result], findings: Findings) -> tuple[Condition, ...]:
+    """Those that change the outcome come first."""
+    found: dict[tuple[str, str], Condition] = {}
+    for result in results:
+        what, old, new = result.change.what, result.change.old, (result.change.new,)
+        so_far = found.get((what, old), Condition(what=what, fails=(old,)))
+        side = "fails" if result.fails else "passes"
+        found[what, old] = so_far.but(**{side: getattr(so_far, side) + new})
+    return tuple(sorted([*found.values(), *_of_targets(findings)], key=lambda c: not c.passes))
+
+
+def _of_targets(findings: Findings) -> list[Condition]:
+    """From the grid, which has run them already."""
+    runs = [run for run in findings.runs if run.version == findings.newest_failing.version]
+    fails, passes = (
+        [run.target for run in runs if run.outcome == outcome]
+        for outcome in (Outcome.REPRODUCED, Outcome.PASSED)
+    )
+    fails.sort(key=lambda target: target != findings.target)
+    target = Condition(what="target", fails=tuple(fails), passes=tuple(passes))
+    return [target] if fails[1:] or passes else []

@@ -1,0 +1,202 @@
+"""Ranks the places in TVM that the runs point to. It runs nothing itself."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from workers.locate.sources import source_of
+from workers.locate.traces import Line, Origins, Work
+from workers.model.diagnosis import MOST_LOCATIONS, Location
+from workers.model.observation import Frame
+from workers.reasons import Reason
+from workers.reasons.locate import Known
+from workers.sentences import quoted
+
+FEW = 3
+"""With more operators than this, being one of them is no evidence."""
+_IN_TVM = re.compile(r"(python/tvm|src|include)(/[\w-]+)+\.(py|cc|h|cu)")
+_PLUMBING = re.compile(r"/_?ffi|logging\.|diagnostic|/error\.|/runtime/(object|module)|/base\.py")
+# What many callers share: it refuses what a caller gave it, or only hands the work on.
+_HELPER = re.compile(
+    r"\.h$|_module\.cc$|^src/(node|support|script)/|/(ir|op|arith|sym|script|driver)/"
+    r"|(block_builder|vm_build|build|build_module|pipeline|_type_checker|expr|utils)\.py$"
+)
+_NAMED_OPERATOR = re.compile(r"\b(?:relax|R)\.(?:\w+\.)?(\w+)")
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The lines that every failing variant ran, and no passing one."""
+
+    lines: frozenset[Line] = frozenset()
+    failing: int = 0
+    passing: int = 0
+
+    @classmethod
+    def of(cls, failing: list[Origins], passing: list[Origins]) -> "Spectrum":
+        passing = [run for run in passing if run.lines]
+        if not passing:
+            return cls()
+        always = set.intersection(*(run.lines_run() for run in failing))
+        only = always.difference(*(run.lines_run() for run in passing))
+        return cls(frozenset(only), len(failing), len(passing))
+
+    def line_in(self, place: Frame) -> int | None:
+        own = (n for file, name, n in self.lines if (file, name) == (place.file, place.function))
+        return min(own, default=None)
+
+
+@dataclass(frozen=True)
+class Clues:
+    version: str
+    origins: Origins
+    spectrum: Spectrum
+    is_relay: bool = False
+
+    def source(self, name: str, why: Known) -> Iterator[Location]:
+        """Of a pass or a primitive."""
+        evidence = why(name=quoted(name))
+        yield from (at(p, evidence) for p in self.origins.passes if name in p.function.split("."))
+        if file := source_of(name, self.version, relay=self.is_relay):
+            yield Location(file=file, evidence=evidence)
+
+    def narrowed(self, place: Frame, evidence: Reason) -> Location:
+        return at(place.but(line=self.spectrum.line_in(place) or place.line), evidence)
+
+    def converters(self) -> list[Work]:
+        """One for each operator, the last first; none if they are too many to mean anything."""
+        real = (work for work in self.origins.conversions[::-1] if work.operator != "Constant")
+        distinct = list({work.place.function: work for work in real}.values())
+        emitting = [work for work in distinct if work.emits or work.compute]
+        return next((works for works in (distinct, emitting) if len(works) <= FEW), [])
+
+    def of_converters(self) -> Iterator[Location]:
+        works = self.converters()
+        count = len({work.operator for work in self.origins.conversions} - {"Constant"})
+        why = Known.CONVERTS_ONLY if count == 1 else Known.CONVERTS_ONE_OF
+        for work in sorted(works, key=lambda work: not self.spectrum.line_in(work.place)):
+            yield self.narrowed(work.place, why(operator=quoted(work.operator), count=count))
+
+    def of_mistyped(self) -> Iterator[Location]:
+        if work := self.origins.of_node(self.origins.mistyped):
+            facts = {"operator": quoted(work.operator), "detail": quoted(self.origins.detail)}
+            yield self.narrowed(work.place, Known.MISTYPES(**facts))
+
+    def of_spectrum(self, among: str) -> Iterator[Location]:
+        spectrum = self.spectrum
+        evidence = Known.ONLY_WHEN_FAILING(failing=spectrum.failing, passing=spectrum.passing)
+        for place, _ in self.origins.lines:
+            if re.search(among, place.file) and spectrum.line_in(place):
+                yield self.narrowed(place, evidence)
+
+
+def at(frame: Frame, evidence: str = "") -> Location:
+    function = frame.function.replace(".<locals>", "").partition(".<")[0][:200]
+    named = function if re.fullmatch(r"[\w.:~]+", function) else None
+    return Location(file=frame.file, function=named, line=frame.line or None, evidence=evidence)
+
+
+def best(candidates: Iterable[Location]) -> tuple[Location, ...]:
+    """Each function once, and a file alone only if nothing in it is named already."""
+    kept: list[Location] = []
+    for place in candidates:
+        same_file = [other.function for other in kept if other.file == place.file]
+        is_new = not same_file or (place.function and place.function not in same_file)
+        if is_new and None not in same_file and _IN_TVM.fullmatch(place.file):
+            kept.append(place)
+    return tuple(kept[:MOST_LOCATIONS])
+
+
+def own_frames(frames: Iterable[Frame]) -> list[Frame]:
+    """Innermost first, without those that every failure passes through."""
+    inner_first = list(frames)[::-1]
+    return [f for f in inner_first if _IN_TVM.fullmatch(f.file) and not _PLUMBING.search(f.file)]
+
+
+def of_import_error(clues: Clues, frames: list[Frame], error_type: str) -> Iterator[Location]:
+    origins = clues.origins
+    inner = next(frame for frame in frames if "/frontend/" in frame.file)
+    yield from clues.of_mistyped()
+    if not (work := origins.of_node(origins.failing)):
+        yield at(inner, Known.ON_STACK())
+        return
+    yield at(work.place, Known.CONVERTS_FAILING(operator=quoted(work.operator)))
+    in_helper = any(at(frame).function == at(work.place).function for frame in frames)
+    if in_helper and at(inner).function != at(work.place).function:
+        if error_type == "KeyError" and origins.walker:
+            yield at(origins.walker, Known.WALKS())
+        yield at(inner, Known.RAISES())
+    if not origins.mistyped:
+        yield from clues.of_converters()
+
+
+def of_failure(
+    clues: Clues, frames: list[Frame], native: tuple[str, ...], step: str | None, message: str
+) -> Iterator[Location]:
+    """An error or a crash outside the importer."""
+    if lowering := [frame for frame in frames if re.search("/legalize_ops/|/topi/", frame.file)]:
+        own = [frame for frame in lowering if not re.search(r"/(common|utils)\.py", frame.file)]
+        ends = own[:1] + [frame for frame in own if "/legalize_ops/" in frame.file][:1]
+        yield from (at(frame, Known.LOWERS_FAILING()) for frame in ends)
+        step = None if ends and step == "LegalizeOps" else step
+    yield from _naming(clues, set(_NAMED_OPERATOR.findall(message[:1000])))
+    compiled = [frame for frame in frames if not frame.file.endswith(".py")]
+    compiled += [Frame(file=file, function="") for file in native]
+    python = [frame for frame in frames if frame.file.endswith(".py")]
+    # Python that native code called back is further in than that code.
+    ordered = python + compiled if frames[:1] == python[:1] and not native else compiled + python
+    responsible = [frame for frame in ordered if not _HELPER.search(frame.file)]
+    yield from (
+        at(frame, Known.ON_STACK()) for frame in responsible[:1] if not step or frame in compiled
+    )
+    if step:
+        yield from clues.source(step, Known.DEFINES_RUNNING)
+    yield from clues.of_mistyped()
+    yield from clues.of_converters()
+    thrower = (frame for frame in ordered if not frame.file.endswith(".h"))
+    yield from (at(frame, Known.RAISES()) for frame in [*thrower][:1])
+
+
+def _naming(clues: Clues, operators: set[str]) -> Iterator[Location]:
+    """The converter that emitted an operator which the error names, and the rule that lowers it."""
+    emitted = [(work, name) for work in clues.origins.conversions for name in work.emits]
+    emitters = {work.place.function: (work, name) for work, name in emitted if name in operators}
+    for work, name in emitters.values() if len(emitters) < FEW else ():
+        yield at(work.place.but(line=work.emits[name]), Known.EMITS(emitted=quoted(name)))
+    for rule in clues.origins.rules if len(operators) == 1 else ():
+        if rule.operator.rpartition(".")[2] in operators:
+            yield at(rule.place, Known.LOWERS_NAMED(operator=quoted(rule.operator)))
+
+
+def of_hang(
+    clues: Clues, frames: list[Frame], native: tuple[str, ...], step: str | None
+) -> Iterator[Location]:
+    """The innermost frame is wherever the signal found it, so the bulk of the stack counts."""
+    files = Counter(native or (frame.file for frame in frames if frame.file.endswith(".cc")))
+    for file, _ in files.most_common(1):
+        yield Location(file=file, evidence=Known.MOST_OF_STACK())
+    if step:
+        yield from clues.source(step, Known.DEFINES_RUNNING)
+    python = [frame for frame in frames if frame.file.endswith(".py")]
+    yield from (at(frame, Known.CALLS_NATIVE()) for frame in python[:1])
+
+
+def of_wrong_result(clues: Clues) -> Iterator[Location]:
+    """Where no pass is guilty: the first node that is wrong, then what lowers its operators."""
+    origins = clues.origins
+    if origins.of_node(origins.mistyped):
+        yield from clues.of_mistyped()
+        yield from clues.of_spectrum("/frontend/")
+        return
+    rules = list(origins.rules)
+    if work := origins.of_node(origins.miscomputed):
+        yield clues.narrowed(work.place, Known.MISCOMPUTES(operator=quoted(work.operator)))
+        rules = [rule for rule in rules if rule.operator.rpartition(".")[2] in work.emits]
+    else:
+        yield from clues.of_converters()
+    yield from clues.of_spectrum("/frontend/|/legalize_ops/|/topi/")
+    for rule in rules if len(rules) < FEW else ():
+        lowers = Known.LOWERS(operator=quoted(rule.operator))
+        own = [] if rule.place.file.endswith("/common.py") else [rule.place]
+        yield from (clues.narrowed(place, lowers) for place in filter(None, [*own, rule.compute]))

@@ -1,0 +1,154 @@
+"""The stage as a whole: trace the smallest case that fails, vary it, and rank what that shows."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from workers.culprit import find_culprit
+from workers.culprit.search import error_of, running_step
+from workers.culprit.stages import importer
+from workers.locate import places
+from workers.locate.bench import Bench, Subject
+from workers.locate.conditions import conditions, vary
+from workers.locate.places import Clues, Spectrum
+from workers.locate.slowdown import where_time_goes
+from workers.locate.sources import source_of
+from workers.locate.traces import Intrinsics, Native, Origins, read
+from workers.locate.workarounds import workarounds
+from workers.model.case import Kind
+from workers.model.diagnosis import Diagnosis, Location
+from workers.model.findings import Culprit, Findings
+from workers.model.judgement import Outcome
+from workers.model.order import Order
+from workers.reasons.culprit import Guilt
+from workers.reasons.locate import Known
+from workers.sentences import quoted
+from workers.trials.attempt import Attempt
+from workers.trials.lab import Lab
+
+MOST_FRAMES = 8
+MOST_INTRINSICS = 3
+
+
+def locate(order: Order, lab: Lab) -> Findings:
+    findings = order.findings
+    assert findings
+    lab.progress("Looking for where it goes wrong")
+    bench = Bench(lab, findings)
+    diagnosis = Diagnosis(version=bench.version)
+    if bench.kind == Kind.SLOW:
+        diagnosis = diagnosis.but(locations=where_time_goes(bench))
+    elif traced := _trace(bench):
+        findings, diagnosis = _diagnose(bench, *traced)
+    return findings.but(diagnosis=diagnosis.but(trials=bench.trials))
+
+
+def _checks(bench: Bench) -> dict[str, bool]:
+    """How to look for the first node that goes wrong."""
+    is_wrong_result = bench.kind == Kind.WRONG_RESULT
+    differs = bench.failing.signature.type if bench.failing.signature else ""
+    return {"types": differs != "values", "values": is_wrong_result}
+
+
+def _trace(bench: Bench) -> tuple[Subject, Attempt] | None:
+    probes: dict[str, Any] = {"origins": _checks(bench)}
+    if bench.kind == Kind.WRONG_RESULT:
+        probes |= {"intrinsics": {}, "variants": {"plan": "run"}}
+    else:
+        early = bench.failing.signature and bench.failing.signature.compile_time
+        probes |= {"passes": {}, "variants": {"plan": "import" if early else "run"}}
+    # Reading native stacks is delicate, as when the stack has overflowed, so we can do without.
+    native = {"native": {"signals": bench.kind != Kind.EXCEPTION}}
+    ways = [probes] if bench.kind == Kind.WRONG_RESULT else [probes | native, probes]
+    subjects = filter(None, (bench.minimal(), bench.original))
+    runs = (bench.failing_run(subject, way) for subject in subjects for way in ways)
+    return next(filter(None, runs), None)
+
+
+def _diagnose(bench: Bench, subject: Subject, run: Attempt) -> tuple[Findings, Diagnosis]:
+    findings, origins = bench.findings, read(Origins, run)
+    results = vary(bench, subject, run)
+    failing, passing = ([r.origins for r in results if r.fails == side] for side in (True, False))
+    is_relay = bool(re.search(r"\brelay\b", subject.program.source))
+    clues = Clues(bench.version, origins, Spectrum.of([origins, *failing], passing), is_relay)
+    if bench.kind == Kind.WRONG_RESULT:
+        rules = [*_guilty_rules(bench, subject, run)]
+        culprit = findings.culprit or (None if rules else _culprit(bench, subject, run))
+        findings = findings.but(culprit=culprit)
+        step = culprit.pass_name if culprit else None
+        found = clues.source(step, Known.DEFINES_GUILTY) if step else places.of_wrong_result(clues)
+        locations = places.best(rules or found)
+    else:
+        step = (running_step(run) or "").partition(" ")[2][:100] or None
+        locations = places.best(_of_failure(bench, clues, run, step))
+    return findings, Diagnosis(
+        version=bench.version,
+        locations=locations,
+        node=_node(bench, subject, origins, locations),
+        stack=_stack(run),
+        conditions=conditions(results, findings),
+        workarounds=workarounds(bench, step, results),
+    )
+
+
+def _of_failure(bench: Bench, clues: Clues, run: Attempt, step: str | None) -> Iterator[Location]:
+    error, native = error_of(run), read(Native, run).files
+    frames = places.own_frames(error.frames if error else run.observation.stack)
+    if bench.kind == Kind.HANG:
+        return places.of_hang(clues, frames, native, step)
+    # The backend of torch.compile is in that folder too, and goes on to compile.
+    if any("/frontend/" in f.file and not f.file.endswith("/dynamo.py") for f in frames):
+        return places.of_import_error(clues, frames, error.type if error else "")
+    return places.of_failure(clues, frames, native, step, error.message if error else "")
+
+
+def _guilty_rules(bench: Bench, subject: Subject, run: Attempt) -> Iterator[Location]:
+    rules = read(Intrinsics, run).rules
+    if bench.findings.target != "llvm" or bench.is_flaky or len(rules) > MOST_INTRINSICS:
+        return
+    for name, table in rules.items():
+        outcome = bench.run(subject, {"intrinsics": {"replace": name}}).judgement.outcome
+        if outcome == Outcome.PASSED and (file := source_of(f"{table}.intrinsics", bench.version)):
+            yield Location(file=file, evidence=Known.INTRINSIC(name=quoted(name[:100])))
+
+
+def _culprit(bench: Bench, subject: Subject, run: Attempt) -> Culprit | None:
+    """The search takes a run for each pass, so the minimal case is asked first.
+
+    Only the reporter's own program may convict a pass.
+    """
+    if read(Origins, run).mistyped:
+        stage = importer(run.observation.format)
+        return Culprit(stage=stage, version=bench.version, evidence=Guilt.WRONG_AT_IMPORT())
+    if subject.is_minimal and run.observation.format and not subject.files:
+        small = bench.findings.but(program=subject.program, expectation=subject.expectation)
+        if (found := find_culprit(bench.lab, small)) and not found.pass_name:
+            return found
+    return find_culprit(bench.lab, bench.findings)
+
+
+def _node(bench: Bench, subject: Subject, origins: Origins, found: tuple[Location, ...]) -> str:
+    """Minimizing renames nodes, so the reporter's own program is asked."""
+
+    def is_first(work: Any) -> bool:
+        return bool(work and found and places.at(work.place).function == found[0].function)
+
+    operators = {work.operator for work in origins.conversions if is_first(work)}
+    if operators and subject.is_minimal:
+        run = bench.run(bench.original, {"origins": _checks(bench)})
+        origins = read(Origins, run) if run.judgement.outcome == Outcome.REPRODUCED else Origins()
+    blamed = map(origins.of_node, (origins.mistyped, origins.miscomputed, origins.failing))
+    alike = [work for work in origins.conversions if work.operator in operators]
+    named = [work for work in blamed if work in alike] or (alike if len(alike) == 1 else [])
+    return named[0].node[:200] if named and named[0] and len(origins.conversions) > 1 else ""
+
+
+def _stack(run: Attempt) -> tuple[Location, ...]:
+    """The top native frames, by name or else by file, and always the line of Python."""
+    frames = run.observation.stack[::-1]
+    python = [frame for frame in places.own_frames(frames[::-1]) if frame.file.endswith(".py")]
+    named = [places.at(f) for f in frames if not f.file.startswith("python/") and f.function]
+    files = [Location(file=file[:200]) for file in read(Native, run).files]
+    native = [place for place, _ in groupby([p for p in named if p.function] or files)]
+    return (*native[:MOST_FRAMES], *map(places.at, python[:1])) if frames else ()

@@ -1,0 +1,74 @@
+"""What the probes report of one run. It comes from a sandbox, so it is checked as it is read."""
+
+from typing import TypeVar
+
+from pydantic import Field, ValidationError
+
+from workers.culprit.search import error_of
+from workers.model.observation import Frame
+from workers.model.value import Value
+from workers.trials.attempt import Attempt
+
+Report = TypeVar("Report", bound=Value)
+Line = tuple[str, str, int]
+
+
+class Work(Value):
+    """One node that a converter took, or one operator that a rule lowered."""
+
+    operator: str = Field(max_length=200)
+    place: Frame
+    node: str = Field("", max_length=1000)
+    emits: dict[str, int] = {}
+    """Relax operators, each with the line that first made one."""
+    compute: Frame | None = None
+    """The TOPI function that it called."""
+
+
+class Origins(Value):
+    conversions: tuple[Work, ...] = ()
+    rules: tuple[Work, ...] = ()
+    walker: Frame | None = None
+    passes: tuple[Frame, ...] = ()
+    """Those that are written in Python."""
+    lines: tuple[tuple[Frame, tuple[int, ...]], ...] = ()
+    failing: str | None = None
+    mistyped: str | None = None
+    miscomputed: str | None = None
+    detail: str = Field("", max_length=500)
+
+    def of_node(self, node: str | None) -> Work | None:
+        return next((work for work in self.conversions[::-1] if work.node == node), None)
+
+    def lines_run(self) -> set[Line]:
+        return {(f.file, f.function, line) for f, lines in self.lines for line in lines}
+
+
+class Native(Value):
+    files: tuple[str, ...] = ()
+    """One for each frame that could be placed, innermost first."""
+
+
+class Intrinsics(Value):
+    rules: dict[str, str] = {}
+    """By intrinsic, whose table lowers it: `llvm` or `default`."""
+
+
+class Planned(Value):
+    what: str = Field(max_length=200)
+    old: str = Field(max_length=200)
+    new: str = Field(max_length=200)
+
+
+class Variants(Value):
+    planned: tuple[Planned, ...] = ()
+
+
+def read(kind: type[Report], run: Attempt) -> Report:
+    """What the probe of that name said at the run's failure, or else last."""
+    name, probes, error = kind.__name__.lower(), run.observation.probes, error_of(run)
+    keys = (f"{name} {error.line if error else 'last'}", f"{name} last", name)
+    try:
+        return kind.model_validate(next((probes[key] for key in keys if key in probes), {}))
+    except ValidationError:
+        return kind()

@@ -1,0 +1,34 @@
+"""How we know a place, and what gets round a bug."""
+
+from workers.reasons.catalog import Catalog
+
+
+class Known(Catalog):
+    CONVERTS_FAILING = "The importer was converting {operator} with it when the error came."
+    MISTYPES = "It imports {operator} with {detail}."
+    MISCOMPUTES = "It converts {operator}, the first node whose result is wrong."
+    EMITS = "It emits {emitted}, which the error names."
+    CONVERTS_ONLY = "It converts {operator}, the only operator in the failing case."
+    CONVERTS_ONE_OF = "It converts {operator}, one of {count} operators in the failing case."
+    WALKS = "It stores the values that converters look up, and such a lookup failed."
+    LOWERS = "It lowers {operator}, which the failing case uses."
+    LOWERS_NAMED = "It lowers {operator}, which the error names."
+    LOWERS_FAILING = "It was lowering an operator when the failure came."
+    ONLY_WHEN_FAILING = (
+        "This line ran in every failing variant ({failing}) and in no passing one ({passing})."
+    )
+    DEFINES_GUILTY = "It defines {name}, the step that makes the result wrong."
+    DEFINES_RUNNING = "It defines {name}, which was running when the failure came."
+    INTRINSIC = "It lowers {name}. With the C library's function in its place the result is right."
+    ON_STACK = "It is the innermost place on the stack that is not a shared helper."
+    MOST_OF_STACK = "It has more of the stack's frames than any other file."
+    RAISES = "The failure arises here, perhaps on behalf of a caller."
+    CALLS_NATIVE = "It is the last line of Python before the failure."
+    TAKES_THE_TIME = "The script was here in {hits} of {samples} runs that we stopped midway."
+
+
+class Workaround(Catalog):
+    WITHOUT_STEP = "leave out {name}"
+    OPSET = "convert the model to opset {opset} with `onnx.version_converter`"
+    OPTION = "pass {option}"
+    UNOPTIMIZED_LLVM = 'compile for `{{"kind": "llvm", "opt-level": 0}}`'
