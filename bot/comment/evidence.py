@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from bot import wording
-from bot.comment import links
-from bot.comment.summary import ICONS, bullets
+from bot.comment import causes, links
+from bot.comment.summary import ICONS, bullets, tried
 from bot.comment.text import block, code, fold, paragraphs, prose, table
-from workers.model.bisection import Step
+from workers.model.bisection import Effect, Step
 from workers.model.case import Case
 from workers.model.findings import Findings, Run
 from workers.model.judgement import Outcome
@@ -37,14 +37,37 @@ class Evidence:
     def sections(self) -> list[str]:
         """The most useful first."""
         return [
+            self._for_the_device(),
             self._reproduction(),
             self._regression_test(),
+            causes.details(self.findings),
             self._culprit(),
             self._bisection(),
+            self._undecided(),
             self._tried(),
             self._method(),
             self._logs(),
         ]
+
+    def _for_the_device(self) -> str:
+        if not (run := wording.device_run(self.case, self.findings)):
+            return ""
+        files = f", beside the report's {', '.join(map(code, run.files[:10]))}" if run.files else ""
+        return fold(
+            "The script to run on the device",
+            f"{self._say(f'It is written for TVM {run.version}.')} Save it as `repro.py`{files}, "
+            f"and run {code(run.command, 1000)}.",
+            self._whole(run.script, "python", self.room.script),
+        )
+
+    def _undecided(self) -> str:
+        findings, minimized = self.findings, self.findings.minimized
+        changes = (change for change in findings.tried if change.result == Effect.CANNOT_TELL)
+        return fold(
+            "What we could not tell",
+            self._say(wording.reduction(findings)) if minimized and not minimized.script else "",
+            *(wording.labelled(findings, tried(change)) for change in changes),
+        )
 
     def _reproduction(self) -> str:
         minimized = self.findings.minimized
@@ -77,8 +100,9 @@ class Evidence:
             return ""
         diff = wording.module_diff(culprit)
         return fold(
-            "The guilty pass, and the module before" + (" and after" if culprit.after else ""),
-            self._say(f"Found on {culprit.version}. {culprit.evidence}"),
+            f"The guilty {wording.kind_of_step(culprit)}, and the module before"
+            + (" and after" if culprit.after else ""),
+            self._say(wording.guilt(culprit)),
             block(diff, "diff") if 0 < len(diff) <= self.room.module else "",
             *(
                 fold(title, self._whole(module, "python", self.room.module))
@@ -96,7 +120,7 @@ class Evidence:
             found = f"Confirmed: {links.commit(commit)} {code(commit.subject)}"
         elif suspects := bisection.suspects[:_MOST_SUSPECTS]:
             title += f": no commit confirmed, {wording.count(len(suspects), 'suspect')}"
-            found = "Suspects, likeliest first, none confirmed by running:\n\n" + "\n".join(
+            found = f"{wording.SUSPECTS}\n\n" + "\n".join(
                 f"1. {links.commit(s.commit)} {code(s.commit.subject)}: {prose(s.reason)}"
                 for s in suspects
             )
@@ -104,7 +128,7 @@ class Evidence:
             title,
             self._say(wording.search(bisection)),
             found,
-            self._say(bisection.evidence),
+            "" if bisection.timeouts else self._say(bisection.evidence),  # else it is at the top
             self._steps(bisection.steps),
         )
 
@@ -176,10 +200,11 @@ class Evidence:
 
     def _logs(self) -> str:
         """The newest run of each kind that did not pass."""
+        shown = wording.targets(self.findings)
         newest: dict[tuple[str, Outcome], Run] = {
             (run.target, run.outcome): run
             for run in self.findings.runs
-            if run.log.strip() and run.outcome != Outcome.PASSED
+            if run.log.strip() and run.outcome != Outcome.PASSED and run.target in shown
         }
         if not newest:
             return ""

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from bot import wording
-from bot.comment import summary
+from bot.comment import causes, summary
 from bot.comment.evidence import Evidence, Room
 from bot.comment.text import MARKER, paragraphs, prose
 from bot.duplicates import Duplicate
+from workers.model.bisection import Effect
 from workers.model.case import Case
 from workers.model.findings import Findings
 from workers.model.order import Stage
@@ -33,13 +34,17 @@ def render(
 ) -> str:
     head = f"{MARKER}\n{summary.headline(findings)}"
     footer = _footer(page_url, "`/repro` runs it again", "`/repro help`", "Wrong? `/repro wrong`")
+    decided = [change for change in findings.tried if change.result != Effect.CANNOT_TELL]
     visible = [
         summary.sentences(wording.explanations(case, findings)),
         summary.grid(findings),
         summary.diagnosis(findings),
-        *(wording.labelled(findings, summary.tried(change)) for change in findings.tried),
+        causes.where(findings),
+        causes.dependence(findings),
+        *(wording.labelled(findings, summary.tried(change)) for change in decided),
         summary.duplicates(duplicates),
         f"⏳ {pending.pending}; this comment will be updated." if pending else "",
+        summary.next_step(case, findings),
     ]
     for room in _ROOMS:
         sections = visible + Evidence(case, findings, room, page_url).sections()

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from bot import wording
-from bot.comment import links
+from bot.comment import changes, links
 from bot.comment.text import code, prose, table
 from bot.duplicates import Duplicate
 from workers.model.bisection import TriedChange
+from workers.model.case import Case
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 
@@ -23,7 +24,7 @@ def headline(findings: Findings) -> str:
 
 
 def tried(change: TriedChange) -> str:
-    return f"{ICONS[change.outcome]} {prose(wording.tried(change))}"
+    return f"{changes.ICONS[change.result]} {prose(wording.tried(change))}"
 
 
 def sentences(items: Sequence[str]) -> str:
@@ -53,17 +54,26 @@ def _cell(cell: wording.Cell | None) -> str:
 
 
 def diagnosis(findings: Findings) -> str:
-    parts = [prose(wording.labelled(findings, wording.reduction(findings)))]
-    if culprit := findings.culprit:
-        # With a module to show, the evidence is folded beside it.
-        parts += [
-            prose(wording.culprit(culprit)),
-            "" if culprit.before else prose(culprit.evidence),
-        ]
+    parts = []
+    if findings.minimized and findings.minimized.script:
+        parts.append(prose(wording.labelled(findings, wording.reduction(findings))))
+    # A place says more than a stage. With a module to show, the evidence is folded beside it.
+    if (culprit := findings.culprit) and (culprit.pass_name or not findings.locations):
+        parts.append(prose(wording.culprit(culprit)))
+        parts.append("" if culprit.before else prose(culprit.evidence))
     if (bisection := findings.bisection) and bisection.commit and not wording.blamed(findings):
         parts.append(prose(wording.labelled(findings, wording.search(bisection))))
         parts.append(f"The commit is {links.commit(bisection.commit)}.")
+    if bisection and bisection.timeouts:
+        parts.append(prose(wording.labelled(findings, bisection.evidence)))
     return " ".join(filter(None, parts))
+
+
+def next_step(case: Case, findings: Findings) -> str:
+    if not (step := wording.next_step(case, findings)):
+        return ""
+    who, what = step
+    return f"**Next, for {prose(who)}:** {prose(wording.labelled(findings, what))}"
 
 
 def duplicates(found: Sequence[Duplicate]) -> str:

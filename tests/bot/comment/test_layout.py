@@ -19,7 +19,12 @@ def comment(findings, case=None, **options):
 @pytest.mark.parametrize(
     ("verdict", "runs", "boundary", "expected"),
     [
-        ("not-a-bug-report", [], None, "This does not read as a bug report, so nothing was run."),
+        (
+            "not-a-bug-report",
+            [],
+            None,
+            "This reads as a request or a question, and there is no news for it.",
+        ),
         ("needs-info", [], None, "More information is needed to reproduce this."),
         ("needs-hardware", [], None, "Undecided: no worker has the device to run it."),
         ("present", [run("0.26.0")], None, "Reproduced on 0.26.0, the only version tested."),
@@ -153,7 +158,7 @@ def test_a_community_build_is_called_one_wherever_its_result_shows():
 def test_what_is_missing_is_said_once_with_what_reading_showed():
     case = Case(missing=("The link is dead.",), readings=("`%16` repeats `%8`.",))
     body = comment(Findings(verdict="needs-info", reasons=case.missing), case)
-    assert "\n\n- The link is dead.\n- `%16` repeats `%8`.\n\n<sub>" in body
+    assert "\n\n- The link is dead.\n- `%16` repeats `%8`.\n\n**Next" in body
 
 
 def test_the_reproduction_its_picture_its_test_and_the_pass():
