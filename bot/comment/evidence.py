@@ -7,8 +7,9 @@ from bot import wording
 from bot.comment import causes, links
 from bot.comment.summary import ICONS, bullets, tried
 from bot.comment.text import block, code, fold, paragraphs, prose, table
-from workers.model.bisection import Effect, Step
+from workers.model.bisection import Step
 from workers.model.case import Case
+from workers.model.changes import Effect
 from workers.model.findings import Findings, Run
 from workers.model.judgement import Outcome
 from workers.model.minimized import Graph

@@ -7,8 +7,8 @@ from bot.comment import causes, summary
 from bot.comment.evidence import Evidence, Room
 from bot.comment.text import MARKER, paragraphs, prose
 from bot.duplicates import Duplicate
-from workers.model.bisection import Effect
 from workers.model.case import Case
+from workers.model.changes import Effect
 from workers.model.findings import Findings
 from workers.model.order import Stage
 

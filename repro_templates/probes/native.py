@@ -104,7 +104,8 @@ def _watch_errors(recorder: Recorder) -> None:
     kind = ctypes.CFUNCTYPE(
         ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int, ctypes.c_char_p, ctypes.c_int
     )
-    address, newest = ctypes.cast(original, ctypes.c_void_p).value or 0, []
+    address = ctypes.cast(original, ctypes.c_void_p).value or 0
+    newest: list[int] = []
 
     def backtrace(*args: Any) -> Any:
         newest[:] = _backtrace()

@@ -11,7 +11,7 @@ from workers.reasons.locate import Known
 
 MOMENTS = (0.3, 0.45, 0.6, 0.75)
 """As shares of a whole run. They add up to about two."""
-SHORTEST = 0.3
+SHORTEST = 0.2
 """Seconds. A shorter run cannot be stopped precisely enough."""
 
 

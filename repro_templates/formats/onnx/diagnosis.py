@@ -49,7 +49,7 @@ def _subject(imported: Imported, inputs: Arrays) -> Subject:
 
 
 def _name(node: onnx.NodeProto) -> str:
-    return node.name or node.output[0]
+    return str(node.name or node.output[0])
 
 
 def mistyped(imported: Imported, importer: Any, failing: str | None) -> tuple[str, str] | None:
@@ -128,7 +128,7 @@ def _valid(subject: Subject, changes: Iterator[Change]) -> Iterator[tuple[str, s
 
 
 def _opset(model: onnx.ModelProto) -> int:
-    return next(one.version for one in model.opset_import if one.domain in ("", "ai.onnx"))
+    return next(int(one.version) for one in model.opset_import if one.domain in ("", "ai.onnx"))
 
 
 def _opsets(subject: Subject) -> Iterator[Change]:
