@@ -242,6 +242,7 @@ class _Search:
             for commit in (span.base, span.tip)
             for path in repository.mentioning(commit, rf"^[A-Za-z:]*Pass {name}\(", "src")
         ]
+        graph = self.findings.minimized.graph_after if self.findings.minimized else None
         return Evidence(
             title=self.bench.lab.case.title,
             program=self.bench.program.source,
@@ -251,4 +252,5 @@ class _Search:
             pass_files=tuple(dict.fromkeys(homes)),
             executed=frozenset(executed),
             locations=self.findings.locations,
+            operators=graph.operators if graph else (),
         )

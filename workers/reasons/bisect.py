@@ -134,6 +134,7 @@ class Source(StrEnum):
     TRACE = "the trace"
     PASS = "the guilty pass"
     LOCATION = "the bug's location"
+    MODEL = "the minimal model"
     ERROR = "the error"
     TITLE = "the title"
     SCRIPT = "the script"

@@ -53,6 +53,8 @@ class Evidence:
     """`path:Class.method`, on either side of the boundary."""
     locations: tuple[Location, ...] = ()
     """Where the bug was found to be, likeliest first."""
+    operators: tuple[str, ...] = ()
+    """Of the minimal model, which needs each of them to fail."""
 
     @property
     def executed_files(self) -> set[str]:
@@ -91,6 +93,7 @@ def clues_from(evidence: Evidence) -> list[Clue]:
         *_from_trace(evidence.trace),
         *_from_pass(evidence),
         *_from_locations(evidence),
+        *_shared((Clue(word(op), 1, Source.MODEL, op) for op in evidence.operators), 6),
         *_from_prose(evidence.error[:500], 3, Source.ERROR),
         *_from_prose(evidence.title[:300], 3, Source.TITLE),
         *_from_program(evidence.program[:MAX_TEXT]),

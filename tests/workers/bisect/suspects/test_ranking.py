@@ -18,6 +18,7 @@ COMMITS = {
     "executed": ("Adjust", {CONVERTERS: ("return 1", "return 3")}),
     "not executed": ("Adjust", {CONVERTERS: ("return 2", "return 4")}),
     "location": ("Adjust", {"src/lower_casts.cc": "int h;\n"}),
+    "model": ("Widen the indices of TopK", {"src/i.cc": "int i;\n"}),
     "sweep": ("Reformat", {f"src/{n}/bounds.cc": f"FloorMod name{n};\n" for n in range(40)}),
 }
 EVIDENCE = {
@@ -30,6 +31,7 @@ EVIDENCE = {
     "operator": Evidence(program="b[i] = a[i % 3]"),
     "location": Evidence(locations=(Location(file="src/tir/lower_casts.cc"),)),
     "not executed": Evidence(locations=(Location(file=CONVERTERS, function="Padder.pad"),)),
+    "model": Evidence(operators=("TopK", "Add")),
     "executed": Evidence(executed=frozenset({f"{CONVERTERS}:Importer.pool"})),
 }
 
