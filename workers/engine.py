@@ -1,7 +1,6 @@
 """An investigation as plain functions. The command line calls them; Celery tasks wrap them."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 from workers.errors import BadInput
 from workers.matrix import run_matrix
@@ -17,7 +16,7 @@ def run_stage(order: Order, lab: Lab) -> Findings:
     if order.stage != Stage.MATRIX:
         if order.findings is None or not order.findings.verdict.reproduced:
             raise BadInput(f"Nothing has reproduced yet, so there is nothing to {order.stage}.")
-        if order.findings.expectation.kind == Kind.SLOW:
+        if not applies(order.stage, order.findings):
             raise BadInput(
                 f"A slowdown is judged only between releases, so we cannot {order.stage} it."
             )
@@ -39,10 +38,16 @@ def resumes(stage: Stage, findings: Findings) -> bool:
     return stage == Stage.BISECT and bool(findings.bisection and findings.bisection.resumes)
 
 
+def applies(stage: Stage, findings: Findings) -> bool:
+    """Whether a stage after the matrix has a failure that it can work on."""
+    slowdown = findings.expectation.kind == Kind.SLOW
+    return findings.verdict.reproduced and (stage.takes_slowdown or not slowdown)
+
+
 def next_stage(stage: Stage, findings: Findings) -> Stage | None:
-    if not findings.verdict.reproduced or findings.expectation.kind == Kind.SLOW:
-        return None
-    return dict(pairwise(each for each in Stage if each.automatic)).get(stage)
+    stages = list(Stage)
+    later = stages[stages.index(stage) + 1 :]
+    return next((each for each in later if each.automatic and applies(each, findings)), None)
 
 
 def survey(order: Order, lab: Lab) -> Findings:
@@ -66,7 +71,7 @@ def investigate(
     on_findings: Callable[[Findings], None] = lambda findings: None,
 ) -> Findings:
     """Every stage in turn, in this process. They share one Lab, and so its warm servers."""
-    wanted = {Stage.BISECT: bisect, Stage.MINIMIZE: minimize}
+    wanted = {Stage.BISECT: bisect, Stage.MINIMIZE: minimize, Stage.LOCATE: minimize}
     with Lab(case, settings, progress) as lab:
         if minimize and case.programs and len(case.versions) == 1:  # a core would stand idle
             lab.prepare(Build(version=lab.catalog.get(case.versions[0]).version), lab.parallelism)

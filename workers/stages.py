@@ -10,18 +10,20 @@ class Stage(StrEnum):
     """An investigation runs the automatic stages in this order.
 
     A row holds the name, the queue, the function, the setting with the time budget, the text
-    that the comment shows meanwhile, and whether the stage runs without being asked for.
+    that the comment shows meanwhile, whether it runs unasked, and whether it takes a slowdown.
     """
 
     # fmt: off
     MATRIX = ("matrix", "verdict", "workers.engine:survey",
-              "run_seconds", "Running it again", True)
+              "run_seconds", "Running it again", True, True)
     MINIMIZE = ("minimize", "minimize", "workers.engine:shrink",
-                "minimize_seconds", "Minimizing", True)
+                "minimize_seconds", "Minimizing", True, False)
+    LOCATE = ("locate", "minimize", "workers.locate:locate",
+              "minimize_seconds", "Looking for where it goes wrong", True, True)
     BISECT = ("bisect", "bisect", "workers.bisect.stages:find_cause",
-              "bisect_seconds", "Looking for the cause", True)
+              "bisect_seconds", "Looking for the cause", True, False)
     TRY = ("try", "bisect", "workers.changes.trying:try_patch",
-           "bisect_seconds", "Trying a change", False)
+           "bisect_seconds", "Trying a change", False, False)
     # fmt: on
 
     queue: str
@@ -29,11 +31,13 @@ class Stage(StrEnum):
     budget: str
     pending: str
     automatic: bool
+    takes_slowdown: bool
 
     def __new__(cls, name: str, *row: Any) -> Self:
         stage = str.__new__(cls, name)
         stage._value_ = name
-        stage.queue, stage._function, stage.budget, stage.pending, stage.automatic = row
+        stage.queue, stage._function, stage.budget, stage.pending = row[:4]
+        stage.automatic, stage.takes_slowdown = row[4:]
         return stage
 
     @property

@@ -97,7 +97,7 @@ class Triage:
             return False
         unbisected = self._plan.bisect and not (findings.bisection or findings.culprit)
         unminimized = self._plan.minimize and not findings.minimized
-        return not (engine.next_stage(Stage.MATRIX, findings) and (unbisected or unminimized))
+        return not (engine.applies(Stage.MINIMIZE, findings) and (unbisected or unminimized))
 
     def _patiently(self, request: Callable[[], T]) -> T:
         seconds = 0.0

@@ -15,6 +15,7 @@ from bot.cli.output import COMMENT
 from bot.comment.text import printable, spans
 from workers.model.bisection import Bisection, Commit, Step
 from workers.model.case import Case
+from workers.model.diagnosis import Diagnosis
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 
@@ -47,7 +48,9 @@ def _paragraphs(
     if findings.program and findings.program.changes:
         yield say("Changed in the script:", *(f"- {c}" for c in findings.program.changes))
     if culprit := findings.culprit:
-        yield say(wording.culprit(culprit), f"Found on {culprit.version}. {culprit.evidence}")
+        yield say(wording.culprit(culprit), wording.guilt(culprit))
+    if diagnosis := findings.diagnosis:
+        yield from (say(*lines) for lines in _diagnosis(diagnosis))
     if bisection := findings.bisection:
         if steps and bisection.steps:
             yield _steps(findings, bisection.steps)
@@ -67,6 +70,16 @@ def _paragraphs(
     if out:
         names = dict.fromkeys("".join(name.partition("/")[:2]) for name in artifacts(findings))
         yield _text(f"Saved in `{out}`: {', '.join([*names, COMMENT])}")
+
+
+def _diagnosis(diagnosis: Diagnosis) -> Iterator[list[str]]:
+    if places := [f"- {wording.place(one)}. {one.evidence}" for one in diagnosis.locations]:
+        yield [f"Where, on {diagnosis.version}:", *places, wording.node(diagnosis)]
+    if frames := [f"  {wording.place(frame)}" for frame in diagnosis.stack]:
+        yield ["The stack, innermost first:", *frames]
+    if diagnosis.conditions:
+        workaround = wording.workaround(diagnosis)
+        yield [wording.dependence(diagnosis.conditions), workaround and f"Workaround: {workaround}"]
 
 
 def _grid(findings: Findings) -> Table:
@@ -96,7 +109,7 @@ def _commits(bisection: Bisection) -> Iterator[str]:
     if bisection.commit:
         yield f"Confirmed: {_commit(bisection.commit)}"
     elif bisection.suspects:
-        yield "Suspects, likeliest first, none confirmed by running:"
+        yield wording.SUSPECTS
         for number, suspect in enumerate(bisection.suspects, 1):
             yield f"{number}. {_commit(suspect.commit)}: {suspect.reason}"
 

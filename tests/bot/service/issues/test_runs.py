@@ -146,7 +146,7 @@ def test_a_minimization_that_is_set_aside_does_not_cost_the_commit_search(store,
         runs.enqueue(
             session, row, Work(order=Order(stage="minimize", case=Case(), findings=PRESENT)), 1
         )
-    for lane in ("minimize", "bisect"):
+    for lane in ("minimize", "minimize", "bisect"):
         job = claim(store, lane, 30)
         with store.write() as session:
             end(session, jobs.held(session, job), once, Fault("broken"))
