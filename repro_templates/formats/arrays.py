@@ -14,6 +14,8 @@ from repro_templates.formats.protocol import INPUTS_FILE, Array, Arrays
 
 MOST_LITERALS = 64
 LONGEST_SHAPE = 8
+LONGEST_LIST = 100
+"""Characters."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,14 @@ def array_code(
     if 0 < value.size <= MOST_LITERALS:
         items = [re.sub("(nan|inf)", r"np.\1", str(item)) for item in value.ravel()]
         nested = str(np.array(items, object).reshape(value.shape).tolist()).replace("'", "")
-        spellings.append(listed.format(items=nested, dtype=value.dtype))
+        flat = " ".join(map(str, value.ravel()))
+        # A formatter gives each row of a long list a line, or each item.
+        if len(nested) > LONGEST_LIST and value.dtype.kind != "b":
+            parse = "float" if value.dtype.kind == "f" else "int"
+            text = listed.format(items=f'[*map({parse}, "{flat}".split())]', dtype=value.dtype)
+            spellings.append(f"{text}.reshape({value.shape})")
+        else:
+            spellings.append(listed.format(items=nested, dtype=value.dtype))
     return min(spellings, key=len, default=None)
 
 

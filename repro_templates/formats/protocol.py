@@ -10,6 +10,8 @@ Array = Any
 Arrays = list[Array]
 
 INPUTS_FILE = "reduced.npz"
+KERNEL_BUILDER = "_vmlink"
+"""The last and by far the slowest step of Relax's build."""
 
 
 @dataclass(frozen=True)

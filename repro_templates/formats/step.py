@@ -3,13 +3,15 @@
 import json
 import os
 import shutil
+import sys
 import uuid
 from pathlib import Path
 from typing import Any
 
 from repro_templates.formats import FORMATS, reducer
-from repro_templates.formats.protocol import INPUTS_FILE, Subject
+from repro_templates.formats.protocol import INPUTS_FILE, KERNEL_BUILDER, Subject
 from repro_templates.probes.arrays import UNSTATED, difference, flatten
+from repro_templates.probes.patching import wrap
 
 ORDER_FILE = "step.json"
 PORTABLE_BYTES = 4 << 20
@@ -55,6 +57,8 @@ def run() -> None:
             if stale != folder:
                 shutil.rmtree(stale)
         folder = hand_over(apply(subject, order["edit"]), "step", uuid.uuid4().hex)
+    if order.get("stops_early"):
+        wrap(f"tvm.relax.vm_build:{KERNEL_BUILDER}", lambda *_, **__: sys.exit())
     if folder != Path():
         for file in (*FORMATS[order["format"]].files, INPUTS_FILE):
             Path(file).unlink(missing_ok=True)

@@ -25,6 +25,8 @@ class Candidate:
     """We wrote the script. It needs none of the Case's files, and its reference is sound."""
     same_meaning: bool = False
     """It computes and checks what the candidate that it came from did."""
+    stops_early: bool = False
+    """The bug comes before the kernels are built, so a trial of an edit need not wait for that."""
     built: Model | None = None
     """The model that the script builds in code."""
     spelled_out: str | None = None
@@ -53,6 +55,7 @@ class Candidate:
             "format": self.model.outline.format,
             "kept": self.model.outline.kept,
             "edit": self.edit,
+            "stops_early": self.stops_early and bool(self.edit),
         }
         return {**self.model.files, "step.json": json.dumps(order).encode()}
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from repro_templates.formats import FORMATS
-from repro_templates.formats.protocol import INPUTS_FILE
+from repro_templates.formats.protocol import INPUTS_FILE, KERNEL_BUILDER
+from workers.judge import strict
 from workers.minimize.candidate import Candidate, Idea
 from workers.minimize.drivers import model_driver, tolerances
 from workers.minimize.graph import edits
@@ -24,6 +25,7 @@ from workers.minimize.recording import Recording
 from workers.minimize.script import inlining
 from workers.minimize.script.reduction import for_release
 from workers.model.case import Kind
+from workers.model.observation import Observation
 from workers.source.parsing import count_lines
 from workers.source.tree import rewrite, unparse
 
@@ -38,13 +40,19 @@ def lift_model(problem: Problem, story: Recording, model: Model) -> bool:
     loosest, *tighter = tolerances(model.outline) if is_compared else [None]
     ways = [(variant, loosest) for variant in story.variants()] + [(story, t) for t in tighter]
     blamed = story.blamed or _first_wrong(problem, story, model)
+    parts = list(edits.around(model.outline, blamed))
+    if not parts and len(model.outline.operators) > edits.FEW_NODES:
+        parts = list(edits.halves(model.outline))  # the search would try these next anyway
     for variant, tolerance in ways:
         whole = Candidate(_driver(problem, variant, tolerance), model, lifted=True)
-        near = (replace(whole, edit=edit) for edit in edits.around(model.outline, blamed))
+        near = (replace(whole, edit=edit) for edit in parts)
         if problem.adopt([*near, whole]):
             break
     else:
         return False
+    if _fails_before_kernels(problem.best.observation):
+        stopping = replace(problem.best.candidate, stops_early=True)
+        problem.history[-1] = replace(problem.best, candidate=stopping)
     reduce_structure(problem)
     variant = _drop_steps(problem, variant, tolerance)
     reduce_shapes(problem)
@@ -60,6 +68,13 @@ def lift_model(problem: Problem, story: Recording, model: Model) -> bool:
         problem.adopt(replace(best, source=source) for source in sources)
     embed(problem)
     return True
+
+
+def _fails_before_kernels(observation: Observation) -> bool:
+    error = strict.ending_error(observation)
+    if not error or not error.frames or observation.compiled:
+        return False
+    return all(frame.function != KERNEL_BUILDER for frame in error.frames)
 
 
 def _driver(problem: Problem, story: Recording, tolerance: str | None, **form: bool) -> str:

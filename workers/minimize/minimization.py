@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from workers.minimize import lifting
 from workers.minimize.bug import MOST_REPEATS, Bug
@@ -14,6 +15,7 @@ from workers.minimize.recording import recordings
 from workers.minimize.script.reduction import lift_module, reduce_own_script
 from workers.model.case import Kind
 from workers.model.findings import Findings
+from workers.model.judgement import Signature
 from workers.model.minimized import Minimized
 from workers.model.observation import Observation
 from workers.model.trial import Build
@@ -77,6 +79,7 @@ def _reductions(
     problem: Problem, original: Observation, model: Model | None
 ) -> Iterator[list[Shown]]:
     """The steps of each way to reduce the case, the better first: lifted, and as its own script."""
+    bug = problem.bug
     lifted = (
         problem.history if problem.bug.repeats <= MOST_REPEATS and _lift(problem, original) else []
     )
@@ -85,7 +88,7 @@ def _reductions(
     if lifted and (model or 2 * count_lines(lifted[-1].candidate.source) <= lines):
         yield lifted
         lifted = []
-    problem.history = []
+    problem.bug, problem.history = bug, []
     _reduce_own_script(problem, original, model)
     found = filter(None, (lifted, problem.history))
     yield from sorted(found, key=lambda steps: steps[-1].candidate.size)
@@ -118,11 +121,26 @@ def _observe(problem: Problem, server: Server) -> Observation | None:
 def _lift(problem: Problem, original: Observation) -> bool:
     for recording in recordings(original):
         if model := Model.received(original.files, recording.name):
+            bug = problem.bug
+            problem.bug = _against_reference(bug) if bug.kind == Kind.WRONG_RESULT else bug
             if lifting.lift_model(problem, recording, model):
                 return True
+            problem.bug = bug
         elif lift_module(problem, recording):
             return True
     return False
+
+
+def _against_reference(bug: Bug) -> Bug:
+    """Our driver compares results, where the report may have printed or asserted something else.
+
+    Wrong values often begin as a wrong shape further up.
+    """
+    known = [signature for signature in bug.expectation.signatures if signature.type != "output"]
+    compared = {signature.type for signature in known} - {"assertion"}
+    ways = ["shape"] if "values" in compared else [] if compared else ["values", "shape"]
+    known += [Signature(kind=Kind.WRONG_RESULT, type=way) for way in ways]
+    return replace(bug, expectation=bug.expectation.but(signatures=tuple(known)))
 
 
 def _reduce_own_script(problem: Problem, original: Observation, model: Model | None) -> None:

@@ -14,6 +14,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from repro_templates.compat import TIR_HOMES
 from repro_templates.formats.dataflow import Graph, Node
 
 OPERAND = re.compile(r"(?<![\w.'])_(\d+)\b")
@@ -133,7 +134,7 @@ def importer_code(graph: Graph) -> str:
         shapes = f", dynamic_shapes=[{', '.join(f'{{{d}}}' for d in dims)}]" if any(axes) else ""
         return f"exported_program = torch.export.export(model, example_args{shapes})\n"
     symbols = sorted({symbol for found in axes for symbol in found.values()})
-    home = "tirx" if hasattr(sys.modules.get("tvm"), "tirx") else "tir"
+    home = next(home for home in TIR_HOMES if hasattr(sys.modules.get(f"tvm.{home}"), "Var"))
     lines = [f"{symbol} = tvm.{home}.Var({symbol!r}, 'int64')" for symbol in symbols]
     info = []
     for (name, value), found in zip(graph.inputs.items(), axes, strict=True):

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -59,7 +60,7 @@ def drop_runs(length: int, outline: Outline) -> Iterator[Edit]:
         yield _cut(top[: max(end - length, 0)] + top[end:])
 
 
-def drop_feeders(outline: Outline) -> Iterator[Edit]:
+def drop_feeders(feeds: Sequence[str], outline: Outline) -> Iterator[Edit]:
     """Nodes that a plain cut could not spare, as it matters in what form their results arrive."""
     top = _top(outline)
     if not 1 < len(top) <= FEW_NODES:
@@ -70,7 +71,7 @@ def drop_feeders(outline: Outline) -> Iterator[Edit]:
     keeps.append([i for i in top if not outline.nodes[i].folded or i not in read])
     keeps += [[i for i in top if i != source] for source in sources]
     for keep in (keep for keep in keeps if len(keep) < len(top)):
-        yield from (_cut(keep, feed) for feed in ("", "constants", "inputs", "open"))
+        yield from (_cut(keep, feed) for feed in feeds)
 
 
 def enter_bodies(outline: Outline) -> Iterator[Edit]:
@@ -88,13 +89,15 @@ def drop_outputs(outline: Outline) -> Iterator[Edit]:
 def rewire(outline: Outline) -> Iterator[Edit]:
     if len(outline.operators) < 2:
         return
+    readers = Counter(parent for node in outline.nodes for parent in node.parents)
     for position in outline.operators[::-1]:
         node = outline.nodes[position]
+        frees_a_node = any(readers[parent] == 1 for parent in node.parents)
         for operand in range(0 if node.bodies else min(node.operands, 3)):
             # To bypass the first or the last node of a chain is a cut, which has been tried.
             if node.nested or node.parents:
                 yield {"name": "bypass", "node": position, "operand": operand}
-            if len(node.parents) > (node.operands != 2):
+            if frees_a_node and len(node.parents) > (node.operands != 2):
                 yield {"name": "repeat_operand", "node": position, "operand": operand}
 
 

@@ -32,6 +32,12 @@ def _nodes(problem: Problem) -> int:
     return len(model.outline.operators) if model else 0
 
 
+def _drop_feeders(problem: Problem) -> None:
+    """Many operators fail alike on an open shape. Only a release that passes tells those apart."""
+    feeds = ("", "constants", "inputs", *(["open"] if problem.bug.passing else []))
+    problem.improve(model_pass(partial(edits.drop_feeders, feeds)), restart=True)
+
+
 def reduce_structure(problem: Problem) -> None:
     while True:
         problem.improve(model_pass(edits.halves), restart=True)
@@ -45,7 +51,7 @@ def reduce_structure(problem: Problem) -> None:
         problem.improve(model_pass(edits.drop_outputs), restart=True)
         while problem.improve(model_pass(edits.rewire)):
             pass
-        problem.improve(model_pass(edits.drop_feeders), restart=True)
+        _drop_feeders(problem)
         if _nodes(problem) == before:
             return
 
@@ -57,7 +63,7 @@ def reduce_shapes(problem: Problem) -> None:
         problem.improve(shrink, restart=True)
     # Once a shape is fixed, or an operand has gone, the nodes that computed it may go too.
     if problem.improve(model_pass(edits.drop_details)):
-        problem.improve(model_pass(edits.drop_feeders), restart=True)
+        _drop_feeders(problem)
     # Extents that have become equal, or 1, let a node go that computed one from another.
     if problem.improve(shrink, restart=True) and _nodes(problem) > 2:
         problem.improve(model_pass(edits.rewire), restart=True)

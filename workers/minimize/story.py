@@ -1,3 +1,0 @@
-from workers.minimize.recording import Recording
-
-Story = Recording
