@@ -16,6 +16,8 @@ import onnx
 import onnxruntime
 import tvm
 
+from repro_templates import compat
+
 # Small, since they may be indices; 0 last, as they may divide.
 INTEGERS = (range(1, 3), range(1, 2), range(1))
 # For open dimensions: the batch's size, and the sizes that the others take in turn. Unequal sizes
@@ -128,9 +130,9 @@ def run_relax(model: Any, inputs: dict[str, Any], options: argparse.Namespace) -
     mod, params = relax.frontend.detach_params(mod)
     for name in ["DecomposeOpsForInference", *options.passes]:
         mod = getattr(relax.transform, name)()(mod)
-    executable = getattr(tvm, "compile", relax.build)(mod, target=options.target)
+    executable = compat.find("tvm.compile")(mod, target=options.target)
     device = device_for(options.target)
-    tensor = getattr(tvm.runtime, "tensor", None) or tvm.nd.array
+    tensor = compat.find("tvm.runtime.tensor")
     arrays = [*inputs.values(), *(weight.numpy() for weight in params.get("main", []))]
     main = relax.VirtualMachine(executable, device)["main"]
     return flatten(main(*[tensor(array, device) for array in arrays]))
@@ -161,9 +163,20 @@ def flatten(result: Any) -> list[Any]:
     return [array for item in result for array in flatten(item)]
 
 
+def reference_for(path: str) -> Any:
+    try:
+        return onnxruntime.InferenceSession(path)
+    except Exception as error:
+        if "NOT_IMPLEMENTED" not in str(error):
+            raise
+    from onnx.reference import ReferenceEvaluator
+
+    return ReferenceEvaluator(onnx.load(path, format="protobuf"))
+
+
 def compare(path: str, inputs: dict[str, Any], results: list[Any]) -> None:
     try:
-        expected = onnxruntime.InferenceSession(path).run(None, inputs)
+        expected = reference_for(path).run(None, inputs)
     except Exception as error:
         sys.exit(f"There is no reference result, as onnxruntime refuses the model: {error}")
     expected = [a for item in expected for a in (item if isinstance(item, list) else [item])]

@@ -19,10 +19,12 @@ PORTABLE_BYTES = 4 << 20
 
 
 def apply(subject: Subject, edit: dict[str, Any]) -> Subject:
-    """Raises if the edit does not apply, or its result is not valid."""
-    arguments = dict(edit)
+    """Makes the edit and those in its `then`. Raises unless the result is valid."""
     edits = {edit.__name__: edit for edit in reducer(subject.format).edits}
-    edited: Subject = edits[arguments.pop("name")](subject, **arguments)
+    edited = subject
+    for step in (edit, *edit.get("then", ())):
+        arguments = {key: value for key, value in step.items() if key not in ("name", "then")}
+        edited = edits[step["name"]](edited, **arguments)
     reducer(subject.format).settle(edited, subject)
     return edited
 

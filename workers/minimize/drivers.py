@@ -38,8 +38,8 @@ def model_driver(
     elif tolerance:
         steps += [
             f"results = {call}",
-            "results = [results] if hasattr(results, 'numpy') else results",
-            f"for result, expected in zip(results, {replay.expected}):",
+            "is_one = hasattr(results, 'numpy') or 'Shape' in type(results).__name__",
+            f"for result, expected in zip([results] if is_one else results, {replay.expected}):",
             "    actual = result.numpy() if hasattr(result, 'numpy') else np.array(result)",
             indent(replay.check.format(tolerance=tolerance), "    "),
         ]

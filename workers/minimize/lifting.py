@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from repro_templates.formats import FORMATS
@@ -96,14 +97,26 @@ def _drop_steps(problem: Problem, story: Recording, tolerance: str | None) -> Re
 
 
 def _first_wrong(problem: Problem, story: Recording, model: Model) -> list[int]:
-    """The node at which a wrong result starts, from one run with every value as an output."""
+    """The node at which a wrong result starts, from runs with every value as an output."""
     if problem.bug.kind != Kind.WRONG_RESULT or len(model.outline.operators) < WORTH_EXPOSING:
         return []
     setup, _, call = _driver(problem, story.but(runs=True), None).strip().rpartition("\n")
     source = f"{setup}\n_step.report_first_wrong({call})\n"
-    exposed = Candidate(source, model, {"name": "expose"}, lifted=True)
-    blamed = problem.run(exposed).files.get("blamed.json", b"")
-    return [int(number) for number in re.findall(rb"\d{1,9}", blamed[:100])]
+
+    def first_in(edit: edits.Edit) -> list[int]:
+        files = problem.run(Candidate(source, model, edit, lifted=True), reference=False).files
+        found = re.fullmatch(rb"\[(\d{1,9})\]", files.get("blamed.json", b""))
+        if not found or not (stretch := Model.received(files, "step")):
+            return []
+        # A cut may add nodes at its start, so the two are matched from their ends.
+        places = zip(edits.top_level(stretch.outline)[::-1], edit["keep"][::-1], strict=False)
+        return [place for within, place in places if within == int(found[1])]
+
+    pool = ThreadPoolExecutor(1 if model.outline.kept else problem.lab.parallelism)
+    try:
+        return next(filter(None, pool.map(first_in, edits.exposing(model.outline))), [])
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def embed(problem: Problem) -> None:

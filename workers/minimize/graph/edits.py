@@ -14,6 +14,7 @@ Edit = dict[str, Any]
 SMALL_ENOUGH = 8
 """Elements of a tensor below which single axes are not worth a trial each."""
 FEW_NODES = 16
+SHORTEST_STRETCH, MOST_STRETCHES = 24, 8
 _LONG_LITERAL = re.compile(r"(np\.array|torch\.tensor)\((.{60}|.*\.\d\d)")
 _LONGEST_SHAPE = 8
 
@@ -22,13 +23,13 @@ def _cut(keep: Iterable[int], feed: str = "") -> Edit:
     return {"name": "cut", "keep": sorted(keep), "feed": feed}
 
 
-def _top(outline: Outline) -> list[int]:
+def top_level(outline: Outline) -> list[int]:
     return [i for i in outline.operators if not outline.nodes[i].nested]
 
 
 def around(outline: Outline, blamed: Sequence[int]) -> Iterator[Edit]:
     """The node at which the failure shows, with ever more of what feeds it."""
-    top = set(_top(outline))
+    top = set(top_level(outline))
     for node in [position for position in blamed if position in top][:1]:
         yield _cut({node})
         parents = top.intersection(outline.nodes[node].parents)
@@ -42,9 +43,17 @@ def around(outline: Outline, blamed: Sequence[int]) -> Iterator[Edit]:
                 yield _cut(keep)
 
 
+def exposing(outline: Outline) -> Iterator[Edit]:
+    """Stretches of the graph in their order, each with all its values as outputs."""
+    top = top_level(outline)
+    length = max(SHORTEST_STRETCH, math.ceil(len(top) / MOST_STRETCHES))
+    for start in range(0, len(top), length):
+        yield _cut(top[start : start + length]) | {"then": [{"name": "expose"}]}
+
+
 def halves(outline: Outline) -> Iterator[Edit]:
     """A bug within a quarter of the nodes, in their order, is in one of these three."""
-    top = _top(outline)
+    top = top_level(outline)
     half, quarter = len(top) // 2, len(top) // 4
     if half:
         yield _cut(top[:half])
@@ -55,14 +64,14 @@ def halves(outline: Outline) -> Iterator[Edit]:
 
 def drop_runs(length: int, outline: Outline) -> Iterator[Edit]:
     """All but one run of this many nodes, the last run first."""
-    top = _top(outline)
+    top = top_level(outline)
     for end in range(len(top), 0, -length) if len(top) > length else ():
         yield _cut(top[: max(end - length, 0)] + top[end:])
 
 
 def drop_feeders(feeds: Sequence[str], outline: Outline) -> Iterator[Edit]:
     """Nodes that a plain cut could not spare, as it matters in what form their results arrive."""
-    top = _top(outline)
+    top = top_level(outline)
     if not 1 < len(top) <= FEW_NODES:
         return
     read = {parent for i in top for parent in outline.nodes[i].parents}
@@ -163,7 +172,9 @@ def simplify_values(outline: Outline, *, is_fed: bool) -> Iterator[Edit]:
     ]
     for group in [wordy, *([tensor] for tensor in wordy)] if len(wordy) > 1 else [wordy]:
         names = [tensor.name for tensor in group]
-        for pattern in ("ones", "ramp", "rounded", "noise", "zeros") if names else ():
+        is_tiny = all(math.prod(tensor.shape) <= SMALL_ENOUGH for tensor in group)
+        varied = ("rounded", "noise") if is_tiny else ("noise", "rounded")
+        for pattern in ("ones", "ramp", *varied, "zeros") if names else ():
             yield {"name": "fill", "names": names, "pattern": pattern}
     if unwritten := [tensor.name for tensor in wordy if tensor.constant and not tensor.code]:
         yield {"name": "unfreeze", "names": unwritten}
