@@ -37,6 +37,16 @@ def _listed(items: Any) -> list[Any]:
     return [] if items is None else list(items)
 
 
+def _options(operator: Any, *, optional: bool) -> dict[str, Any]:
+    """Every field's default is zero, which for a stride or a softmax's beta makes no sense."""
+    fields = changed_fields(operator.builtinOptions) if operator.builtinOptions else {}
+    return {
+        name: value
+        for name, value in fields.items()
+        if optional == (value is True or name in ("fusedActivationFunction", "newShape"))
+    }
+
+
 class Graph(dataflow.Graph):
     format = "tflite"
 
@@ -63,7 +73,7 @@ class Graph(dataflow.Graph):
             inputs, outputs = (
                 [names[i] for i in _listed(x)] for x in (operator.inputs, operator.outputs)
             )
-            options = changed_fields(operator.builtinOptions) if operator.builtinOptions else {}
+            options = _options(operator, optional=True)
             kind = enum_name(fb.BuiltinOperator, max(code.builtinCode, code.deprecatedBuiltinCode))
             name = outputs[0] if outputs else kind
             graph.nodes.append(
@@ -110,7 +120,9 @@ class Graph(dataflow.Graph):
             operator.inputs = [index.get(name, -1) for name in node.inputs]
             operator.outputs = [index[name] for name in node.outputs]
             if old.builtinOptions:
-                operator.builtinOptions = type(old.builtinOptions)(**node.attributes)
+                operator.builtinOptions = type(old.builtinOptions)(
+                    **_options(old, optional=False), **node.attributes
+                )
             main.operators.append(operator)
         model.subgraphs = [main, *self._bodies(model, main.operators)]
         if self.setting.signatureDefs:
@@ -188,15 +200,22 @@ class Graph(dataflow.Graph):
         notes = {name: _with(note, shapeSignature=None) for name, note in self.notes.items()}
         return self.but(notes=notes)
 
-    def summary(self) -> dict[str, Any]:
-        def is_quantized(name: str) -> bool:
-            steps = self.notes[name].quantization
-            return bool(steps and _listed(steps.scale))
+    def is_quantized(self, name: str) -> bool:
+        steps = self.notes[name].quantization
+        return bool(steps and _listed(steps.scale))
 
+    def outline(self) -> dict[str, Any]:
+        """A quantized bias is a short list of int32, and must not be taken for a shape."""
+        outline = super().outline()
+        for tensor in outline.get("tensors", ()):
+            tensor["dtype"] = "quantized " * self.is_quantized(tensor["name"]) + tensor["dtype"]
+        return outline
+
+    def summary(self) -> dict[str, Any]:
         tolerance = [1e-3, 1e-3]
-        if any(map(is_quantized, self.outputs)):
+        if any(map(self.is_quantized, self.outputs)):
             tolerance = [0, reference.STEPS_APART]
-        elif any(map(is_quantized, self.constants)):
+        elif any(map(self.is_quantized, self.constants)):
             tolerance = [reference.SHARE_APART, reference.SHARE_APART]
         return {
             "dynamic": any(-1 in _listed(self.notes[name].shapeSignature) for name in self.inputs),
