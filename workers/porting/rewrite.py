@@ -12,6 +12,7 @@ from workers.model.case import Program
 from workers.porting import calls, schedules
 from workers.porting.names import drop_removed, rename, rename_members
 from workers.porting.strings import rename_strings
+from workers.porting.texts import port_texts
 from workers.source.names import Source, full_name, imported
 from workers.source.parsing import parse
 from workers.tvm_api.rename import has
@@ -60,8 +61,9 @@ def diff(before: Program, after: Program) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _port(source: str, version: str) -> str:
-    if not re.search("tvm|topi", source) or not parse(source):
+    if not re.search("tvm|topi", source) or not (tree := parse(source)):
         return source
+    source = port_texts(source, tree, lambda text: _port(text, version))
     source = _edited(source, calls.modernize)
     modern = has(version, S_TIR_SINCE)
     for since in filter(functools.partial(has, version), _RELEASES):

@@ -32,7 +32,16 @@ def origins(tree: ast.Module, values: Iterable[ast.AST]) -> list[ast.AST]:
 
 
 def _passes_through(call: ast.Call) -> bool:
-    return dotted(call) in ("dict", "enumerate", "list", "sorted", "str", "tuple", "zip")
+    return dotted(call).rpartition(".")[2] in (
+        "dedent",
+        "dict",
+        "enumerate",
+        "list",
+        "sorted",
+        "str",
+        "tuple",
+        "zip",
+    )
 
 
 def _flows(tree: ast.Module) -> Iterator[tuple[str, ast.AST]]:

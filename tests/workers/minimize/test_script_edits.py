@@ -19,6 +19,7 @@ from workers.minimize.publish.location import locate
 from workers.minimize.script import inlining, operators, python, relay, schedules, tvmscript
 from workers.minimize.script.children import in_one_process
 from workers.minimize.script.frozen import inside_checks, what_is_computed
+from workers.minimize.script.modules import parsed_text_as_code
 from workers.minimize.script.passes import SHORTENING, Rules, script_pass
 from workers.minimize.script.standalone import standalone
 from workers.minimize.script.templates import without_compat
@@ -314,6 +315,13 @@ def test_with_only_expected_values_to_go_by_the_computation_stays():
     )
     assert "relay.where(relay.isnan(x), fill, x)" in small and "ceil_mode=True" in small
     assert not re.search("unused|transform|for ", small)
+
+
+def test_tvmscript_in_a_string_becomes_code():
+    text = MODULE.partition("relax as R")[2].removesuffix("build(Net)\n")
+    code = parsed_text_as_code(f"import tvm\ntext = {text!r}\nbuild(tvm.script.from_source(text))")
+    assert "\nclass Net:" in code and code.endswith("build(Net)\n")
+    assert undefined_names(code) == {"build"}
 
 
 WORK = "import os, sys\ndef work(code):\n    if code:\n        os._exit(code)\n"

@@ -132,6 +132,26 @@ def test_a_schedule_that_may_hold_the_bug_is_not_dropped(use):
     assert ported(source, "0.27.0") == source
 
 
+def test_code_in_a_string_is_ported_only_where_it_is_run():
+    script = """import subprocess, sys, textwrap, tvm
+def kernel(n):
+    return f'''
+        @T.prim_func{0}
+        def f(A: T.Buffer(({{n}},), "int32")):
+            T.func_attr({{{{"{1}.noalias": True}}}})
+            with T.{2}("b"):
+                A[0] = 1
+'''
+tvm.script.from_source(textwrap.dedent(kernel(4)))
+subprocess.run([sys.executable, "-c", 'import tvm\\n{3}([1])'])
+print('''import tvm
+tvm.nd.array''')
+"""
+    old = script.format("", "tir", "block", "tvm.nd.array")
+    new = script.format("(s_tir=True)", "tirx", "sblock", "tvm.runtime.tensor")
+    assert (ported(old, "0.27.0"), ported(new, "0.21.0")) == (new, old)
+
+
 def test_the_scripts_own_names_stay():
     source = """import mxnet, tvm
 class Mine:

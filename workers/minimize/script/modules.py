@@ -3,14 +3,17 @@
 import ast
 import re
 from collections.abc import Iterator
+from textwrap import dedent
 
 from workers.minimize.recording import Recording
 from workers.minimize.script.sweep import unused_imports
 from workers.minimize.script.tvmscript import relax_functions
+from workers.porting.texts import implied_imports
+from workers.source.flow import origins
 from workers.source.names import undefined_names
-from workers.source.nodes import binding, callee, is_decorated, walk
-from workers.source.parsing import expression
-from workers.source.tree import rewrite, unparse
+from workers.source.nodes import binding, callee, is_decorated, long_strings, walk
+from workers.source.parsing import expression, parse, statements
+from workers.source.tree import Changes, rewrite, unparse
 
 
 def written_in(source: str, story: Recording) -> str | None:
@@ -37,6 +40,22 @@ def printed(story: Recording) -> str | None:
         return text if "class Module" in text and not undefined_names(text) else None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def parsed_text_as_code(source: str) -> str | None:
+    """With the TVMScript that it hands to `from_source` written as code, which reduces better."""
+    tree = ast.parse(source)
+    for call in walk(tree, ast.Call):
+        given = origins(tree, call.args[:1]) if callee(call).endswith("from_source") else []
+        texts = [dedent(text) for node, text in long_strings(tree) if node in given]
+        if len(texts) != 1 or not (code := parse(texts[0])) or not code.body:
+            continue
+        if isinstance(last := code.body[-1], ast.ClassDef | ast.FunctionDef):
+            holder = next(s for s in tree.body if call in ast.walk(s))
+            head = statements(implied_imports(texts[0]))
+            changes: Changes = {call: ast.Name(last.name, ast.Load()), holder: [*code.body, holder]}
+            return cleaned(unparse(ast.Module([*head, *rewrite(tree, changes).body], [])))
+    return None
 
 
 def _is_inputs(statement: ast.stmt) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import chain
 
 from workers.judge import judge
 from workers.minimize.bug import MOST_REPEATS
@@ -14,9 +15,9 @@ from workers.minimize.script.children import in_one_process
 from workers.minimize.script.passes import Rules, cut_down, reduce_script, rules_for, shorten
 from workers.minimize.script.standalone import OUTPUT_CHECK, asserting_other_output, standalone
 from workers.minimize.script.templates import without_compat
-from workers.model.case import Kind
+from workers.model.case import Kind, Program
 from workers.model.observation import Observation
-from workers.porting import for_releases
+from workers.porting import for_releases, port
 from workers.source.tree import unparse
 
 
@@ -42,9 +43,19 @@ def _plain_scripts(problem: Problem, original: Observation) -> Iterator[str]:
         problem.bug = bug.as_assertion(OUTPUT_CHECK)
         # Of several lines, only a release that passes can tell which one is wrong.
         return asserting_other_output(bug.program, lines if bug.passing or len(lines) == 1 else [])
-    programs = [*in_one_process(bug.program), bug.program]
-    sources = (source for program in programs for source in standalone(program, original))
+    sources = chain(_of_rearranged(problem), standalone(bug.program, original))
     return (without_compat(source, *bug.releases) for source in sources)
+
+
+def _of_rearranged(problem: Problem) -> Iterator[str]:
+    """With its TVMScript out of a string, or its work out of a child process."""
+    program, version = problem.bug.program, problem.bug.failing.version
+    in_code = modules.parsed_text_as_code(program.source)
+    written = [port(program.but(source=in_code), version)] if in_code else []
+    for rearranged in (*written, *in_one_process(program)):
+        yield (source := next(standalone(rearranged, Observation(ending="exit"))))
+        # Its lines have moved, so only another run tells which of them to make an assertion of.
+        yield from standalone(Program(source=source), problem.run(Candidate(source)))
 
 
 def _telling_lines(problem: Problem, original: Observation) -> list[str]:
