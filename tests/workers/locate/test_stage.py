@@ -1,0 +1,95 @@
+"""The stage on real TVM, from programs that were not minimized."""
+
+import json
+import platform
+
+import pytest
+
+from bot.downloads import Downloader
+from bot.intake import read_file
+from workers.blobs import BlobStore
+from workers.locate import locate
+from workers.matrix import run_matrix
+from workers.model.minimized import Minimized
+from workers.model.order import Order, Stage
+from workers.reasons.locate import Known, Workaround
+from workers.trials.lab import Lab
+
+ONNX = "python/tvm/relax/frontend/onnx/onnx_frontend.py"
+POOL = '''
+import numpy as np, onnx, onnxruntime, tvm
+from tvm.relax.frontend.onnx import from_onnx
+
+model = onnx.parser.parse_model("""
+<ir_version: 8, opset_import: ["" : 17]>
+main (float[1,1,4,5] x) => (float[1,1,2,3] y) {
+   y = MaxPool <auto_pad = "SAME_LOWER", kernel_shape = [2, 2], strides = [2, 2]> (x)
+}""")
+x = np.arange(20, dtype="float32").reshape(1, 1, 4, 5)
+vm = tvm.relax.VirtualMachine(tvm.compile(from_onnx(model), target="llvm"), tvm.cpu())
+want = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})[0]
+np.testing.assert_allclose(vm["main"](tvm.runtime.tensor(x)).numpy(), want)
+'''
+
+
+@pytest.fixture
+def diagnose(settings, cases):
+    def diagnose(name, version="0.25.0", minimal=None):
+        links = json.loads((cases / name / "expected.json").read_text())["links"]
+        links = {url: cases / name / path for url, path in links.items()}
+        downloader = Downloader(BlobStore(settings), links=links, fetch=False)
+        case = read_file(cases / name / "issue.md", downloader).but(versions=(version,))
+        with Lab(case, settings) as lab:
+            small = minimal and Minimized(version=version, script=minimal)
+            findings = run_matrix(lab).but(minimized=small)
+            return locate(Order(stage=Stage.MINIMIZE, case=case, findings=findings), lab).diagnosis
+
+    return diagnose
+
+
+def test_the_converter_that_made_a_bad_operand_comes_before_the_one_that_failed(diagnose):
+    found = diagnose("squeeze-opset11-ignores-axes")
+    assert [(place.file, place.function) for place in found.locations] == [
+        (ONNX, "Squeeze._impl_v13"),
+        (ONNX, "Concat._impl_v13"),
+    ]
+    assert Known.MISTYPES.matches(found.locations[0].evidence)
+    assert found.node == "/Squeeze_52"
+
+
+def test_an_option_that_cures_the_reporters_own_script_is_a_workaround(diagnose):
+    found = diagnose("constantofshape-with-keep-params")
+    first = found.conditions[0]
+    assert first.what == "keep_params_in_input"
+    assert (first.fails, first.passes) == (("True",), ("False",))
+    assert found.workarounds == (Workaround.OPTION(option="`keep_params_in_input=False`"),)
+
+
+def test_a_wrong_result_is_varied_in_its_minimal_case(diagnose):
+    found = diagnose("maxpool-same-lower-wrong-shape", minimal=POOL)
+    assert found.locations[0].function == "Pool._impl_v1"
+    padding = next(one for one in found.conditions if one.what == "auto_pad")
+    assert padding.fails == ("SAME_LOWER",)
+    assert padding.passes
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 code is read")
+def test_a_native_error_leads_past_its_helper_to_the_caller_and_the_pass(diagnose):
+    found = diagnose("empty-tensor-divide-by-zero-in-lowering")
+    assert [place.file for place in found.locations[:2]] == [
+        "src/relax/analysis/tir_op_pattern_kind.cc",
+        "src/relax/transform/rewrite_dataflow_reshape.cc",
+    ]
+
+
+def test_a_crash_has_its_pass_and_always_its_line_of_python(diagnose):
+    found = diagnose("fold-constant-integer-zero-sigfpe")
+    assert found.locations[0].file == "src/relax/transform/fold_constant.cc"
+    assert found.stack[-1].file == "python/tvm/ir/transform.py"
+    assert found.stack[-1].line
+
+
+def test_an_intrinsic_is_blamed_only_if_the_c_library_does_better(diagnose):
+    (place,) = diagnose("old-api-intrinsic-named-by-string", "0.21.0").locations
+    assert place.file == "src/target/llvm/intrin_rule_llvm.cc"
+    assert place.evidence.facts == {"name": "`tir.sinh`"}
