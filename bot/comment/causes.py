@@ -24,7 +24,7 @@ def dependence(findings: Findings) -> str:
         return ""
     matters = any(condition.passes for condition in diagnosis.conditions)
     lines = {
-        "Depends on": wording.dependence(diagnosis.conditions) if matters else "",
+        "When": wording.dependence(diagnosis.conditions) if matters else "",
         "Workaround": wording.labelled(findings, wording.workaround(diagnosis)),
     }
     return paragraphs(*(f"**{name}:** {prose(text)}" for name, text in lines.items() if text))

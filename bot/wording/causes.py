@@ -42,21 +42,22 @@ def place(location: Location, *, short: bool = False) -> str:
 
 
 def node(diagnosis: Diagnosis) -> str:
-    return f"In the reported model that is node {quoted(diagnosis.node)}." if diagnosis.node else ""
+    return f"The node in the reported model is {quoted(diagnosis.node)}." if diagnosis.node else ""
 
 
 def dependence(conditions: Sequence[Condition]) -> str:
     """Only what was run: the changes that make the failure go, then a few that do not."""
     flips = [condition for condition in conditions if condition.passes]
-    gone = [
-        f"{quoted(flip.what)} is {listed(map(quoted, flip.passes))}, not {quoted(flip.fails[0])}"
+    deciding = [
+        f"{quoted(flip.what)} (fails with {listed(map(quoted, flip.fails))}, "
+        f"passes with {listed(map(quoted, flip.passes))})"
         for flip in flips[:_MOST_CONDITIONS]
     ]
     others = [*dict.fromkeys(c.what for c in conditions if c.what not in {f.what for f in flips})]
-    stays = listed(map(quoted, others[:_MOST_CONDITIONS]))
+    idle = listed(map(quoted, others[:_MOST_CONDITIONS]))
     sentences = [
-        f"The failure goes away when {'; or when '.join(gone)}." if gone else "",
-        f"It stayed with each other {stays} that we tried." if stays else "",
+        f"It depends on {' and on '.join(deciding)}." if deciding else "",
+        f"Our changes to {idle} made no difference." if idle else "",
     ]
     return " ".join(filter(None, sentences))
 

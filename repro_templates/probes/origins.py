@@ -96,6 +96,10 @@ class _Origins:
         owner, record = self.open[-1]
         if area == "operator":
             record.setdefault("emits", {}).setdefault(frame.f_code.co_name, owner.f_lineno)
+        elif area == "frontend" and caller is owner:
+            record.setdefault("helpers", {})[frame.f_code.co_qualname] = _place(
+                frame.f_code, frame.f_lineno
+            )
         elif area == "topi" and "compute" not in record:
             record["compute"] = _place(frame.f_code, frame.f_lineno)
         return self.on_line if area in ("frontend", "rule", "topi") else None

@@ -15,6 +15,8 @@ from workers.sentences import quoted
 
 FEW = 3
 """With more operators than this, being one of them is no evidence."""
+THIN = 3
+"""A converter that runs no more lines than this only hands the work on."""
 _IN_TVM = re.compile(r"(python/tvm|src|include)(/[\w-]+)+\.(py|cc|h|cu)")
 _PLUMBING = re.compile(r"/_?ffi|logging\.|diagnostic|/error\.|/runtime/(object|module)|/base\.py")
 # What many callers share: it refuses what a caller gave it, or only hands the work on.
@@ -53,6 +55,7 @@ class Clues:
     origins: Origins
     spectrum: Spectrum
     is_relay: bool = False
+    is_minimal: bool = False
 
     def source(self, name: str, why: Known) -> Iterator[Location]:
         """Of a pass or a primitive."""
@@ -63,6 +66,18 @@ class Clues:
 
     def narrowed(self, place: Frame, evidence: Reason) -> Location:
         return at(place.but(line=self.spectrum.line_in(place) or place.line), evidence)
+
+    def converter(self, work: Work, evidence: Reason) -> Iterator[Location]:
+        """With the function that does its work, as the base class does for many operators."""
+        yield self.narrowed(work.place, evidence)
+        sizes = {(place.file, place.function): len(lines) for place, lines in self.origins.lines}
+
+        def size(place: Frame) -> int:
+            return sizes.get((place.file, place.function), 0)
+
+        helper = max(work.helpers.values(), key=size, default=None)
+        if helper and size(work.place) <= THIN < size(helper):
+            yield self.narrowed(helper, Known.DELEGATE(operator=quoted(work.operator)))
 
     def converters(self) -> list[Work]:
         """One for each operator, the last first; none if they are too many to mean anything."""
@@ -76,12 +91,13 @@ class Clues:
         count = len({work.operator for work in self.origins.conversions} - {"Constant"})
         why = Known.CONVERTS_ONLY if count == 1 else Known.CONVERTS_ONE_OF
         for work in sorted(works, key=lambda work: not self.spectrum.line_in(work.place)):
-            yield self.narrowed(work.place, why(operator=quoted(work.operator), count=count))
+            yield from self.converter(work, why(operator=quoted(work.operator), count=count))
 
     def of_mistyped(self) -> Iterator[Location]:
         if work := self.origins.of_node(self.origins.mistyped):
             facts = {"operator": quoted(work.operator), "detail": quoted(self.origins.detail)}
-            yield self.narrowed(work.place, Known.MISTYPES(**facts))
+            why = Known.MISTYPES_MINIMAL if self.is_minimal else Known.MISTYPES
+            yield from self.converter(work, why(**facts))
 
     def of_spectrum(self, among: str) -> Iterator[Location]:
         spectrum = self.spectrum
@@ -120,6 +136,7 @@ def of_import_error(clues: Clues, frames: list[Frame], error_type: str) -> Itera
     yield from clues.of_mistyped()
     if not (work := origins.of_node(origins.failing)):
         yield at(inner, Known.ON_STACK())
+        yield from clues.of_converters()
         return
     yield at(work.place, Known.CONVERTS_FAILING(operator=quoted(work.operator)))
     in_helper = any(at(frame).function == at(work.place).function for frame in frames)
@@ -127,6 +144,7 @@ def of_import_error(clues: Clues, frames: list[Frame], error_type: str) -> Itera
         if error_type == "KeyError" and origins.walker:
             yield at(origins.walker, Known.WALKS())
         yield at(inner, Known.RAISES())
+    yield from (at(frame, Known.RAISES()) for frame in frames[:1] if "/topi/" in frame.file)
     if not origins.mistyped:
         yield from clues.of_converters()
 
@@ -147,9 +165,9 @@ def of_failure(
     # Python that native code called back is further in than that code.
     ordered = python + compiled if frames[:1] == python[:1] and not native else compiled + python
     responsible = [frame for frame in ordered if not _HELPER.search(frame.file)]
-    yield from (
-        at(frame, Known.ON_STACK()) for frame in responsible[:1] if not step or frame in compiled
-    )
+    for frame in responsible[:1]:
+        if not step or frame in (*compiled, *frames[:1]):  # else it merely started the pass
+            yield at(frame, Known.ON_STACK())
     if step:
         yield from clues.source(step, Known.DEFINES_RUNNING)
     yield from clues.of_mistyped()
@@ -191,7 +209,7 @@ def of_wrong_result(clues: Clues) -> Iterator[Location]:
         return
     rules = list(origins.rules)
     if work := origins.of_node(origins.miscomputed):
-        yield clues.narrowed(work.place, Known.MISCOMPUTES(operator=quoted(work.operator)))
+        yield from clues.converter(work, Known.MISCOMPUTES(operator=quoted(work.operator)))
         rules = [rule for rule in rules if rule.operator.rpartition(".")[2] in work.emits]
     else:
         yield from clues.of_converters()

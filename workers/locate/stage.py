@@ -71,7 +71,8 @@ def _diagnose(bench: Bench, subject: Subject, run: Attempt) -> tuple[Findings, D
     results = vary(bench, subject, run)
     failing, passing = ([r.origins for r in results if r.fails == side] for side in (True, False))
     is_relay = bool(re.search(r"\brelay\b", subject.program.source))
-    clues = Clues(bench.version, origins, Spectrum.of([origins, *failing], passing), is_relay)
+    spectrum = Spectrum.of([origins, *failing], passing)
+    clues = Clues(bench.version, origins, spectrum, is_relay, subject.is_minimal)
     if bench.kind == Kind.WRONG_RESULT:
         rules = [*_guilty_rules(bench, subject, run)]
         culprit = findings.culprit or (None if rules else _culprit(bench, subject, run))
@@ -82,6 +83,8 @@ def _diagnose(bench: Bench, subject: Subject, run: Attempt) -> tuple[Findings, D
     else:
         step = (running_step(run) or "").partition(" ")[2][:100] or None
         locations = places.best(_of_failure(bench, clues, run, step))
+        if step and not findings.culprit and bench.kind != Kind.HANG:
+            findings = findings.but(culprit=find_culprit(bench.lab, findings))
     return findings, Diagnosis(
         version=bench.version,
         locations=locations,
@@ -95,6 +98,8 @@ def _diagnose(bench: Bench, subject: Subject, run: Attempt) -> tuple[Findings, D
 def _of_failure(bench: Bench, clues: Clues, run: Attempt, step: str | None) -> Iterator[Location]:
     error, native = error_of(run), read(Native, run).files
     frames = places.own_frames(error.frames if error else run.observation.stack)
+    if error and all(frame.file.startswith("python/") for frame in error.frames):
+        native = ()  # that stack is of an earlier error, which TVM caught itself
     if bench.kind == Kind.HANG:
         return places.of_hang(clues, frames, native, step)
     # The backend of torch.compile is in that folder too, and goes on to compile.

@@ -21,6 +21,8 @@ class Work(Value):
     node: str = Field("", max_length=1000)
     emits: dict[str, int] = {}
     """Relax operators, each with the line that first made one."""
+    helpers: dict[str, Frame] = {}
+    """The importer's other functions that it called."""
     compute: Frame | None = None
     """The TOPI function that it called."""
 

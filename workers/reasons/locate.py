@@ -4,8 +4,10 @@ from workers.reasons.catalog import Catalog
 
 
 class Known(Catalog):
-    CONVERTS_FAILING = "The importer was converting {operator} with it when the error came."
+    CONVERTS_FAILING = "It converts {operator}, the node at which the import fails."
     MISTYPES = "It imports {operator} with {detail}."
+    MISTYPES_MINIMAL = "In the minimal case it imports {operator} with {detail}."
+    DELEGATE = "The converter of {operator} hands most of its work to it."
     MISCOMPUTES = "It converts {operator}, the first node whose result is wrong."
     EMITS = "It emits {emitted}, which the error names."
     CONVERTS_ONLY = "It converts {operator}, the only operator in the failing case."

@@ -257,9 +257,14 @@ def _constants(subject: Subject) -> Iterator[Change]:
 
     if len(subject.model.graph.node) <= FEW_NODES:
         for name in (tensor.name for tensor in subject.model.graph.initializer):
-            yield name, "a constant", "an input", partial(tensors.unfreeze, subject, [name])
+            yield (
+                f"kind of {name}",
+                "a constant",
+                "an input",
+                partial(tensors.unfreeze, subject, [name]),
+            )
         for name in subject.inputs:
-            yield name, "an input", "a constant", partial(frozen, name)
+            yield f"kind of {name}", "an input", "a constant", partial(frozen, name)
 
 
 def _values(subject: Subject) -> Iterator[Change]:

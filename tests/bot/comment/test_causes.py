@@ -43,7 +43,7 @@ def test_the_place_is_linked_to_its_line_at_that_release():
     assert (
         "**Where:** [`Pool._impl_v1` in `onnx_frontend.py:44`]"
         f"(https://github.com/apache/tvm/blob/v0.26.0.rc0/{FILE}#L44). It converts it."
-        " In the reported model that is node `pool_3`. Also see [`a.cc`]("
+        " The node in the reported model is `pool_3`. Also see [`a.cc`]("
     ) in body
     assert "It goes wrong in" not in body
     assert "It was running." in render(Case(), present(diagnosis=DIAGNOSIS))
@@ -51,15 +51,15 @@ def test_the_place_is_linked_to_its_line_at_that_release():
 
 def test_conditions_say_only_what_was_run():
     body = top(present(diagnosis=DIAGNOSIS))
-    assert "when `auto_pad` is `SAME_UPPER` or `VALID`, not `SAME_LOWER`." in body
-    assert "It stayed with each other `dtype` that we tried." in body
+    assert "on `auto_pad` (fails with `SAME_LOWER`, passes with `SAME_UPPER` or `VALID`)." in body
+    assert "Our changes to `dtype` made no difference." in body
     assert "**Workaround:** leave out `Fold`. With that, the reported case passes" in body
 
 
 def test_variants_that_change_nothing_and_those_of_a_fixed_bug_are_folded():
     idle = DIAGNOSIS.but(conditions=DIAGNOSIS.conditions[1:])
     for findings in (present(diagnosis=idle), fixed(diagnosis=DIAGNOSIS)):
-        assert "Depends on" not in top(findings)
+        assert "It depends on" not in top(findings)
         assert "| `dtype` | `float32`, `float64` |  |" in render(Case(), findings)
 
 
