@@ -53,11 +53,9 @@ class Evidence:
     def _for_the_device(self) -> str:
         if not (run := wording.device_run(self.case, self.findings)):
             return ""
-        files = f", beside the report's {', '.join(map(code, run.files[:10]))}" if run.files else ""
         return fold(
             "The script to run on the device",
-            f"{self._say(f'It is written for TVM {run.version}.')} Save it as `repro.py`{files}, "
-            f"and run {code(run.command, 1000)}.",
+            self._say(wording.device_instructions(run)),
             self._whole(run.script, "python", self.room.script),
         )
 

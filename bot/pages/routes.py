@@ -7,13 +7,14 @@ from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.responses import FileResponse, RedirectResponse, StreamingResponse
 from fastapi.routing import APIRoute
+from starlette.background import BackgroundTask
 
 from bot import duplicates
 from bot.artifacts import artifacts
 from bot.comment.text import line
-from bot.pages import access
+from bot.pages import access, areas
 from bot.pages.views import Paging, page, root_of
 from bot.settings import Settings
 from bot.store import Store
@@ -22,7 +23,8 @@ from workers.blobs import BlobStore
 from workers.errors import Fault
 
 PAGE_SIZE = 50
-_FILTERS = ("verdict", "version", "target", "pass")
+AREA_SIZE = 10
+_FILTERS = ("verdict", "version", "target", "pass", "area")
 _PageNumber = Annotated[int, Query(alias="page", ge=1)]
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; "
@@ -69,6 +71,19 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
             older=older,
             newest=None if before is None else urlencode(query),
         )
+
+    @routes.get("/areas")
+    def by_area(request: Request) -> Response:
+        values = {"areas": areas.by_area(store), "with_tests": areas.with_tests, "shown": AREA_SIZE}
+        return page(request, "areas.html", 200, **values)
+
+    @routes.get("/areas/tests.zip")
+    def tests_of_area(area: str) -> Response:
+        if not (rows := areas.with_tests(areas.open_bugs(store, line(area, 500)))):
+            raise HTTPException(404, "No open bug in this area has a regression test.")
+        file = areas.archive(rows, blobs)
+        headers = _attachment(f"tests-{PurePosixPath(area).stem}.zip")
+        return StreamingResponse(file, headers=headers, background=BackgroundTask(file.close))
 
     @routes.get("/queue")
     def queue(request: Request, number: _PageNumber = 1) -> Response:
@@ -118,11 +133,7 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
         content = artifacts(row.findings).get(name) if row.findings and not row.retracted else None
         if content is None:
             raise HTTPException(404, "This investigation has no such file.")
-        saved_as = quote(PurePosixPath(name).name, safe="")
-        headers = {
-            "Content-Disposition": f"attachment; filename*=UTF-8''{saved_as}",
-            "Content-Type": "application/octet-stream",
-        }
+        headers = _attachment(PurePosixPath(name).name)
         if isinstance(content, str):
             return Response(content.encode(errors="replace"), headers=headers)
         try:
@@ -135,6 +146,13 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
         raise HTTPException(404, "There is no page at this address.")
 
     return routes
+
+
+def _attachment(name: str) -> dict[str, str]:
+    return {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Content-Type": "application/octet-stream",
+    }
 
 
 def _guarded(settings: Settings) -> type[APIRoute]:

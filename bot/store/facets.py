@@ -9,11 +9,12 @@ from bot.store.tables import Facet, Investigation
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 
-VERSION = 2
+VERSION = 3
 """Raise it when `_of` changes: the store then indexes its investigations again."""
 LENGTH = 400
 """Keeps an index entry within PostgreSQL's limit, at four bytes a character."""
-KEY, FAILS, TERM = "key", "fails", "term"
+KEY, FAILS, TERM, AREA = "key", "fails", "term", "area"
+NOT_LOCATED = "not located"
 
 _ISSUE = re.compile(r"(?:https?://[^/]+/)?([\w.-]+/[\w.-]+)(?:#|/issues/)(\d{1,9})(?:[/?#].*)?")
 
@@ -47,6 +48,9 @@ def _of(findings: Findings) -> set[tuple[str, str]]:
             found |= {(FAILS, failing(run.version, run.target)), (TERM, run.summary)}
     if findings.culprit and (name := findings.culprit.pass_name):
         found |= {("pass", name), (TERM, name)}
+    if findings.verdict.reproduced:
+        found.add((AREA, findings.locations[0].file if findings.locations else NOT_LOCATED))
+    found |= {(TERM, f"{place.file} {place.function or ''}") for place in findings.locations}
     if findings.minimized and (graph := findings.minimized.graph_after):
         found |= {(TERM, operator) for operator in graph.operators}
     if findings.bisection and (commit := findings.bisection.commit):

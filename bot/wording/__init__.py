@@ -15,8 +15,8 @@ from bot.wording.causes import (
 )
 from bot.wording.history import SUSPECTS, search, tried
 from bot.wording.minimal import confirmation, reduction
-from bot.wording.next_steps import device_run, next_step
-from bot.wording.runs import OUTCOMES, Cell, Row, grid, result, step_results, targets
+from bot.wording.next_steps import device_instructions, device_run, next_step
+from bot.wording.runs import OUTCOMES, Cell, Row, grid, newest_status, result, step_results, targets
 from bot.wording.verdicts import blamed, explanations, headline, labelled
 from workers.sentences import count, quoted
 
@@ -30,6 +30,7 @@ __all__ = [
     "count",
     "culprit",
     "dependence",
+    "device_instructions",
     "device_run",
     "explanations",
     "grid",
@@ -38,6 +39,7 @@ __all__ = [
     "kind_of_step",
     "labelled",
     "module_diff",
+    "newest_status",
     "next_step",
     "node",
     "place",

@@ -80,3 +80,9 @@ def device_run(case: Case, findings: Findings) -> DeviceRun | None:
     variables = [f"{name}={shlex.quote(value)}" for name, value in program.env.items()]
     command = " ".join([*variables, shlex.join([*python, "repro.py", *program.argv])])
     return DeviceRun(runs[-1].version, program.source, command, tuple(f.name for f in case.files))
+
+
+def device_instructions(run: DeviceRun) -> str:
+    files = f", beside the report's {', '.join(map(quoted, run.files[:10]))}" if run.files else ""
+    saving = f"Save it as `repro.py`{files}, and run {quoted(run.command)}."
+    return f"It is written for TVM {run.version}. {saving}"

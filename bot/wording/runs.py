@@ -94,3 +94,9 @@ def step_results(steps: Iterable[Step]) -> list[tuple[Step, str]]:
         results.append((step, OUTCOMES[step.outcome] if repeated else text))
         seen.add(text)
     return results
+
+
+def newest_status(findings: Findings) -> str:
+    """Only for a verdict that is `reproduced`."""
+    run = [run for run in findings.runs if run.target == findings.target][-1]
+    return labelled(findings, f"{OUTCOMES[run.outcome].capitalize()} on {run.version}.")
