@@ -36,10 +36,14 @@ def as_object(case: Case, findings: Findings) -> dict[str, object]:
         "commit": bisection.commit.sha if bisection and bisection.commit else None,
         "suspects": [suspect.commit.sha for suspect in bisection.suspects] if bisection else [],
         "guilty_pass": findings.culprit.pass_name if findings.culprit else None,
+        **{key: (details["diagnosis"] or {}).get(key, []) for key in ("locations", "conditions")},
         "minimized": minimized,
         "regression_test": TEST if TEST in files else None,
         "comment": _comment(case, findings),
-        **{key: details[key] for key in ("reasons", "notes", "culprit", "bisection", "tried")},
+        **{
+            key: details[key]
+            for key in ("reasons", "notes", "culprit", "bisection", "tried", "diagnosis")
+        },
     }
 
 
