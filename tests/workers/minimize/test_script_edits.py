@@ -17,6 +17,7 @@ from workers.minimize.orders import by_bisection, chunks
 from workers.minimize.publish import writing
 from workers.minimize.publish.location import locate
 from workers.minimize.script import inlining, operators, python, relay, schedules, tvmscript
+from workers.minimize.script.branches import is_settled
 from workers.minimize.script.children import in_one_process
 from workers.minimize.script.frozen import inside_checks, what_is_computed
 from workers.minimize.script.modules import parsed_text_as_code
@@ -324,6 +325,21 @@ def test_tvmscript_in_a_string_becomes_code():
     assert undefined_names(code) == {"build"}
 
 
+@pytest.mark.parametrize(
+    ("source", "settled"),
+    [
+        ("options = parser.parse_args([])\nif options.file.endswith('.py'): ...", True),
+        ("if not np.allclose(a, b): ...", False),
+        ("error = abs(a - b).max()\nif error > 1: ...", False),
+        ("ok = True\nok = False\nif not ok: ...", False),
+        ("wrong = []\nwrong.append(1)\nif wrong: ...", False),
+    ],
+)
+def test_a_branch_that_depends_on_a_result_is_never_folded(source, settled):
+    tree = ast.parse(source)
+    assert is_settled(tree.body[-1].test, tree) == settled
+
+
 WORK = "import os, sys\ndef work(code):\n    if code:\n        os._exit(code)\n"
 
 
@@ -364,8 +380,9 @@ def test_a_template_is_published_without_our_own_code():
         "x = compat.find('tvm.runtime.tensor')(compat.member(plan, 'get_sblock')('C'))\n"
     )
     assert without_compat(template, "0.21.0", None).endswith("tvm.nd.array(plan.get_block('C'))\n")
-    pasted = without_compat(template + "compat.find_pass('relax.FuseOps')\n", "0.26.0", None)
-    assert "from repro_templates" not in pasted and undefined_names(pasted) == {"plan"}
+    with_pass = template + "name = 'tir.LoopPartition'\ncompat.find_pass(name)\n"
+    plain = without_compat(with_pass, "0.26.0", None)
+    assert "compat" not in plain and plain.endswith("tvm.s_tir.transform.LoopPartition()\n")
 
 
 @pytest.mark.parametrize(

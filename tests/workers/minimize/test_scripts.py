@@ -36,6 +36,8 @@ sch = tvm.s_tir.Schedule(f)
 outer, inner = sch.split(sch.get_loops("C")[0], [None, 4])
 sch.cache_write("C", 0, "local")
 sch.unroll(inner)
+if not hasattr(tvm, "compile"):
+    raise SystemExit("too old")
 c = np.full(8, 12345, "int32")
 tvm.compile(sch.mod, target="llvm")(c := tvm.runtime.tensor(c))
 np.testing.assert_array_equal(c.numpy(), 12346)
@@ -79,6 +81,7 @@ def test_an_error_of_any_class_is_confirmed(settings):
 def test_only_the_guilty_step_of_a_schedule_stays(settings):
     result = minimized(settings, SCHEDULED)
     assert re.findall(r"sch\.(\w+)\(", result.script) == ["cache_write"]
+    assert "too old" not in result.script
     assert result.test_location.endswith("test_tir_schedule_cache_read_write.py")
 
 

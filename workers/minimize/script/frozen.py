@@ -13,6 +13,13 @@ def inside_checks(tree: ast.Module) -> Iterator[ast.AST]:
         yield from (node for node in ast.walk(check) if node is not check)
 
 
+def checks_and_conditions(tree: ast.Module) -> Iterator[ast.AST]:
+    """Only a release that passes would notice that `if wrong: raise` has become `raise`."""
+    yield from inside_checks(tree)
+    for condition in walk(tree, ast.If):
+        yield from (condition, *ast.walk(condition.test))
+
+
 def inside_kernels(tree: ast.Module) -> Iterator[ast.AST]:
     """Any edit to a kernel could make it reach out of bounds, and so crash alike."""
     for kernel in ast.walk(tree):
@@ -39,6 +46,7 @@ def what_is_computed(tree: ast.Module) -> Iterator[ast.AST]:
         elif (bound := binding(statement)) and _is_pass(bound[1]):
             free.add(statement)
     free.update(filter(_is_pass, walk(tree, ast.Call)))
+    free -= set(walk(tree, ast.If))
     return (node for node in ast.walk(tree) if node not in free)
 
 

@@ -8,8 +8,8 @@ from functools import partial
 from workers.judge import strict
 from workers.minimize.candidate import Candidate, Idea, Pass
 from workers.minimize.problem import Problem
-from workers.minimize.script import inlining, operators, python, relay, schedules, tvmscript
-from workers.minimize.script.frozen import inside_checks, inside_kernels, what_is_computed
+from workers.minimize.script import frozen, inlining, operators, python, relay, schedules, tvmscript
+from workers.minimize.script.branches import drop_untaken
 from workers.minimize.script.sweep import mend, sweep, unread, unused_imports
 from workers.model.case import Kind
 from workers.source.names import undefined_names
@@ -37,7 +37,7 @@ class Rules:
 def script_pass(edits: Edits, rules: Rules, *, same_meaning: bool = False) -> Pass:
     def propose(best: Candidate) -> Iterator[Idea]:
         tree = ast.parse(best.source)
-        frozen = set() if same_meaning else set(rules.frozen(tree))
+        untouchable = set() if same_meaning else set(rules.frozen(tree))
         spared, undefined = set(unread(tree)), undefined_names(best.source)
 
         def ways(changes: Changes) -> Iterator[Candidate]:
@@ -52,7 +52,9 @@ def script_pass(edits: Edits, rules: Rules, *, same_meaning: bool = False) -> Pa
             except (SyntaxError, ValueError, AttributeError, IndexError, TypeError):
                 return  # the edit left no valid tree
 
-        return (ways(changes) for changes in edits(tree) if changes and frozen.isdisjoint(changes))
+        return (
+            ways(changes) for changes in edits(tree) if changes and untouchable.isdisjoint(changes)
+        )
 
     return propose
 
@@ -60,10 +62,13 @@ def script_pass(edits: Edits, rules: Rules, *, same_meaning: bool = False) -> Pa
 def rules_for(problem: Problem, types: Mapping[str, str]) -> Rules:
     """For a reporter's own script."""
     if problem.bug.kind == Kind.WRONG_RESULT:
-        is_vouched_for = problem.bug.passing or strict.has_reference(problem.best.observation)
-        return Rules(inside_checks if is_vouched_for else what_is_computed, types=types)
+        if problem.bug.passing:
+            return Rules(frozen.inside_checks, types=types)
+        if strict.has_reference(problem.best.observation):
+            return Rules(frozen.checks_and_conditions, types=types)
+        return Rules(frozen.what_is_computed, types=types)
     if problem.bug.kind == Kind.CRASH and problem.best.observation.compiled:
-        return Rules(inside_kernels, types=types)
+        return Rules(frozen.inside_kernels, types=types)
     return Rules(types=types)
 
 
@@ -129,6 +134,7 @@ def shorten(problem: Problem, edits: Iterable[Edits] = SHORTENING) -> bool:
 
 
 def reduce_script(problem: Problem, rules: Rules) -> None:
+    drop_untaken(problem)
     shorten(problem, (python.drop_noise, inlining.inline_functions))
     cut_down(problem, rules)
     while shorten(problem, (python.drop_noise, *SHORTENING)):

@@ -62,7 +62,7 @@ def drop_results(tree: ast.Module) -> Iterator[Changes]:
     for (scope, _), found in unread(tree).items():
         for statement in found:
             if not scope and (bound := binding(statement)):
-                yield {statement: ast.Expr(bound[1])}
+                yield {statement: ast.Expr(bound[1]) if walk(bound[1], ast.Call) else None}
 
 
 def unwrap(tree: ast.Module) -> Iterator[Changes]:

@@ -85,12 +85,14 @@ def unused_imports(tree: ast.Module) -> Changes:
 
 
 def mend(tree: ast.Module) -> ast.Module:
-    """Make each dataflow block output what is read after it, and drop needless `pass`."""
+    """Make each dataflow block output what is read after it, and drop what does nothing."""
     changes: Changes = {}
     for _, block in blocks(tree):
         if len(block) > 1:
             changes |= dict.fromkeys(s for s in block if isinstance(s, ast.Pass))
         for position, statement in enumerate(block):
+            if isinstance(statement, ast.Return):
+                changes |= dict.fromkeys(block[position + 1 :])
             if not (isinstance(statement, ast.With) and is_dataflow(statement)):
                 continue
             later = sum(map(reads, block[position + 1 :]), Counter[str]())
