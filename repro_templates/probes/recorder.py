@@ -165,10 +165,13 @@ class Recorder:
     def report(self, probe: str, value: object) -> None:
         self.emit("probes", {probe: value})
 
-    def compared(self, against: str, result: str, detail: str = "", firm: bool = True) -> None:
+    def compared(
+        self, against: str, result: str, detail: str = "", firm: bool = True, disputed_by: str = ""
+    ) -> None:
         for check in self.before_blame:
             check()
         comparison = {"against": against, "result": result, "detail": detail[:500], "firm": firm}
+        comparison["disputed_by"] = disputed_by
         self.emit("comparisons", [comparison | {"line": self.script_line(), "flaw": self.flaw}])
 
     def script_line(self) -> int:

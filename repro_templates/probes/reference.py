@@ -106,10 +106,11 @@ class _Checker:
             results = self.compare(outputs, first[1], *allowance)
         objects = any(result not in (*FINE, "signed-zero") for result, _ in results)
         second = next(usable, None) if objects else None
-        if second and all(r in FINE for r, _ in self.compare(outputs, second[1], *allowance)):
-            results = [("disputed", second[0])]
+        sides = second and all(r in FINE for r, _ in self.compare(outputs, second[1], *allowance))
         for result in results:
-            self.recorder.compared(first[0], *result)
+            self.recorder.compared(
+                first[0], *result, disputed_by=second[0] if second and sides else ""
+            )
 
     def only_rounding(self, execution: Execution, imported: Imported) -> bool | None:
         def run_in_tvm(model: Any) -> Arrays:

@@ -108,11 +108,9 @@ def _without_device(observation: Observation, expectation: Expectation) -> Judge
 
 def _ran_to_its_end(observation: Observation, expectation: Expectation) -> Judgement:
     held = results.holding(observation, expectation)
-    if held and held.obstacle and expectation.kind in (Kind.WRONG_RESULT, None):
-        return held
     # A check that fails only by rounding may end the script.
     finished = not observation.status or (held and Seen.ROUNDING.matches(held.summary))
-    if held and finished and not held.obstacle:
+    if held and finished:
         return held
     if ended := next((r for r in observation.raised if not r.caught), None):
         said = f"{ended.type}: {ended.message}".removeprefix("SystemExit: ").removesuffix(": ")

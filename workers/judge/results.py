@@ -10,7 +10,7 @@ from workers.reasons.judge import Seen
 
 REFERENCE = "reference"
 """The place of a wrong result that only our own comparison shows, and no check of the script's."""
-_FINE = ("equal", "rounding", "disputed", "signed-zero")
+_FINE = ("equal", "rounding", "signed-zero")
 _NOT_A_REFERENCE = {
     "script": Seen.WRONG,
     "printed": Seen.WRONG_AGAINST_PRINTED,
@@ -35,7 +35,7 @@ def checked(observation: Observation) -> bool:
 def wrong_results(observation: Observation, expectation: Expectation) -> list[Failure]:
     comparisons = _trusted(observation.comparisons)
     wrong = [comparison for comparison in comparisons if comparison.result not in _FINE]
-    if agreeing := _overruling(wrong, observation):
+    if agreeing := _overruling(wrong, observation) or _dispute(wrong, expectation):
         signature = Signature(kind=Kind.WRONG_RESULT, type=wrong[0].result)
         overruled = Failure(signature, agreeing, obstacle=Obstacle.SCRIPT, in_tvm=False)
         return [overruled] if any(comparison.firm for comparison in wrong) else []
@@ -51,9 +51,6 @@ def holding(observation: Observation, expectation: Expectation) -> Judgement | N
     """For a run with no wrong result: did a check hold, and was it the one that failed?"""
     known = expectation.signatures if expectation.kind == Kind.WRONG_RESULT else ()
     comparisons = _trusted(observation.comparisons)
-    if disputed := next((c for c in comparisons if c.result == "disputed"), None):
-        summary = Seen.DISPUTED(first=disputed.against, second=disputed.detail)
-        return Judgement(outcome=Outcome.INCONCLUSIVE, summary=summary, obstacle=Obstacle.SCRIPT)
     if any(signature.type == "output" for signature in known):
         return judge_output(observation, expectation)
     if known and all(signature.place == REFERENCE for signature in known):
@@ -100,9 +97,15 @@ def _overruling(wrong: list[Comparison], observation: Observation) -> str | None
     partial |= any(comparison.result == "signed-zero" for comparison in reference)
     if not numeric or not reference or partial or any(c.result not in _FINE for c in reference):
         return None
-    if disputed := next((c for c in reference if c.result == "disputed"), None):
-        return Seen.DISPUTED(first=disputed.against, second=disputed.detail)
     return Seen.OVERRULED(reference=reference[0].against)
+
+
+def _dispute(wrong: list[Comparison], expectation: Expectation) -> str | None:
+    """Where the references disagree, until TVM's own history has settled which is right."""
+    objections = list(filter(_is_reference, wrong))
+    if expectation.signatures or not objections or not all(c.disputed_by for c in objections):
+        return None
+    return Seen.DISPUTED(first=objections[0].against, second=objections[0].disputed_by)
 
 
 def _of_comparison(comparison: Comparison, own: bool) -> Failure:

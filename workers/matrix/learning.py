@@ -9,6 +9,7 @@ from workers.judge.results import REFERENCE
 from workers.matrix.cells import Cell
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Match, Obstacle, Outcome, Signature
+from workers.reasons.judge import Seen
 
 _REFUSABLE = (Kind.CRASH, Kind.WRONG_RESULT, Kind.HANG)
 
@@ -136,8 +137,12 @@ def _counts_anyway(cell: Cell, cells: list[Cell], own: str | None) -> bool:
     judgement = cell.telling.judgement
     if not judgement.signature or judgement.signature.kind not in _REFUSABLE:
         return False
-    if judgement.obstacle == Obstacle.INVALID:  # by refusing it later, TVM took the blame
-        return any(_refusal(newer, cell) for newer in cells[cells.index(cell) + 1 :])
+    # By refusing it later, or by siding with the first reference, TVM took the blame.
+    later = cells[cells.index(cell) + 1 :]
+    if judgement.obstacle == Obstacle.INVALID:
+        return any(_refusal(newer, cell) for newer in later)
+    if Seen.DISPUTED.matches(judgement.summary):
+        return any(newer.outcome == Outcome.PASSED for newer in later)
     as_written = cell.release.version == own and not cell.telling.ported
     plain = judgement.signature.type not in ("output", "dtype") and cell.program.origin == "report"
     return judgement.obstacle == Obstacle.OTHER_FAILURE and as_written and plain

@@ -59,16 +59,15 @@ class Comparison(Value):
     against: str = Field(max_length=40)
     """`script`; `printed`, an expected array that the program only shows beside the result;
     `unoptimized`; or a reference's name, such as `onnxruntime`."""
-    result: Literal[
-        "equal", "rounding", "values", "shape", "dtype", "structure", "disputed", "signed-zero"
-    ]
-    """`disputed` where a second reference, named in `detail`, sides with TVM.
-    `signed-zero` is equal but for that, which counts only if the script checks it."""
+    result: Literal["equal", "rounding", "values", "shape", "dtype", "structure", "signed-zero"]
+    """`signed-zero` is equal but for that, which counts only if the script checks it."""
     detail: str = ""
     firm: bool = True
     """False for a test that the program may be happy to see fail, such as `np.allclose`."""
     line: int = 0
     flaw: Flaw | None = None
+    disputed_by: str = Field("", max_length=40)
+    """A second reference that sides with TVM."""
 
 
 class Observation(Value):

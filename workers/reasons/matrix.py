@@ -16,8 +16,8 @@ class Why(Catalog):
         "That does not refute the report. Please post your script and its inputs."
     )
     INVALID_MODEL = (
-        "The model is invalid, so this shows no fault in TVM. Its format's checker and its "
-        "reference runtime both refuse it: {detail}. Please correct the model."
+        "The model is invalid, so this shows no fault in TVM. Its format's own tools "
+        "refuse it: {detail}. Please correct the model."
     )
     INVALID_VALUES = (
         "The inputs are invalid, so the result is undefined. The reference runtime refuses "
