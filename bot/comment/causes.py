@@ -43,7 +43,7 @@ def details(findings: Findings) -> str:
     return fold(
         "How it was located" + (", and each variant that was run" if rows else ""),
         paragraphs(f"{version}, likeliest first:", "\n".join(places)) if places else "",
-        paragraphs("The stack, innermost first:", block(stack)) if stack else "",
+        paragraphs("On the stack, innermost first:", block(stack)) if stack else "",
         table(["Varied alone", "Fails with", "Passes with"], rows) if rows else "",
     )
 

@@ -2,6 +2,7 @@
 
 Each of TVM's checks loads the name of its own file. So a function that loads one is in that file,
 and so, as a rule, is a function that lies between two that load the same. Only x86-64 is read.
+Where a build has symbols, they are asked first.
 """
 
 import ctypes
@@ -13,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from repro_templates.probes import frames, symbols
 from repro_templates.probes.patching import when_imported
 from repro_templates.probes.recorder import Recorder
 
@@ -55,6 +57,8 @@ def _file_of(function: int) -> tuple[str, bool] | None:
     """With whether the function names it itself."""
     if not (code := next((region for region in _mapped(True) if function in region), None)):
         return None
+    if file := symbols.file_of(function):
+        return file, False
     start, stop = max(code.start, function - REACH), min(code.stop, function + REACH)
     before = None
     for load in _LOAD_ADDRESS.finditer(ctypes.string_at(start, stop - start)):
@@ -80,6 +84,12 @@ def _files(addresses: list[int]) -> list[str]:
     return [placed[f][0] for f in functions if f in placed and weight[placed[f][0]] > 1]
 
 
+def _names(addresses: list[int]) -> list[dict[str, Any]]:
+    """TVM's functions that have a symbol, innermost last."""
+    named = (symbols.name_of(_enclosing(address) or 0) for address in addresses[::-1])
+    return frames.as_json([frames.Frame("", name, 0) for name in named if "std::_F" not in name])
+
+
 def _watch_signals(recorder: Recorder) -> None:
     earlier = {number: ctypes.create_string_buffer(256) for number in _FATAL}
 
@@ -88,7 +98,8 @@ def _watch_signals(recorder: Recorder) -> None:
         """The signal comes again as this returns, to the handler that was there before."""
         _libc.sigaction(number, earlier[signal.Signals(number)], None)
         getattr(_libc, "raise")(number)
-        recorder.report("native last", {"files": _files(_backtrace())})
+        stack = _backtrace()
+        recorder.report("native last", {"files": _files(stack), "named": _names(stack)})
 
     _callbacks.append(handle)
     for number, action in earlier.items():

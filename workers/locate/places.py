@@ -192,8 +192,9 @@ def of_hang(
 ) -> Iterator[Location]:
     """The innermost frame is wherever the signal found it, so the bulk of the stack counts."""
     files = Counter(native or (frame.file for frame in frames if frame.file.endswith(".cc")))
-    for file, _ in files.most_common(1):
-        yield Location(file=file, evidence=Known.MOST_OF_STACK())
+    for file, count in files.most_common(1):
+        if count >= FEW:
+            yield Location(file=file, evidence=Known.MOST_OF_STACK())
     if step:
         yield from clues.source(step, Known.DEFINES_RUNNING)
     python = [frame for frame in frames if frame.file.endswith(".py")]

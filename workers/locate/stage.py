@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import islice
 from typing import Any
 
 from workers.culprit import find_culprit
 from workers.culprit.search import error_of, running_step
 from workers.culprit.stages import importer
+from workers.history.scopes import scopes_at
 from workers.locate import places
 from workers.locate.bench import Bench, Subject
 from workers.locate.conditions import conditions, vary
@@ -41,7 +42,8 @@ def locate(order: Order, lab: Lab) -> Findings:
         diagnosis = diagnosis.but(locations=where_time_goes(bench))
     elif traced := _trace(bench):
         findings, diagnosis = _diagnose(bench, *traced)
-    return findings.but(diagnosis=diagnosis.but(trials=bench.trials))
+    locations = _qualified(bench, diagnosis.locations)
+    return findings.but(diagnosis=diagnosis.but(locations=locations, trials=bench.trials))
 
 
 def _checks(bench: Bench) -> dict[str, bool]:
@@ -150,10 +152,28 @@ def _node(bench: Bench, subject: Subject, origins: Origins, found: tuple[Locatio
 
 
 def _stack(run: Attempt) -> tuple[Location, ...]:
-    """The top native frames, by name or else by file, and always the line of Python."""
-    frames = run.observation.stack[::-1]
-    python = [frame for frame in places.own_frames(frames[::-1]) if frame.file.endswith(".py")]
-    named = [places.at(f) for f in frames if not f.file.startswith("python/") and f.function]
-    files = [Location(file=file[:200]) for file in read(Native, run).files]
-    native = [place for place, _ in groupby([p for p in named if p.function] or files)]
-    return (*native[:MOST_FRAMES], *map(places.at, python[:1])) if frames else ()
+    """The top native frames, each once, by name or else by file; and always the line of Python."""
+    if not (frames := run.observation.stack):
+        return ()
+    native = read(Native, run)
+    printed = [frame for frame in frames if not frame.file.startswith("python/")]
+    named = [place for place in map(places.at, (printed or native.named)[::-1]) if place.function]
+    files = [Location(file=file[:200]) for file in native.files]
+    top = max(dict.fromkeys(named), dict.fromkeys(files), key=len)
+    python = [frame for frame in places.own_frames(frames) if frame.file.endswith(".py")]
+    return (*islice(top, MOST_FRAMES), *map(places.at, python[:1]))
+
+
+def _qualified(bench: Bench, found: tuple[Location, ...]) -> tuple[Location, ...]:
+    """A crash's dump names a method without its class. The release's own source has that."""
+    packages = bench.lab.environments.ensure(bench.version).site_packages
+
+    def qualified(place: Location) -> Location:
+        source = packages / place.file.removeprefix("python/")
+        is_bare = place.function and "." not in place.function and place.file.endswith(".py")
+        if not (is_bare and place.line and source.is_file()):
+            return place
+        scopes = scopes_at(source.read_text(errors="replace"), [place.line])
+        return place.but(function=min(scopes, default=place.function))
+
+    return tuple(map(qualified, found))

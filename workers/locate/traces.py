@@ -49,6 +49,8 @@ class Origins(Value):
 class Native(Value):
     files: tuple[str, ...] = ()
     """One for each frame that could be placed, innermost first."""
+    named: tuple[Frame, ...] = ()
+    """Those that have a symbol, innermost last."""
 
 
 class Intrinsics(Value):
