@@ -69,8 +69,12 @@ def drop_runs(length: int, outline: Outline) -> Iterator[Edit]:
         yield _cut(top[: max(end - length, 0)] + top[end:])
 
 
-def drop_feeders(feeds: Sequence[str], outline: Outline) -> Iterator[Edit]:
-    """Nodes that a plain cut could not spare, as it matters in what form their results arrive."""
+def drop_feeders(outline: Outline, *, is_vouched_for: bool) -> Iterator[Edit]:
+    """Nodes that a plain cut could not spare, as it matters in what form their results arrive.
+
+    Many operators fail alike on a shape that is open, or unknown until the model runs. Only a
+    release that passes can tell that from the bug at hand, unless one operator is all that is left.
+    """
     top = top_level(outline)
     if not 1 < len(top) <= FEW_NODES:
         return
@@ -80,7 +84,8 @@ def drop_feeders(feeds: Sequence[str], outline: Outline) -> Iterator[Edit]:
     keeps.append([i for i in top if not outline.nodes[i].folded or i not in read])
     keeps += [[i for i in top if i != source] for source in sources]
     for keep in (keep for keep in keeps if len(keep) < len(top)):
-        yield from (_cut(keep, feed) for feed in feeds)
+        feeds = ["constants", *["inputs"] * (is_vouched_for or len(keep) == 1)]
+        yield from (_cut(keep, feed) for feed in ("", *feeds, *["open"] * is_vouched_for))
 
 
 def enter_bodies(outline: Outline) -> Iterator[Edit]:

@@ -33,9 +33,8 @@ def _nodes(problem: Problem) -> int:
 
 
 def _drop_feeders(problem: Problem) -> None:
-    """Many operators fail alike on an open shape. Only a release that passes tells those apart."""
-    feeds = ("", "constants", "inputs", *(["open"] if problem.bug.passing else []))
-    problem.improve(model_pass(partial(edits.drop_feeders, feeds)), restart=True)
+    propose = partial(edits.drop_feeders, is_vouched_for=bool(problem.bug.passing))
+    problem.improve(model_pass(propose), restart=True)
 
 
 def reduce_structure(problem: Problem) -> None:
