@@ -164,6 +164,8 @@ class Graph(ABC):
                 "name": node.name,
                 "operands": len(node.inputs),
                 "parents": sorted({producers[name] for name in node.inputs if name in producers}),
+                "sources": [producers.get(name) for name in node.inputs[:3]],
+                "known": [name in known for name in node.inputs[:3]],
                 "attributes": list(node.attributes),
                 "folded": known.issuperset(node.outputs),
             }

@@ -91,9 +91,11 @@ def _drop_steps(problem: Problem, story: Recording, tolerance: str | None) -> Re
             by_source.setdefault(source := _driver(problem, simpler, tolerance), simpler)
             yield [replace(best, source=source)]
 
-    if problem.improve(ideas):
+    problem.improve(ideas)
+    left = by_source[problem.best.candidate.source]
+    if left.flags != story.flags:  # such as one that kept constants from being folded
         reduce_structure(problem)
-    return by_source[problem.best.candidate.source]
+    return left
 
 
 def _first_wrong(problem: Problem, story: Recording, model: Model) -> list[int]:

@@ -30,6 +30,8 @@ def outline(subject: Subject) -> dict[str, Any]:
             "nested": owner is not graph,
             "operands": len(node.input),
             "parents": sorted({producers[n] for n in graphs.reads(node) if n in producers}),
+            "sources": [producers.get(name) for name in node.input[:3]],
+            "known": [name in known for name in node.input[:3]],
             "attributes": [a.name for a in node.attribute if not a.HasField("g")],
             "bodies": list(graphs.bodies(node)),
         }

@@ -84,7 +84,9 @@ def drop_feeders(outline: Outline, *, is_vouched_for: bool) -> Iterator[Edit]:
     keeps.append([i for i in top if not outline.nodes[i].folded or i not in read])
     keeps += [[i for i in top if i != source] for source in sources]
     for keep in (keep for keep in keeps if len(keep) < len(top)):
-        feeds = ["constants", *["inputs"] * (is_vouched_for or len(keep) == 1)]
+        lost = {p for i in keep for p in outline.nodes[i].parents if p in top and p not in keep}
+        loses_folded = any(outline.nodes[parent].folded for parent in lost)
+        feeds = ["constants", *["inputs"] * (loses_folded and (is_vouched_for or len(keep) == 1))]
         yield from (_cut(keep, feed) for feed in ("", *feeds, *["open"] * is_vouched_for))
 
 
@@ -106,12 +108,16 @@ def rewire(outline: Outline) -> Iterator[Edit]:
     readers = Counter(parent for node in outline.nodes for parent in node.parents)
     for position in outline.operators[::-1]:
         node = outline.nodes[position]
-        frees_a_node = any(readers[parent] == 1 for parent in node.parents)
-        for operand in range(0 if node.bodies else min(node.operands, 3)):
+        own = {
+            p for p in node.parents if readers[p] == 1 and outline.nodes[p].operator != "Constant"
+        }
+        for operand, (source, is_known) in enumerate(zip(node.sources, node.known, strict=False)):
+            if node.bodies or is_known != node.folded:  # a shape cannot stand in for data
+                continue
             # To bypass the first or the last node of a chain is a cut, which has been tried.
             if node.nested or node.parents:
                 yield {"name": "bypass", "node": position, "operand": operand}
-            if frees_a_node and len(node.parents) > (node.operands != 2):
+            if own - {source} and len(set(node.known)) == 1:
                 yield {"name": "repeat_operand", "node": position, "operand": operand}
 
 

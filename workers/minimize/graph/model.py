@@ -27,6 +27,10 @@ class Node(Value):
     """Whether its result follows from constants and shapes alone."""
     operands: int = Field(0, le=10_000)
     parents: tuple[int, ...] = ()
+    sources: tuple[int | None, ...] = ()
+    """For each of the first operands, the node that computes it, if one does."""
+    known: tuple[bool, ...] = ()
+    """And whether it follows from constants and shapes alone."""
     attributes: tuple[str, ...] = ()
     bodies: tuple[str, ...] = ()
 
