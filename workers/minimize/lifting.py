@@ -31,6 +31,8 @@ from workers.source.parsing import count_lines
 from workers.source.tree import rewrite, unparse
 
 WORTH_EXPOSING = 5
+AT_A_GLANCE = 15
+"""Lines. A longer script loses its helper variables, which the test keeps."""
 WORTH_SPELLING_OUT = 2
 """Lines that a script may spend on building its model, beyond those for holding its bytes."""
 
@@ -128,16 +130,22 @@ def embed(problem: Problem) -> None:
         return
     data = best.model if INPUTS_FILE in source else None
     in_code = replace(best, source=source, model=data, built=best.model)
-    if not FORMATS[best.model.outline.format].code_is_long:
-        problem.adopt([in_code])
-        return
-    name = FORMATS[best.model.outline.format].files[0]
-    opening = with_inputs(best.source, best.model.outline)
-    as_bytes = writing.with_files(opening, {name: best.model.files.get(name, b"")})
-    short, opaque = (_in_few_lines(text) for text in (source, as_bytes))
-    lines = [count_lines(writing.formatted(text)) for text in (short, opaque)]
-    sources = [short] if lines[0] <= lines[1] + WORTH_SPELLING_OUT else [opaque, short]
-    problem.adopt(replace(in_code, source=text, spelled_out=source) for text in sources)
+    format, sources = FORMATS[best.model.outline.format], []
+    if format.code_is_long:
+        name = format.files[0]
+        opening = with_inputs(best.source, best.model.outline)
+        as_bytes = writing.with_files(opening, {name: best.model.files.get(name, b"")})
+        short, opaque = _in_few_lines(source), _in_few_lines(as_bytes)
+        is_worth_it = _lines(short) <= _lines(opaque) + WORTH_SPELLING_OUT
+        sources = [short] if is_worth_it else [opaque, short]
+    elif best.model.outline.code_has_inputs and _lines(source) > AT_A_GLANCE:
+        sources = [_in_few_lines(source)]
+    shorter = (replace(in_code, source=text, spelled_out=source) for text in sources)
+    problem.adopt([*shorter, in_code])
+
+
+def _lines(source: str) -> int:
+    return count_lines(writing.formatted(source))
 
 
 def _in_few_lines(source: str) -> str:

@@ -74,11 +74,12 @@ def _forward(graph: Graph, watched: list[str] | None) -> list[str]:
     lines, result = [], ", ".join(map(spell, graph.outputs))
     for node in operations:
         text, variable = expression(node, spell), node.detail["variable"]
-        is_result = watched is None and node is operations[-1] and graph.outputs == node.outputs[:1]
+        is_result = watched is None and node is operations[-1] and len(graph.outputs) == 1
+        is_result = is_result and graph.outputs[0] in node.outputs
         if node.operator == "setitem":
             lines += [text, *([f"{variable} = None"] if watched is not None else [])]
         elif is_result:
-            result = text + node.detail["picks"][0]
+            result = text + node.detail["picks"][node.outputs.index(graph.outputs[0])]
         else:
             lines.append(f"{variable} = {text}")
         lines += [f"watch({n!r}, {spell(n)})" for n in node.outputs if n in (watched or ())]

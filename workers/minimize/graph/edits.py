@@ -157,6 +157,9 @@ def shrink_shapes(outline: Outline, least: int) -> Iterator[Edit]:
             if set(swaps).intersection(outline.numbers):
                 yield _crop(data, swaps, shapes_too=True)
     # Such as the size of a split, which holds up the extent that it divides.
+    halved = {old: old // 2 for old in (*extents, *outline.numbers) if old // 2 >= max(least, 2)}
+    if set(halved).intersection(outline.numbers):
+        yield _crop(data, halved, shapes_too=True)
     for old in sorted(set(outline.numbers).difference(extents), reverse=True):
         news = (new for new in (least + 1, least + 2) if new < old)
         yield from (_crop((), {old: new}, shapes_too=True) for new in news)
