@@ -70,8 +70,13 @@ def converting(graph: Graph, variables: Mapping[str, Any]) -> int | None:
         return None
     positions = {one.detail["variable"]: i for i, one in enumerate(graph.nodes)}
     sources = node.meta.get("from_node", []) if graph.setting["importer"] == "exported" else []
-    names = [*(source.name for source in sources), node.name]
+    names = [_variable(source.name) for source in (*sources, node)]
     return next((positions[name] for name in names if name in positions), None)
+
+
+def _variable(name: str) -> str:
+    """FX calls the layers of a Sequential `_0`, `_1` and so on."""
+    return re.sub(r"^(?=_\d)", "layer", name)
 
 
 class _Reader:
@@ -140,7 +145,7 @@ class _Reader:
                 return node.args[0]
             if node in self.names or binding.operator_name(node).startswith(_ADDED_BY_EXPORT):
                 continue
-            self.names[node] = self.prefix + node.name
+            self.names[node] = self.prefix + _variable(node.name)
             self.note(node)
             if node.op == "get_attr":
                 if torch.is_tensor(value := operator.attrgetter(node.target)(module)):
