@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from repro_templates.formats import FORMATS
 from repro_templates.formats.protocol import INPUTS_FILE, KERNEL_BUILDER
+from repro_templates.probes.frames import KEPT_FRAMES
 from workers.judge import strict
 from workers.minimize.candidate import Candidate, Idea
 from workers.minimize.drivers import model_driver, tolerances
@@ -75,7 +76,8 @@ def lift_model(problem: Problem, story: Recording, model: Model) -> bool:
 
 def _fails_before_kernels(observation: Observation) -> bool:
     error = strict.ending_error(observation)
-    if not error or not error.frames or observation.compiled:
+    # Of a long traceback only the end is kept.
+    if not error or not 0 < len(error.frames) < KEPT_FRAMES or observation.compiled:
         return False
     return all(frame.function != KERNEL_BUILDER for frame in error.frames)
 
