@@ -3,11 +3,13 @@
 import re
 
 from bot.downloads.archives import safe_name
+from repro_templates.formats import FORMATS
 from workers.model.findings import Findings, Run
 from workers.model.value import Blob
 
 SCRIPT = "repro.py"
 MODEL = "model.onnx"
+MODELS = tuple(f"model{format.suffix}" for format in FORMATS.values())
 TEST = "test_regression.py"
 BEFORE = "modules/before.txt"
 AFTER = "modules/after.txt"
