@@ -10,6 +10,7 @@ import importlib
 import pkgutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from repro_templates.probes.arrays import FINE, difference
 
 _USUAL_OPSET = 18
 _SEEDS = 3
+_MOST_UNNAMED = 10
 _LONGEST_LITERAL = 36
 _SPECIAL = {
     "nan": (["np.nan", "1", "-2"], ["1", "-2", "np.nan"], ["np.nan"]),
@@ -246,16 +248,20 @@ def _varied(base: Variant, options: argparse.Namespace) -> Iterator[Variant]:
     for name in base.attributes:
         fewer = {key: value for key, value in base.attributes.items() if key != name}
         yield replace(mixed, attributes=fewer, what=f"{name} left out")
-    for count in range(len(base.inputs) - 1, 0, -1):
-        yield replace(mixed, inputs=mixed.inputs[:count], what="an optional input left out")
+    for position, optional in enumerate(mixed.inputs):
+        if position and optional:
+            rest = mixed.inputs[position + 1 :]
+            fewer_inputs = (*mixed.inputs[:position], *((None, *rest) if rest else ()))
+            yield replace(mixed, inputs=fewer_inputs, what=f"{optional.name} left out")
     yield from (variant for variant in special if not variant.is_named)
 
 
 def variants(options: argparse.Namespace) -> Iterator[Variant]:
     """What the report names comes first. Some are invalid: ask `is_valid`."""
     bases = [base for seed in _seeds(options) for base in _as_told(seed, options)]
-    every = {_model_code(v): v for base in bases for v in reversed([*_varied(base, options)])}
-    ordered = dict.fromkeys(_model_code(v) for base in bases for v in _varied(base, options))
-    named = [every[code] for code in ordered if every[code].is_named]
-    others = [every[code] for code in ordered if not every[code].is_named]
-    return iter([*named, *others[:8]])
+    every = [variant for base in bases for variant in _varied(base, options)]
+    distinct: dict[str, Variant] = {}
+    for variant in sorted(every, key=lambda variant: not variant.is_named):
+        distinct.setdefault(_model_code(variant), variant)
+    named = sum(variant.is_named for variant in distinct.values())
+    return islice(distinct.values(), named + _MOST_UNNAMED)

@@ -32,7 +32,7 @@ class ScriptProbe:
 
     def caught(self, broadly: bool) -> None:
         error = sys.exc_info()[1]
-        if not isinstance(error, Exception):
+        if not isinstance(error, Exception) or self._recorder.depth:
             return
         # `except ImportError` and the like are how a script copes with several versions.
         in_tvm = any(map(frames.of_tvm, frames.of_error(error)))

@@ -1,7 +1,12 @@
+import subprocess
 from importlib.resources import files
 
 import pytest
 
+from bot.downloads import Downloader
+from bot.intake import Report, read_report
+from bot.intake.claims.operators import OPERATORS
+from workers.blobs import BlobStore
 from workers.engine import investigate
 from workers.errors import BadInput
 from workers.judge.messages import alike
@@ -10,6 +15,8 @@ from workers.matrix.learning import own_release
 from workers.model.case import Case, Program, Symptom
 from workers.model.findings import Run
 from workers.reasons.matrix import Note, Why
+from workers.versions.catalog import Catalog
+from workers.versions.environments import Environments
 
 FAILS = "tvm.tirx.floormod(tvm.tirx.const(1), tvm.tirx.const(0))"
 ERROR = Symptom(kind="exception", messages=("Divide by zero",))
@@ -186,3 +193,17 @@ def test_the_scripts_own_timings_show_slowness_that_all_releases_share(settings)
     assert findings.verdict == "present"
     assert "is 25.00×" in findings.runs[0].summary
     assert Note.EQUALLY_SLOW.matches(findings.notes[0])
+
+
+def test_a_fault_with_values_that_the_report_does_not_name_is_only_an_aside(settings):
+    report = Report("[Bug] ONNX Relu is wrong", "It gives 7 for ordinary float32 input.")
+    case = read_report(report, Downloader(BlobStore(settings), fetch=False))
+    findings = investigate(case.but(versions=("0.26.0",)), settings)
+    assert findings.verdict == "needs-info"
+    assert "Relu is wrong with nan" in findings.notes[0]
+
+
+def test_the_registry_outside_the_sandbox_is_onnxs_own(settings):
+    python = Environments(settings, Catalog(settings)).ensure("0.27.0.post1").python
+    code = "import onnx; print(*(s.name for s in onnx.defs.get_all_schemas() if not s.domain))"
+    assert set(subprocess.check_output([python, "-c", code], text=True).split()) == OPERATORS
