@@ -1,4 +1,4 @@
-"""`try` and `review`: what a change to TVM fixes and breaks. Nothing is posted."""
+"""`try`, `review` and `compare`: what a change to TVM fixes and breaks. Nothing is posted."""
 
 import json
 import re
@@ -9,6 +9,7 @@ import typer
 
 from bot.cli.investigate import Json, Links, NoFetch, Source, Targets, Versions
 from workers.errors import BadInput
+from workers.model.changes import Suite
 
 if TYPE_CHECKING:
     from workers.changes.change import Change
@@ -16,13 +17,19 @@ if TYPE_CHECKING:
     from workers.settings import WorkerSettings
 
 _KINDS = "'#N', main, a commit, a patch file, a TVM checkout, a wheel or a Python interpreter."
+_PAGE_HEAD = (
+    '<!doctype html><meta charset="utf-8"><title>tvm-repro</title><style>'
+    "body{font-family:sans-serif;max-width:70em;margin:2em auto}table{border-collapse:collapse}"
+    "td,th{border:1px solid #ccc;padding:.3em .6em;text-align:left}</style>\n"
+)
 ChangeName = Annotated[str, typer.Argument(metavar="CHANGE", help=_KINDS)]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the comment and the result.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save Markdown, HTML and JSON.")]
 
 
 def register(app: typer.Typer) -> None:
     app.command("try")(try_)
     app.command()(review)
+    app.command()(compare)
 
 
 def try_(
@@ -87,6 +94,57 @@ def review(
     _show(found.model_dump(), comment.review(found), as_json, out)
 
 
+def compare(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A release, or any CHANGE.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help=f"A release, or {_KINDS}")],
+    suite: Annotated[
+        list[Suite] | None, typer.Option(help="Run only this suite. Repeatable.")
+    ] = None,
+    only: Annotated[
+        str, typer.Option(metavar="GLOB", help="Run only these, such as 'test_pad*'.")
+    ] = "*",
+    no_bisect: Annotated[
+        bool, typer.Option("--no-bisect", help="Look for no commit and no minimal reproduction.")
+    ] = False,
+    as_json: Json = False,
+    out: Out = None,
+) -> None:
+    """List what regressed and what was fixed between two builds. It resumes if interrupted."""
+    from bot.cli.output import prepare_folder
+    from bot.cli.progress import Progress
+    from bot.comment import changes as comment
+    from workers.changes.compare import compare, pair_of
+    from workers.model.case import Case
+    from workers.settings import WorkerSettings
+    from workers.trials.lab import Lab
+
+    settings, progress = WorkerSettings(), Progress()
+    sides = [_release_or_change(side, settings) for side in (old, new)]
+    if out:
+        prepare_folder(out, inputs=[Path(old), Path(new)])
+    suites = suite or list(Suite)
+    with Lab(Case(), settings, progress) as lab:
+        found = compare(
+            lab,
+            pair_of(lab, *sides),
+            suites=suites,
+            stored=_stored() if Suite.STORED in suites else (),
+            only=only,
+            causes=not no_bisect,
+        )
+    if not found.ran and only != "*":
+        raise BadInput(f"--only {only} matches no case. They are named like test_abs or a/tvm#12.")
+    _show(found.model_dump(), comment.comparison(found), as_json, out)
+
+
+def _release_or_change(given: str, settings: "WorkerSettings") -> "str | Change":
+    from workers.versions.catalog import Catalog
+
+    if re.match(r"v?[0-9]+\.[0-9]", given) and not Path(given).exists():
+        return Catalog(settings).get(given).version
+    return _open(given, settings)
+
+
 def _stored() -> list["Reproduction"]:
     """Of open and closed issues, newest first."""
     from bot.settings import Settings
@@ -117,6 +175,7 @@ def _open(given: str, settings: "WorkerSettings") -> "Change":
 
 
 def _show(result: dict[str, object], comment: str, as_json: bool, out: Path | None) -> None:
+    from markdown_it import MarkdownIt
     from pydantic_core import to_jsonable_python
     from rich.console import Console
     from rich.markdown import Markdown
@@ -126,6 +185,8 @@ def _show(result: dict[str, object], comment: str, as_json: bool, out: Path | No
     text = json.dumps(to_jsonable_python(result | {"comment": comment}), indent=2)
     if out:
         (out / COMMENT).write_text(comment, encoding="utf-8")
+        page = MarkdownIt("commonmark").enable("table").render(comment)
+        (out / "result.html").write_text(f"{_PAGE_HEAD}{page}", encoding="utf-8")
         (out / "result.json").write_text(text, encoding="utf-8")
     if as_json:
         print(text)

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from bot.comment.text import code, fold, paragraphs, prose, table
+from bot.comment.links import commit_url
+from bot.comment.text import block, code, fold, paragraphs, prose, table
 from bot.wording import count
 from workers.model.bisection import TriedChange
-from workers.model.changes import Difference, Effect, OwnTest, Review, Status, by_cause
+from workers.model.changes import Comparison, Difference, Effect, OwnTest, Review, Status, by_cause
 from workers.reasons.changes import Headline
 
 ICONS = {
@@ -18,7 +19,9 @@ ICONS = {
 }
 _STATUSES = {Status.PASSED: "✅ passes", Status.FAILED: "❌ fails", Status.NOT_RUN: "not run"}
 _MOST_ROWS = 20
+_MOST_CAUSES = 50
 _MOST_NAMES = 4
+_LONGEST_SCRIPT = 3000
 
 
 def tried(change: TriedChange) -> str:
@@ -44,6 +47,27 @@ def review(found: Review) -> str:
         _tests(found.tests),
         _differences("❌ It says that it fixes these, and they still fail", found.unfixed),
         _differences("✅ It fixes", found.fixes),
+        _unchecked(found.unchecked),
+    )
+
+
+def comparison(found: Comparison) -> str:
+    """For a release vote."""
+    headline = (
+        f"From {found.old} to {found.new}: {len(found.regressed)} regressed and "
+        f"{len(found.fixed)} fixed, of {count(found.ran, 'case')} run on both."
+    )
+    scripts = [
+        paragraphs(f"{code(each.name)}:", block(each.script, "python"))
+        for each in found.regressed
+        if each.script and len(each.script) <= _LONGEST_SCRIPT
+    ]
+    return paragraphs(
+        f"**{prose(headline)}**",
+        "Each difference was confirmed by a second run." if found.regressed or found.fixed else "",
+        _differences("❌ Regressed", found.regressed, _MOST_CAUSES),
+        fold("Minimal reproductions", *scripts),
+        _differences("✅ Fixed", found.fixed, _MOST_CAUSES),
         _unchecked(found.unchecked),
     )
 
@@ -78,10 +102,24 @@ def _tests(tests: Sequence[OwnTest]) -> str:
     return paragraphs(table(header, rows), _more(tests)) if rows else ""
 
 
-def _differences(title: str, differences: Sequence[Difference]) -> str:
-    groups = by_cause(differences)
-    rows = [[_names(group), prose(group[0].summary, 250)] for group in groups[:_MOST_ROWS]]
-    return paragraphs(f"{title}:", table(["Case", "Failure"], rows), _more(groups)) if rows else ""
+def _differences(title: str, differences: Sequence[Difference], most: int = _MOST_ROWS) -> str:
+    if not (groups := by_cause(differences)):
+        return ""
+    columns = 3 if any(each.commit for each in differences) else 2
+    rows = [
+        [_names(group), prose(group[0].summary, 200), _commit(group)][:columns]
+        for group in groups[:most]
+    ]
+    header = ["Cases", "Failure", "Commit"][:columns]
+    return paragraphs(f"{title}:", table(header, rows), _more(groups, most))
+
+
+def _commit(group: Sequence[Difference]) -> str:
+    if not (sha := group[0].commit):
+        return "not found"
+    turned = sum(each.commit == sha for each in group)
+    share = f" (for {turned} of them)" if turned < len(group) else ""
+    return f"[{sha[:7]}]({commit_url(sha)}){share}"
 
 
 def _names(group: Sequence[Difference]) -> str:
@@ -90,8 +128,8 @@ def _names(group: Sequence[Difference]) -> str:
     return f"{names} and {others} more" if others > 0 else names
 
 
-def _more(rows: Sequence[object]) -> str:
-    return f"And {len(rows) - _MOST_ROWS} more." if len(rows) > _MOST_ROWS else ""
+def _more(rows: Sequence[object], most: int = _MOST_ROWS) -> str:
+    return f"And {len(rows) - most} more." if len(rows) > most else ""
 
 
 def _unchecked(sentences: Sequence[str]) -> str:

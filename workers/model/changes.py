@@ -26,6 +26,11 @@ class Effect(StrEnum):
         return answers.get(self, Outcome.INCONCLUSIVE)
 
 
+class Suite(StrEnum):
+    ONNX = "onnx"
+    STORED = "stored"
+
+
 class Status(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
