@@ -54,7 +54,7 @@ def frozen_stage(stack, number, kind, *, in_sandbox=False):
 def test_every_kill_at_every_stage(stack):
     number = stack.github.open_issue(*script_report(reports.FAILS))
     left_over = []
-    for kind in ("matrix", "bisect", "minimize"):
+    for kind in ("matrix", "minimize", "bisect"):
         # The first strikes with a sandbox open. These four lose the stage, which starts again.
         for strike in (kill_worker, kill_stage, empty_redis, kill_serve):
             in_sandbox = strike == kill_worker and kind != "bisect"
