@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -97,12 +97,13 @@ def own_tests(change: Change, release: str | None) -> OwnTests:
         except (DoesNotApply, NoHistory):
             tests.unchecked.append(Unchecked.NO_FILE(file=path))
             continue
-        if after and (names := _edited(parse(before) or [], parse(after) or [])):
+        if after and (names := _edited(parse(before) or [], body := parse(after) or [])):
             tests.added |= {f"{path}::{name}": added for name, added in names.items()}
-            tests.files[path] = after
+            tests.files[path] = _without_others(after, body, names)
             for other in _companions(path, after):
                 with suppress(DoesNotApply, NoHistory):
-                    tests.files |= {other: text} if (text := sides(other)[1]) is not None else {}
+                    if (text := sides(other)[1]) is not None:
+                        tests.files[other] = text
     return tests
 
 
@@ -114,6 +115,17 @@ def _edited(old: list[ast.stmt], new: list[ast.stmt]) -> dict[str, bool]:
         helpers = set(changed_names(old, new))
         names = [name for name, test in after.items() if helpers & _names_used(test)]
     return {name: name not in before for name in names}
+
+
+def _without_others(source: str, body: list[ast.stmt], names: Collection[str]) -> str:
+    """One decorator of another release's API would keep the whole file from loading."""
+    lines, used = source.split("\n"), {name for node in body for name in _names_used(node)}
+    others = _tests(body).keys() - {*names, *used}
+    for node in body:
+        if isinstance(node, ast.FunctionDef) and node.name in others:
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)]) - 1
+            lines[first : node.end_lineno] = [""] * len(lines[first : node.end_lineno])
+    return "\n".join(lines)
 
 
 def _tests(body: list[ast.stmt]) -> dict[str, ast.stmt]:

@@ -1,6 +1,7 @@
 """Builds that are on this machine, made here from the installed releases."""
 
 import shutil
+import zipfile
 
 import pytest
 
@@ -54,3 +55,11 @@ def test_what_is_no_change_is_refused_with_the_cause(settings, tmp_path, name, c
         (tmp_path / file).write_text("words\n")
     with pytest.raises(BadInput, match=cause):
         open_change(str(tmp_path / name), settings)
+
+
+def test_a_wheel_takes_the_dependencies_of_the_release_before_it(settings, tmp_path):
+    wheel = tmp_path / "apache_tvm-0.26.dev40-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("tvm/__init__.py", "")
+    build = open_change(str(wheel), settings).build
+    assert (build.wheel, build.version[:6]) == (wheel, "0.25.0")
