@@ -44,6 +44,8 @@ def judge(observation: Observation, expectation: Expectation) -> Judgement:
 def errors(observation: Observation) -> list[Failure]:
     """Errors, crashes and hangs: what ended the run first, then what the program caught."""
     raised = [r for r in observation.raised if not (r.assertion or r.deliberate)]
+    # A script may go on to TVM without the reference that it could not load.
+    raised = [r for r in raised if not (r.in_reference and r.caught and observation.executed)]
     found = [failures.of_error(r, observation) for r in sorted(raised, key=lambda r: r.caught)]
     ending = failures.of_ending(observation)
     return [ending, *found] if ending else found
