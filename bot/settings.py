@@ -62,6 +62,8 @@ class Settings(WorkerSettings):
     labels: bool = False
     label_prefix: str = Field("repro: ", max_length=30)
     shadow: bool = False
+    auto_review: bool = False
+    """Review each pull request when it opens or is pushed to."""
 
     rerun_quota: int = Field(5, ge=0)
     author_quota: int = Field(30, ge=1)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from bot import comment
-from bot.artifacts import MODEL, SCRIPT, TEST, artifacts
+from bot.artifacts import MODEL, MODELS, SCRIPT, TEST, artifacts
 from workers.blobs import BlobStore
 from workers.errors import BadInput
 from workers.model.case import Case
@@ -49,7 +49,7 @@ def as_object(case: Case, findings: Findings) -> dict[str, object]:
 
 def prepare_folder(out: Path, inputs: list[Path]) -> None:
     """Refuse before the long work, and before anything is overwritten."""
-    for name in (SCRIPT, MODEL, TEST, COMMENT):
+    for name in (SCRIPT, *MODELS, TEST, COMMENT):
         if any(path.resolve() == (out / name).resolve() for path in inputs):
             raise BadInput(f"--out would overwrite the input {out / name}. Name another folder.")
     try:
