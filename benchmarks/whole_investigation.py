@@ -33,7 +33,6 @@ NAMES = (
     "batchnorm-fp16-data-fp32-stats",
     "regression-max-over-bool",
 )
-VERSIONS = "0.25.0,0.26.0,0.27.0.post1"
 TARGET = 15
 
 
@@ -76,7 +75,8 @@ def compare(name: str, command: Path, folder: Path) -> Cost:
         script: list[str | Path] = [tvm.python, "script.py", *case.programs[0].argv]
         return [timed(script, folder, tvm.env) for _ in range(2)]
 
-    run: list[str | Path] = [command, "run", report, "--no-fetch", "--json", "--versions", VERSIONS]
+    run: list[str | Path] = [command, "run", report, "--no-fetch", "--json"]
+    run += ["--versions", ",".join(expected["versions"])]
     run += [f"--link={url}={path}" for url, path in links.items()]
     before = by_hand()
     whole = timed(run, folder, {"TVM_REPRO_HOME": str(settings.home)})
