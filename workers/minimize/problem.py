@@ -51,6 +51,7 @@ class Problem:
         self.trials = 0
         self.ran_out = False
         self._pool = pool
+        self._defers = True
         self._route: tuple[object, ...] | None = None
         self._rejected: set[bytes] = set()
 
@@ -90,11 +91,25 @@ class Problem:
 
         After a success the pass goes on from the same place in its list, unless it is to restart.
         """
+        best, before = self.best.candidate, list(self.history)
+        # Such steps seldom fail on the other release too, so only the last of them is run there.
+        is_safe = not best.model and (best.lifted or self.bug.kind != Kind.WRONG_RESULT)
+        if is_safe and self._defers and (self.bug.passing or self.bug.refusing):
+            if not self._walk(propose, restart, ask_other=False):
+                return False
+            last, self.history = self.best, before
+            if self._still_passes(last.candidate):
+                self.history.append(last)
+                return True
+            self._defers = False
+        return self._walk(propose, restart, ask_other=True)
+
+    def _walk(self, propose: Pass, restart: bool, ask_other: bool) -> bool:
         position, improved = 0, False
         while True:
             ideas = itertools.islice(enumerate(propose(self.best.candidate)), position, None)
             ways = ((i, way) for i, idea in ideas for way in idea)
-            found = self._first(itertools.takewhile(self._has_time, ways), self.best)
+            found = self._first(itertools.takewhile(self._has_time, ways), self.best, ask_other)
             if found is None:
                 return improved
             position, improved = 0 if restart else found, True
@@ -103,7 +118,9 @@ class Problem:
         self.ran_out = time.monotonic() > self.deadline
         return not self.ran_out
 
-    def _first(self, numbered: Iterator[tuple[int, Candidate]], base: Shown | None) -> int | None:
+    def _first(
+        self, numbered: Iterator[tuple[int, Candidate]], base: Shown | None, ask_other: bool = True
+    ) -> int | None:
         """Tries several at once, yet accepts them in order, so the result does not vary."""
         waiting = self._worth_trying(numbered, base)
         running: deque[tuple[int, Future[Shown | None]]] = deque()
@@ -115,7 +132,9 @@ class Problem:
             if not running:
                 return None
             position, future = running.popleft()
-            if (shown := future.result()) and self._still_passes(shown.candidate):
+            if (shown := future.result()) and (
+                not ask_other or self._still_passes(shown.candidate)
+            ):
                 for _, abandoned in running:
                     abandoned.cancel()
                 self._accept(shown)
