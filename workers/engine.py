@@ -14,9 +14,10 @@ from workers.trials.lab import Lab
 
 def run_stage(order: Order, lab: Lab) -> Findings:
     if order.stage != Stage.MATRIX:
-        if order.findings is None or not order.findings.verdict.reproduced:
+        can_break = order.stage == Stage.TRY  # a change can be tried on a case that passes
+        if order.findings is None or not (order.findings.verdict.reproduced or can_break):
             raise BadInput(f"Nothing has reproduced yet, so there is nothing to {order.stage}.")
-        if not applies(order.stage, order.findings):
+        if order.findings.verdict.reproduced and not applies(order.stage, order.findings):
             raise BadInput(
                 f"A slowdown is judged only between releases, so we cannot {order.stage} it."
             )

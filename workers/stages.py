@@ -24,6 +24,8 @@ class Stage(StrEnum):
               "bisect_seconds", "Looking for the cause", True, False)
     TRY = ("try", "bisect", "workers.changes.trying:try_patch",
            "bisect_seconds", "Trying a change", False, False)
+    REVIEW = ("review", "bisect", "workers.changes.review:review_order",
+              "bisect_seconds", "Reviewing", False, False)
     # fmt: on
 
     queue: str
@@ -42,7 +44,7 @@ class Stage(StrEnum):
 
     @property
     def function(self) -> Callable[..., Any]:
-        """From an Order and a Lab to Findings. Imported late, to keep the first verdict quick."""
+        """From an Order and a Lab to Findings or a Review. Imported late, for a quick verdict."""
         function: Callable[..., Any] = resolve_name(self._function)
         return function
 

@@ -146,21 +146,11 @@ def _release_or_change(given: str, settings: "WorkerSettings") -> "str | Change"
 
 
 def _stored() -> list["Reproduction"]:
-    """Of open and closed issues, newest first."""
     from bot.settings import Settings
     from bot.store import Store
     from workers.changes.stored import Reproduction
 
-    store, found = Store(Settings()), []
-    rows = store.search()
-    while rows:
-        found += [
-            Reproduction(row.repository, row.number, row.case, row.findings)
-            for row in rows
-            if row.case and row.findings and not row.retracted
-        ]
-        rows = store.search(before=rows[-1].id)
-    return found
+    return [Reproduction(**dict(each)) for each in Store(Settings()).reproductions()]
 
 
 def _open(given: str, settings: "WorkerSettings") -> "Change":
@@ -169,9 +159,7 @@ def _open(given: str, settings: "WorkerSettings") -> "Change":
 
     if not given.strip():
         raise BadInput(f"CHANGE is empty. Give {_KINDS}")
-    # A short commit may be all digits, as a pull request's bare number is.
-    literal = Path(given).exists() or re.fullmatch(r"[0-9]{7,}", given)
-    return open_change(given if literal else change_named(given) or given, settings)
+    return open_change(given if Path(given).exists() else change_named(given) or given, settings)
 
 
 def _show(result: dict[str, object], comment: str, as_json: bool, out: Path | None) -> None:

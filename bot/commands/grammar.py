@@ -13,6 +13,7 @@ class Action(StrEnum):
     BISECT = "bisect"
     MINIMIZE = "minimize"
     TRY = "try"
+    REVIEW = "review"
     CANCEL = "cancel"
     MUTE = "mute"
     UNMUTE = "unmute"
@@ -34,7 +35,7 @@ class Command(Value):
     good: str | None = None
     bad: str | None = None
     change: str | None = None
-    """`#123` or `main`."""
+    """`#123`, `main`, a commit, or the text of a diff."""
     reason: str = ""
     replacement: str = ""
     """The rest of the comment, where it holds code or a link to run in place of the report's."""
@@ -72,7 +73,11 @@ USAGE = {
         ("good", "bad"),
     ),
     Action.MINIMIZE: Usage("/repro minimize", "Shrink the case. Also `/minimize`."),
-    Action.TRY: Usage("/repro try #N|main", "Check whether a pull request, or main, fixes it."),
+    Action.TRY: Usage(
+        "/repro try #N|main|COMMIT",
+        "Check whether a pull request, main, a commit, or a diff in a code block fixes it.",
+    ),
+    Action.REVIEW: Usage("/repro review", "On a pull request: check what it fixes and breaks."),
     Action.CANCEL: Usage("/repro cancel", "Stop the work on this issue."),
     Action.MUTE: Usage("/repro mute", "Keep the bot quiet on this issue."),
     Action.UNMUTE: Usage("/repro unmute", "Let it speak again."),
@@ -84,16 +89,20 @@ ALIASES = {"/bisect": Action.BISECT, "/minimize": Action.MINIMIZE}
 HELP = (
     table(["Command", "What it does"], [[code(u.form), u.purpose] for u in USAGE.values()])
     + "\n\nPut the command at the start of a line. Anyone with the triage role or higher may use"
-    " all of them; the issue's author may use `/repro`."
+    " all of them; the issue's author may use `/repro`, and a pull request's `/repro review`."
 )
 
 _PULL_REQUEST = re.compile(
     r"(?:#|apache/tvm#|https://github\.com/apache/tvm/pull/)?([1-9][0-9]{0,8})(?:/\w*)?"
 )
+_COMMIT = re.compile(r"(?:apache/tvm@|https://github\.com/apache/tvm/commit/)?([0-9a-f]{7,40})")
 
 
 def change_named(word: str) -> str | None:
-    """`#123` or `main`, from any usual way to name one of TVM's."""
+    """`#123`, `main` or a commit, from any usual way to name one of TVM's."""
+    # Seven digits are a commit: TVM's pull requests have five.
+    if match := _COMMIT.fullmatch(word.lower()):
+        return match[1]
     if match := _PULL_REQUEST.fullmatch(word.lower()):
         return f"#{match[1]}"
     return "main" if word.lower() == "main" else None

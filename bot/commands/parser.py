@@ -33,7 +33,7 @@ def parse(comment_body: str | None) -> Command | Malformed | None:
     tokens = _MARKDOWN.parse("\n".join(_numbered(n, line) for n, line in enumerate(lines)))
     for number in _plain_lines(tokens):
         if start := _START.match(lines[number]):
-            parsed = _command(start[1].lower(), lines[number][start.end() :].strip())
+            parsed = _command(start[1].lower(), lines[number][start.end() :].strip(), _diff(tokens))
             if isinstance(parsed, Command) and parsed.action == Action.RUN:
                 return parsed.but(replacement=_replacement(lines, number, tokens))
             return parsed
@@ -77,7 +77,13 @@ def _replacement(lines: list[str], command_line: int, tokens: list[Token]) -> st
     return rest.strip("\n") if has_code or re.search("https?://", rest) else ""
 
 
-def _command(name: str, arguments: str) -> Command | Malformed:
+def _diff(tokens: list[Token]) -> str:
+    """The first code block that holds one, unless it is quoted from someone else."""
+    blocks = (token.content for token in tokens if token.type == "fence" and not token.level)
+    return next((text for text in blocks if re.search(r"^\+\+\+ .*\n@@ ", text, re.MULTILINE)), "")
+
+
+def _command(name: str, arguments: str, diff: str) -> Command | Malformed:
     action = ALIASES.get(name, Action.RUN)
     first, rest = [*arguments.split(maxsplit=1), "", ""][:2]
     if name not in ALIASES and first.lower() in USAGE:
@@ -86,6 +92,8 @@ def _command(name: str, arguments: str) -> Command | Malformed:
         guesses = difflib.get_close_matches(first.lower()[:40], list(USAGE), n=1)
         form = USAGE[Action(guesses[0]) if guesses else Action.RUN].form
         return Malformed(cause=f"{_quoted(first)} is not a command; see `/repro help`.", form=form)
+    if action == Action.TRY and diff and not arguments:
+        return Command(action=action, change=diff)
     try:
         return Command.model_validate({"action": action, **_arguments(action, arguments)})
     except _Mistake as mistake:
@@ -99,9 +107,11 @@ def _arguments(action: Action, text: str) -> dict[str, object]:
         raise _Mistake(f"The command is longer than {LONGEST_LINE} characters.")
     if action == Action.TRY:
         if not text:
-            raise _Mistake("Nothing to try was named.")
+            raise _Mistake("Nothing to try was named, and no code block holds a diff.")
         if not (change := change_named(re.sub(r"^#\s+", "#", text))):
-            raise _Mistake(f"{_quoted(text)} is neither a pull request of TVM's nor `main`.")
+            raise _Mistake(
+                f"{_quoted(text)} is neither a pull request or commit of TVM's nor `main`."
+            )
         return {"change": change}
     if action == Action.RUN and (url := _COMMENT_URL.search(text)):
         return {"comment": int(url[1]), **_options(action, text.replace(url[0], " ", 1))}

@@ -57,7 +57,8 @@ class GitHub:
             self._repositories[name] = Repository(id=data["id"], name=data["full_name"])
         return self._repositories[name]
 
-    def issue(self, name: str, number: int) -> Issue:
+    def issue(self, name: str, number: int, *, pull_request: bool = False) -> Issue:
+        """Only with `pull_request` may the number be one's."""
         repository = self.repository(name)
         try:
             data = self._call(name, "GET", f"/issues/{number}")
@@ -71,14 +72,20 @@ class GitHub:
                     repository = self._repositories[name] = self.repository(found_in)
         if (found_in.lower(), data["number"]) != (repository.name.lower(), number):
             raise Gone(f"{name}#{number} was transferred to {found_in}#{data['number']}.")
-        if data.get("pull_request"):
+        if data.get("pull_request") and not pull_request:
             raise Gone(f"{name}#{number} is a pull request, not an issue.")
         return Issue.from_api(repository, data)
 
     def issues(
-        self, name: str, *, state: str = "open", label: str = "", since: float | None = None
+        self,
+        name: str,
+        *,
+        state: str = "open",
+        label: str = "",
+        since: float | None = None,
+        pull_requests: bool = False,
     ) -> Iterator[Issue]:
-        """Newest first, or with `since` most recently changed first. Never a pull request."""
+        """Newest first, or with `since` most recently changed first."""
         repository, query = self.repository(name), {"state": state}
         if label:
             query["labels"] = label
@@ -86,8 +93,11 @@ class GitHub:
             moment = datetime.fromtimestamp(since, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
             query |= {"since": moment, "sort": "updated"}
         for data in self._list(name, "/issues", **query):
-            if not data.get("pull_request"):
+            if pull_requests or not data.get("pull_request"):
                 yield Issue.from_api(repository, data)
+
+    def head_of(self, pull: Issue) -> str:
+        return str(self._call(pull.repository, "GET", f"/pulls/{pull.number}")["head"]["sha"])
 
     def comments(self, issue: Issue) -> list[Comment]:
         found = self._list(issue.repository, f"/issues/{issue.number}/comments")

@@ -1,5 +1,8 @@
 """What a failed request means for the job that made it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from workers.errors import BadInput, Outage
 
 
@@ -31,3 +34,12 @@ class Forbidden(Denied):
 
 class Gone(BadInput):
     """Deleted, transferred, locked or hidden: asking again will not help."""
+
+
+@contextmanager
+def pull_request_access() -> Iterator[None]:
+    """The bot works without it, so a job does not wait for it to be granted."""
+    try:
+        yield
+    except Forbidden as error:
+        raise Gone(f"Reviews need the permission Pull requests: write. {error}") from None

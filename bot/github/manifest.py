@@ -2,8 +2,10 @@
 
 from urllib.parse import quote, urlencode
 
-PERMISSIONS = {"issues": "write", "metadata": "read"}
+PERMISSIONS = {"issues": "write", "metadata": "read", "pull_requests": "write"}
 EVENTS = ["issues", "issue_comment"]
+"""The bot cannot do without these. An installation may lack what only reviews need."""
+_ALL_EVENTS = [*EVENTS, "pull_request"]
 
 
 def manifest(name: str, public_url: str, public: bool = True) -> dict[str, object]:
@@ -15,7 +17,7 @@ def manifest(name: str, public_url: str, public: bool = True) -> dict[str, objec
         "public": public,
         "hook_attributes": {"url": f"{public_url}/webhook", "active": True},
         "default_permissions": PERMISSIONS,
-        "default_events": EVENTS,
+        "default_events": _ALL_EVENTS,
     }
 
 
@@ -30,7 +32,7 @@ def registration_url(
         "public": str(public).lower(),
         "webhook_active": "true",
         "webhook_url": f"{public_url}/webhook",
-        "events[]": EVENTS,
+        "events[]": _ALL_EVENTS,
         **PERMISSIONS,
     }
     return f"https://github.com{owner}/settings/apps/new?{urlencode(fields, doseq=True)}"

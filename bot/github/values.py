@@ -24,6 +24,7 @@ class Issue(Value):
     url: str = ""
     open: bool = True
     locked: bool = False
+    is_pull_request: bool = False
     labels: tuple[str, ...] = ()
     comment_count: int = 0
     created_at: float = 0
@@ -41,6 +42,7 @@ class Issue(Value):
             url=data["html_url"],
             open=data["state"] == "open",
             locked=data["locked"],
+            is_pull_request=bool(data.get("pull_request")),
             labels=tuple(x if isinstance(x, str) else x["name"] for x in data["labels"]),
             comment_count=data["comments"],
             created_at=seconds(data["created_at"]),

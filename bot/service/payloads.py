@@ -15,6 +15,7 @@ class SyncRequest(Value):
     """Investigate it even if the bot has never seen it."""
     comment_id: int | None = None
     """A comment known to be new, whatever its date says."""
+    pull_request: bool = False
 
 
 class Intake(Value):
@@ -44,6 +45,13 @@ class Reply(Value):
     key: str
     """Goes in its marker, so that it is posted once."""
     text: str
+
+
+class ReviewComment(Value):
+    text: str
+    is_news: bool
+    """Without news, and unasked, it only replaces an earlier review."""
+    command_id: int | None = None
 
 
 class Reaction(Value):

@@ -15,10 +15,11 @@ from workers.model.value import Value
 from workers.queue.lanes import LANE_OF
 
 LOOK, INTAKE, PUBLISH, REPLY, REACT = "look", "intake", "publish", "reply", "react"
+POST_REVIEW = "post-review"
 OUTBOX = "outbox"
-LANES = {LOOK: LOOK, INTAKE: INTAKE, PUBLISH: OUTBOX, REPLY: OUTBOX, REACT: OUTBOX} | {
-    stage.value: lane for stage, lane in LANE_OF.items()
-}
+LANES = {LOOK: LOOK, INTAKE: INTAKE}
+LANES |= dict.fromkeys((PUBLISH, REPLY, REACT, POST_REVIEW), OUTBOX)
+LANES |= {stage.value: lane for stage, lane in LANE_OF.items()}
 STAGES = tuple(stage.value for stage in Stage)
 UNFINISHED = (JobState.WAITING, JobState.RUNNING)
 

@@ -9,11 +9,14 @@ from workers.changes.node_tests import NodeTests
 from workers.changes.own_tests import OwnTests, own_tests
 from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases
 from workers.changes.reach import Reach, reach_of
+from workers.changes.reading import read_change
 from workers.changes.stored import Reproduction
+from workers.errors import BadInput
 from workers.history.repository import NoHistory
 from workers.history.span import find_release
 from workers.model.case import Case, Program
 from workers.model.changes import Difference, Effect, OwnTest, Review, Status
+from workers.model.order import Order
 from workers.reasons.changes import Tests, Unchecked
 from workers.settings import WorkerSettings
 from workers.stages import Stage
@@ -26,6 +29,17 @@ _CLAIM = re.compile(
     r"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? +(?:issue +)?(?:\S*#|\S+/issues/)(\d{1,9})\b",
     re.IGNORECASE,
 )
+
+
+def review_order(order: Order, lab: Lab) -> Review:
+    """This package's second row in the table of stages."""
+    assert order.change
+    try:
+        change = read_change(order.change, lab.settings)
+    except NoHistory as error:
+        raise BadInput(error.reason) from None
+    stored = [Reproduction(**dict(each)) for each in order.stored]
+    return review(change, lab.settings, stored=stored, progress=lab.progress)
 
 
 def review(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from workers.bisect import explain
 from workers.bisect.builds.runner import OutOfTime
+from workers.blobs import BlobStore
 from workers.changes.effects import Answer, Experiment
 from workers.changes.kept import Kept, identity
 from workers.changes.pairs import Pair
@@ -12,6 +13,7 @@ from workers.model.case import Case, Kind
 from workers.model.changes import Effect
 from workers.model.findings import Findings
 from workers.model.trial import Build
+from workers.reasons.changes import Unchecked
 from workers.settings import WorkerSettings
 from workers.stages import Stage
 from workers.trials.attempt import attempt
@@ -42,8 +44,8 @@ class Reproduction:
         return self.case.fingerprint()
 
     def reaches(self, reach: Reach, version: str, settings: WorkerSettings) -> bool:
-        if not reach.scopes:
-            return reach.scopes is None
+        if not reach.scopes or self._lost_files(settings):
+            return reach.scopes != frozenset()
         build = Build(version=version)
         kept = Kept(settings, "stored-reach", identity(build), self.key)
         if not kept.values:
@@ -55,8 +57,14 @@ class Reproduction:
         return reach.by(kept.values["executed"])
 
     def on(self, pair: Pair, settings: WorkerSettings) -> Answer:
+        if self._lost_files(settings):
+            return Answer(Effect.CANNOT_TELL, Unchecked.LOST_FILES())
         with Lab(self.case, settings) as lab:
             try:
                 return Experiment(lab, self.findings).on(pair, twice=True)
             except OutOfTime:
                 return Answer(Effect.CANNOT_TELL, explain.out_of_time(Stage.TRY.seconds(settings)))
+
+    def _lost_files(self, settings: WorkerSettings) -> bool:
+        """Those of a closed issue may have been evicted."""
+        return not all(BlobStore(settings).has(file.blob) for file in self.case.files)

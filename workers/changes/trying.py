@@ -9,7 +9,7 @@ from workers.changes.effects import Answer, Experiment
 from workers.changes.pairs import pairs
 from workers.changes.reading import name_of, read_change
 from workers.history.repository import NoHistory
-from workers.model.bisection import TriedChange
+from workers.model.bisection import TriedChange, with_tried
 from workers.model.case import Kind
 from workers.model.changes import Effect
 from workers.model.findings import Findings
@@ -26,12 +26,8 @@ _DECISIVE = (Effect.FIXES, Effect.BREAKS)
 def try_patch(order: Order, lab: Lab) -> Findings:
     """This package's row in the table of stages."""
     assert order.findings
-    return with_tried(order.findings, try_change(lab, order.findings, order.change or "main"))
-
-
-def with_tried(findings: Findings, tried: TriedChange) -> Findings:
-    earlier = (other for other in findings.tried if other.change != tried.change)
-    return findings.but(tried=(*earlier, tried))
+    tried = try_change(lab, order.findings, order.change or "main")
+    return order.findings.but(tried=with_tried(order.findings.tried, tried))
 
 
 def try_change(lab: Lab, findings: Findings, change: str | Change) -> TriedChange:

@@ -74,3 +74,8 @@ class TriedChange(Value):
         """What an older release stored has only its outcome."""
         known = (effect for effect in Effect if effect.outcome == self.outcome)
         return self.effect or next(known)
+
+
+def with_tried(earlier: tuple[TriedChange, ...], tried: TriedChange) -> tuple[TriedChange, ...]:
+    """A change that is tried again loses its older result."""
+    return (*(other for other in earlier if other.change != tried.change), tried)

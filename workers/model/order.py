@@ -6,6 +6,15 @@ from workers.model.value import Value
 from workers.stages import Stage as Stage
 
 
+class Stored(Value):
+    """An issue's case, and what it was found to do."""
+
+    repository: str
+    number: int
+    case: Case
+    findings: Findings
+
+
 class Order(Value):
     stage: Stage
     case: Case
@@ -15,4 +24,6 @@ class Order(Value):
     bad: str | None = None
     """Releases that a maintainer gave in place of the boundary."""
     change: str | None = None
-    """What to try: `#123` or `main`."""
+    """What to try or review: `#123`, `main`, a commit or the text of a diff."""
+    stored: tuple[Stored, ...] = ()
+    """What a review may run beside the change's own tests."""

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from workers.model.changes import Review
 from workers.model.findings import Findings
 from workers.model.order import Order
 from workers.model.value import Value
@@ -20,6 +21,7 @@ class Ticket(Value):
     """The last four are bad input, a fault of ours, an outage, and a worker's clean stop."""
     note: str = ""
     findings: Findings | None = None
+    review: Review | None = None
     seconds: float = 0
 
     @property

@@ -18,6 +18,7 @@ from workers.queue.lifeline import follow_parent
 from workers.queue.logs import redact, start_logging
 from workers.queue.messages import Assignment, Ticket
 from workers.settings import WorkerSettings
+from workers.stages import Stage
 from workers.trials.lab import Lab
 
 
@@ -27,7 +28,10 @@ def perform(assignment: Assignment, progress: Callable[[str], None]) -> Ticket:
         with Lab(assignment.order.case, WorkerSettings(), progress) as lab:
             if not all(map(lab.catalog.find, assignment.new_releases)):
                 lab.catalog.refresh()
-            findings = run_stage(assignment.order, lab)
+            if assignment.order.stage == Stage.REVIEW:
+                done = Ticket(state="done", review=Stage.REVIEW.function(assignment.order, lab))
+            else:
+                done = Ticket(state="done", findings=run_stage(assignment.order, lab))
     except BadInput as error:
         return Ticket(state="refused", note=redact(str(error)))
     except Exception as error:
@@ -36,7 +40,7 @@ def perform(assignment: Assignment, progress: Callable[[str], None]) -> Ticket:
         if not isinstance(error, Fault):
             logging.exception("The stage failed.")
         return Ticket(state="failed", note=redact(f"{type(error).__name__}: {error}"))
-    return Ticket(state="done", findings=findings, seconds=time.monotonic() - started)
+    return done.but(seconds=time.monotonic() - started)
 
 
 def main(worker: int) -> None:

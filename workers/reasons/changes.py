@@ -68,5 +68,6 @@ class Unchecked(Catalog):
     UNFINISHED = "{count} of ONNX's tests, such as `{name}`, could not run on one of the builds."
     SAMPLED = "{chosen} of the {count} ONNX tests that reach it were run; `compare` runs them all."
     OUT_OF_TIME = "The time ran out with {count} stored reproductions not run."
+    LOST_FILES = "Its files are no longer stored."
     ELSEWHERE = "The rest of TVM's test suite was not run."
     NO_CAUSE = "The commit was sought for only the first {count} causes."

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from bot import comment, duplicates
 from bot.duplicates import Duplicate
 from bot.github.client import GitHub
-from bot.github.errors import Forbidden, Gone
+from bot.github.errors import Forbidden, Gone, pull_request_access
 from bot.github.values import OWN_PREFIX, Comment, Issue
-from bot.service.payloads import Reaction, Reply
+from bot.service.payloads import Reaction, Reply, ReviewComment
 from bot.settings import Settings
 from bot.store import Investigation, Job, Store, jobs
 from workers.model.findings import Findings, Verdict
@@ -20,24 +20,33 @@ from workers.model.order import Stage
 
 log = logging.getLogger(__name__)
 
+REVIEW_MARKER = f"{OWN_PREFIX} review -->"
 MOST_DUPLICATES = 5
 NOT_A_BUG = "This no longer reads as a bug report, so the earlier finding is withdrawn."
 
 
 def send(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
-    row = store.find(job)
-    assert row
     if settings.shadow:
         log.info("Shadow mode: not posted.", extra={"job": job.id, "kind": job.kind})
-    elif job.kind == jobs.REACT:
+    elif row := store.find(job):
+        _write(job, row, store, settings, github)
+    else:  # Only a pull request has no Investigation.
+        with pull_request_access():
+            _write(job, job, store, settings, github)
+
+
+def _write(job: Job, row: jobs.IssueKey, store: Store, settings: Settings, github: GitHub) -> None:
+    if job.kind == jobs.REACT:
         reaction = Reaction.model_validate_json(job.payload)
         github.react(row.repository, reaction.comment_id, reaction.content)
     else:
-        issue = github.issue(row.repository, row.number)
+        issue = github.issue(row.repository, row.number, pull_request=row is job)
         if issue.locked or issue.repository_id != row.repository_id:
             raise Gone("The issue is locked, or another repository has taken this one's name.")
         if job.kind == jobs.PUBLISH:
             _converge(job, store, settings, github, issue)
+        elif job.kind == jobs.POST_REVIEW:
+            _post_review(ReviewComment.model_validate_json(job.payload), github, issue)
         else:
             _reply_once(Reply.model_validate_json(job.payload), github, issue)
 
@@ -76,13 +85,8 @@ def _converge(job: Job, store: Store, settings: Settings, github: GitHub, issue:
     body = comment_for(row, store, settings)
     if posted and not body and row.findings:
         body = comment.notice(NOT_A_BUG)
-    if body and not posted:
-        github.create_comment(issue, body)
-    elif body and posted and posted.body.split() != body.split():
-        try:
-            github.edit_comment(issue, posted.id, body)
-        except Gone:  # It was deleted a moment ago.
-            github.create_comment(issue, body)
+    if body:
+        _put(body, posted, github, issue)
     if settings.labels:
         try:
             _label(row, settings.label_prefix, github, issue)
@@ -90,6 +94,25 @@ def _converge(job: Job, store: Store, settings: Settings, github: GitHub, issue:
             log.warning(
                 "The bot may not label. Give it the triage role, or unset TVM_REPRO_LABELS."
             )
+
+
+def _post_review(review: ReviewComment, github: GitHub, pull: Issue) -> None:
+    posted = _ours(github.comments(pull), github.login, REVIEW_MARKER)
+    if posted or review.is_news or review.command_id:
+        _put(f"{REVIEW_MARKER}\n{review.text}", posted, github, pull)
+    if posted and review.command_id:  # An edit notifies nobody.
+        headline = review.text.partition("\n")[0]
+        _reply_once(Reply(key=str(review.command_id), text=headline), github, pull)
+
+
+def _put(body: str, posted: Comment | None, github: GitHub, issue: Issue) -> None:
+    if not posted:
+        github.create_comment(issue, body)
+    elif posted.body.split() != body.split():
+        try:
+            github.edit_comment(issue, posted.id, body)
+        except Gone:  # It was deleted a moment ago.
+            github.create_comment(issue, body)
 
 
 def _label(row: Investigation, prefix: str, github: GitHub, issue: Issue) -> None:

@@ -35,13 +35,14 @@ def sync_changed_issues(store: Store, github: GitHub, repository: str) -> None:
         marks.put(session, f"repository:{name}", repository_id)
         cursor = marks.get(session, f"cursor:{name}")
     since = max(cursor["began"], cursor["at"] - OVERLAP_SECONDS)
-    changed = list(github.issues(repository, state="all", since=since))
+    changed = list(github.issues(repository, state="all", since=since, pull_requests=True))
     with store.write() as session:
         for issue in reversed(changed):
             if [issue.number, issue.updated_at] not in cursor["seen"]:
                 row = investigations.find(session, issue)
                 hint = SyncRequest(
-                    start=issue.created_at >= cursor["began"] and not (row and row.public)
+                    start=issue.created_at >= cursor["began"] and not (row and row.public),
+                    pull_request=issue.is_pull_request,
                 )
                 jobs.add_once(session, issue, jobs.LOOK, hint)
         # Times are whole seconds, so an issue changed just now could change again unnoticed.

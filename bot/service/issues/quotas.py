@@ -25,7 +25,8 @@ class OverQuota(Exception):
 def check_automatic_run(session: Session, settings: Settings, author: str) -> None:
     """Raises OverQuota, with the time until a counted run is a day old."""
     now = time.time()
-    today = select(Job.created_at).where(Job.kind == Stage.MATRIX, Job.created_at > now - DAY)
+    runs = Job.kind.in_((Stage.MATRIX, Stage.REVIEW))
+    today = select(Job.created_at).where(runs, Job.created_at > now - DAY)
     for whose, counted, quota in (
         ("the author's", Job.charged_to == author, settings.author_quota),
         ("the bot's", Job.charged_to.is_not(None), settings.daily_quota),

@@ -9,13 +9,14 @@ from collections.abc import Iterable
 from sqlalchemy.orm import Session
 
 from bot import comment, duplicates
-from bot.commands import Command
+from bot.commands import Action, Command
 from bot.comment.text import prose
 from bot.service.payloads import Intake, Reply, Work
 from bot.store import Investigation, Job, JobState, investigations, jobs, marks
 from bot.store.jobs import Priority
 from repro_templates.compat import DEVICE_KINDS
 from workers.engine import next_stage, resumes
+from workers.model.bisection import with_tried
 from workers.model.findings import Findings, Verdict
 from workers.model.judgement import Outcome
 from workers.model.order import Order, Stage
@@ -52,7 +53,8 @@ def enqueue_command(
 ) -> None:
     """One stage alone, on the Findings that stand."""
     assert row.case and row.findings
-    if not row.findings.verdict.reproduced:
+    can_break = command.action == Action.TRY and row.findings.program
+    if not row.findings.verdict.reproduced and not can_break:
         text = f"There is no failure to work on. {comment.headline(row.findings)}"
         reply(session, row, comment_id, text)
         return
@@ -96,12 +98,16 @@ def suspend(session: Session, row: Investigation) -> bool:
     return stopped
 
 
+def finish_stage(session: Session, job: Job, seconds: float) -> None:
+    jobs.finish(job)
+    marks.increase(session, f"stage-seconds:{job.kind}", seconds)
+    marks.increase(session, f"stage-count:{job.kind}")
+
+
 def settle(session: Session, job: Job, result: Findings, seconds: float) -> None:
     row, work = _investigation(session, job), Work.model_validate_json(job.payload)
     stage = work.order.stage
-    jobs.finish(job)
-    marks.increase(session, f"stage-seconds:{stage}", seconds)
-    marks.increase(session, f"stage-count:{stage}")
+    finish_stage(session, job, seconds)
     no_news = stage == Stage.MATRIX and result.verdict == work.verdict_before
     if stage != Stage.MATRIX:
         result = _merged(row.findings, work.order.findings, result)
@@ -127,7 +133,9 @@ def settle(session: Session, job: Job, result: Findings, seconds: float) -> None
 
 def give_up(session: Session, job: Job, sentence: str) -> None:
     """Say that a run has ended without its result, or go on without this stage."""
-    if job.kind not in RUN_KINDS:
+    if job.kind == Stage.REVIEW and job.command_id:
+        reply(session, job, job.command_id, prose(sentence))
+    if job.kind not in RUN_KINDS or job.kind == Stage.REVIEW:
         return
     row = _investigation(session, job)
     work = Work.model_validate_json(job.payload) if job.kind in jobs.STAGES else None
@@ -187,7 +195,10 @@ def _outcome(stage: Stage, findings: Findings) -> str:
 def _merged(current: Findings | None, given: Findings | None, result: Findings) -> Findings:
     """Stages in different lanes can overlap, so take from each only what it changed."""
     assert current and given
-    return current.but(**{name: new for name, new in result if new != getattr(given, name)})
+    changed = {name: new for name, new in result if new != getattr(given, name)}
+    if "tried" in changed:  # another change may have been tried since this one was ordered
+        changed["tried"] = with_tried(current.tried, result.tried[-1])
+    return current.but(**changed)
 
 
 def _extended(before: Findings | None, result: Findings) -> Findings:

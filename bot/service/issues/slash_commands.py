@@ -122,6 +122,21 @@ def _with_posts(
     return command.but(posted=tuple(Posted(author=c.author, body=c.body) for c in chosen))
 
 
+def acknowledge(
+    session: Session, issue: jobs.IssueKey, request: Request, refusal: str | None
+) -> bool:
+    """Note the command as dealt with, and react. False if its author gets no more answers today."""
+    comment, command = request.comment, request.command
+    acts = not refusal and isinstance(command, Command) and command.action != Action.HELP
+    answered = acts or request.by_maintainer or quotas.may_answer(session, comment)
+    session.add(HandledCommand(comment_id=comment.id, login=comment.author, started_work=acts))
+    if answered:
+        content = "-1" if refusal else "confused" if isinstance(command, Malformed) else "eyes"
+        reaction = Reaction(comment_id=comment.id, content=content)
+        jobs.add(session, issue, jobs.REACT, reaction, jobs.Priority.COMMAND)
+    return answered
+
+
 @dataclass
 class CommandHandler:
     session: Session
@@ -133,16 +148,8 @@ class CommandHandler:
     def obey(self) -> None:
         comment, command = self.request.comment, self.request.command
         refusal = self._refusal()
-        acts = not refusal and isinstance(command, Command) and command.action != Action.HELP
-        answered = acts or self.request.by_maintainer or quotas.may_answer(self.session, comment)
-        self.session.add(
-            HandledCommand(comment_id=comment.id, login=comment.author, started_work=acts)
-        )
-        if not answered:
+        if not acknowledge(self.session, self.row, self.request, refusal):
             return
-        content = "-1" if refusal else "confused" if isinstance(command, Malformed) else "eyes"
-        reaction = Reaction(comment_id=comment.id, content=content)
-        jobs.add(self.session, self.row, jobs.REACT, reaction, jobs.Priority.COMMAND)
         answer = refusal or (command.reply if isinstance(command, Malformed) else self._do(command))
         if answer:
             runs.reply(self.session, self.row, comment.id, answer)
@@ -167,6 +174,8 @@ class CommandHandler:
         match command.action:
             case Action.HELP:
                 return commands.HELP
+            case Action.REVIEW:
+                return "That is for a pull request. Here, `/repro try #N` tries one on this case."
             case Action.CANCEL:
                 return "Cancelled." if self._stop() else "Nothing was running."
             case Action.MUTE:

@@ -6,9 +6,9 @@ Deliveries come late, twice or never, so none is believed: each only brings the 
 from sqlalchemy.orm import Session
 
 from bot.github.client import GitHub
-from bot.github.errors import Gone
+from bot.github.errors import Gone, pull_request_access
 from bot.github.reports import report_of
-from bot.service.issues import runs
+from bot.service.issues import reviews, runs
 from bot.service.issues.slash_commands import CommandHandler, new_commands
 from bot.service.payloads import Intake, SyncRequest
 from bot.settings import Settings
@@ -17,6 +17,10 @@ from bot.store import Investigation, Job, Store, investigations
 
 def sync_issue(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
     hint = SyncRequest.model_validate_json(job.payload)
+    if hint.pull_request:
+        with pull_request_access():
+            reviews.sync_pull_request(job, store, settings, github)
+        return
     try:
         issue = github.issue(job.repository, job.number)
         comments = github.comments(issue)

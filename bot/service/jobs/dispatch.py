@@ -11,7 +11,7 @@ from collections import Counter
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.exc import OperationalError
 
-from bot.service.issues import runs
+from bot.service.issues import reviews, runs
 from bot.service.jobs.attempts import about, claim, end
 from bot.service.payloads import Work
 from bot.settings import Settings
@@ -91,6 +91,11 @@ class Dispatcher:
 
     def _take(self, job: Job, ticket: Ticket) -> None:
         failure = _FAILURES.get(ticket.state, Fault)(ticket.note)
+        if ticket.review:
+            with self._store.write() as session:
+                if held := jobs.held(session, job):
+                    reviews.settle(session, held, ticket.review, ticket.seconds)
+            return
         if ticket.findings:
             try:
                 with self._store.write() as session:

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from bot import commands
 from bot.github.values import OWN_PREFIX
+from bot.service.issues import reviews
 from bot.service.payloads import SyncRequest
 from bot.settings import Settings
 from bot.store import Store, investigations, jobs, marks
@@ -26,6 +27,7 @@ STARTING = ("opened", "edited", "reopened")
 FOLLOWED = {
     "issues": (*STARTING, "closed", "locked", "unlocked", "deleted", "transferred"),
     "issue_comment": ("created", "edited", "deleted"),
+    "pull_request": ("opened", "reopened", "synchronize"),
 }
 
 
@@ -52,7 +54,7 @@ class _Comment(BaseModel):
 class IssueEvent(BaseModel):
     action: str
     origin: _Repository = Field(alias="repository")
-    issue: _Issue
+    issue: _Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
     comment: _Comment | None = None
 
     @property
@@ -109,12 +111,16 @@ def interpret(name: str, guid: str, payload: dict[str, Any]) -> Arrival | None:
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         raise BadInput(f"The {name} event has no valid `{field}`.") from None
-    if event.issue.pull_request or _by_a_bot(event.comment):
+    if name == "pull_request":
+        return Arrival(guid, event, SyncRequest(start=True, pull_request=True))
+    parsed = commands.parse(event.comment.body) if event.comment else None
+    if _by_a_bot(event.comment) or (event.issue.pull_request and not reviews.is_review(parsed)):
         return None
-    command = event.comment if event.comment and commands.parse(event.comment.body) else None
+    command = event.comment if parsed else None
     hint = SyncRequest(
         start=name == "issues" and event.action in STARTING,
         comment_id=command.id if command and event.action == "created" else None,
+        pull_request=bool(event.issue.pull_request),
     )
     return Arrival(guid, event, hint, is_command=command is not None)
 
@@ -160,7 +166,11 @@ class Inbox:
             return "queued"
         if not _is_served(session, self._settings, event):
             return "ignored"
-        if not (hint.start or arrival.is_command or investigations.find(session, event)):
+        if hint.pull_request:
+            wanted = self._settings.auto_review or reviews.is_followed(session, event)
+        else:
+            wanted = hint.start or investigations.find(session, event) is not None
+        if not (wanted or arrival.is_command):
             return "ignored"
         if arrival.guid in seen:
             return "duplicate"

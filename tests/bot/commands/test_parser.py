@@ -23,6 +23,8 @@ VALID = {
     "/minimize": Command(action="minimize"),
     "/repro try #12": Command(action="try", change="#12"),
     "/repro try https://github.com/apache/tvm/pull/12/files": Command(action="try", change="#12"),
+    "/repro try A50ab73": Command(action="try", change="a50ab73"),
+    "/repro review": Command(action="review"),
     "/repro try main": Command(action="try", change="main"),
     **{f"/repro {a}": Command(action=a) for a in ("cancel", "mute", "unmute", "wrong", "help")},
 }
@@ -148,3 +150,10 @@ def test_a_quoted_comment_is_never_a_command(body):
 def test_help_lists_every_command_and_is_none():
     assert all(f"`/repro {action}" in HELP for action in Action if action != Action.RUN)
     assert parse(HELP) is None
+
+
+def test_a_diff_to_try_is_taken_from_a_code_block_that_is_not_quoted():
+    diff = "--- a\n+++ b\n@@ -1 +1 @@\n"
+    block = f"```diff\n{diff}```"
+    assert parse(f"/repro try\n{block}") == Command(action="try", change=diff)
+    assert "no code block" in parse("/repro try\n\n> " + block.replace("\n", "\n> ")).cause

@@ -95,6 +95,10 @@ def test_serve_refuses_to_start_and_says_all_that_is_wrong(stack):
 def test_the_manifest_asks_for_the_least(stack):
     done = stack.run("app-manifest", "https://bot.example/", "--organization", "example")
     manifest = json.loads(done.stdout)
-    assert manifest["default_permissions"] == {"issues": "write", "metadata": "read"}
+    assert manifest["default_permissions"] == {
+        "issues": "write",
+        "metadata": "read",
+        "pull_requests": "write",
+    }
     assert manifest["hook_attributes"]["url"] == "https://bot.example/webhook"
     assert "/organizations/example/settings/apps/new?" in done.stderr

@@ -51,7 +51,9 @@ def answer(site, request):
         if method == request.method and (match := pattern.fullmatch(path)):
             try:
                 _authenticate(site, request, template)
-                return template, handler(site, request, **_resolve(site, request, match))
+                named = _resolve(site, request, match)
+                _guard_pull_requests(site, request, template, named.get("issue"))
+                return template, handler(site, request, **named)
             except Refusal as refusal:
                 return template, refusal.answer
     return None, Refusal(404, "Not Found").answer
@@ -85,6 +87,12 @@ def _authenticate(site, request, template):
             raise Refusal(403, "Must have admin rights to Repository.")
 
 
+def _guard_pull_requests(site, request, template, issue):
+    guarded = issue and issue.pull_request and (request.method != "GET" or "/pulls/" in template)
+    if guarded and site.permissions.get("pull_requests") != "write":
+        raise Refusal(403, "Resource not accessible by integration")
+
+
 def _resolve(site, request, match):
     """Turn the path's names into the things named, or refuse as GitHub would."""
     found = {name: unquote(value) for name, value in match.groupdict().items()}
@@ -96,6 +104,8 @@ def _resolve(site, request, match):
         raise Refusal(404, "Not Found")
     if name != repo.name.lower():
         raise _moved(site, request, f"{repo.id}{request.path[len(name) + len('/repos/') :]}")
+    if "pull_number" in found:
+        found["issue_number"] = found.pop("pull_number")
     if "issue_number" in found:
         issue = site.issues.get((repo.id, int(found.pop("issue_number"))))
         if not issue:
@@ -185,6 +195,11 @@ def get_permission(site, request, repo, username):
     if request.login == site.login and site.own_role not in ("write", "maintain", "admin"):
         raise Refusal(403, "Must have push access to view collaborator permission.")
     return Answer(200, shapes.permission(site.url, username, site.roles.get(username, "read")))
+
+
+@route("GET", REPO + "/pulls/{pull_number}")
+def get_pull_request(site, request, issue):
+    return Answer(200, shapes.pull_request(site.url, issue))
 
 
 @route("GET", REPO + "/issues")

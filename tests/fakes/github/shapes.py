@@ -105,6 +105,26 @@ def issue(api, item):
     return shape
 
 
+def pull_request(api, item):
+    url = f"{api}/repos/{item.repository.name}/pulls/{item.number}"
+    about, repo = issue(api, item), repository(api, item.repository)
+    repo |= {"has_downloads": False}
+    side = {"label": "side", "ref": "side", "repo": repo, "user": about["user"]}
+    links = "comments commits statuses html issue review_comments review_comment self"
+    counts = "additions deletions changed_files commits review_comments"
+    return {
+        **about,
+        **_links(url, "diff patch issue commits review_comments review_comment statuses"),
+        **dict.fromkeys(counts.split(), 0),
+        **dict.fromkeys(("merged_at", "merged_by", "mergeable", "merge_commit_sha", "auto_merge")),
+        **dict.fromkeys(("merged", "maintainer_can_modify"), False),
+        "_links": {name: {"href": url} for name in links.split()},
+        "head": side | {"sha": item.head},
+        "base": side | {"sha": "0" * 40},
+        "mergeable_state": "unknown",
+    }
+
+
 def comment(api, item, entry):
     name = item.repository.name
     return {

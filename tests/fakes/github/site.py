@@ -35,8 +35,8 @@ class FakeGitHub:
         """Of the account that owns the token. With `read` it is a stranger to the repository."""
         self.too_quick = 0
         """So many of the next comments are refused for coming too quickly."""
-        self.permissions = {"issues": "write", "metadata": "read"}
-        self.events = ["issues", "issue_comment"]
+        self.permissions = {"issues": "write", "metadata": "read", "pull_requests": "write"}
+        self.events = ["issues", "issue_comment", "pull_request"]
         self.scopes = None
         self.installed = True
         self.installation_tokens = {}
@@ -87,6 +87,24 @@ class FakeGitHub:
         issue = self._add_issue(self.repositories[0], title, body, author, **fields)
         self.announce("opened", issue, author)
         return issue.number
+
+    def open_pull_request(self, title, head, author="contributor"):
+        pull = self._add_issue(self.repositories[0], title, "", author, pull_request=True)
+        self.push(pull.number, head, "opened")
+        return pull.number
+
+    def push(self, number, head, action="synchronize"):
+        pull = self.issue(number)
+        pull.head, pull.updated_at = head, time.time()
+        payload = {
+            "action": action,
+            "number": number,
+            "pull_request": shapes.pull_request(self.url, pull),
+            "repository": shapes.repository(self.url, pull.repository),
+            "sender": shapes.user(self.url, pull.author),
+        }
+        if "pull_request" in self.events:
+            self.hooks.fire("pull_request", payload)
 
     def change_issue(self, number, action="edited", **fields):
         """Such as `change_issue(1, body=...)` or `change_issue(1, "locked", locked=True)`."""

@@ -31,6 +31,7 @@ class Issue:
     body: str | None
     author: str | None
     pull_request: bool = False
+    head: str = "0" * 40
     state: str = "open"
     locked: bool = False
     deleted: bool = False

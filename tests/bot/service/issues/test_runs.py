@@ -59,6 +59,16 @@ def test_overlapping_stages_keep_each_others_results(store):
     assert store.find(ISSUE).findings == PRESENT.but(tried=tried, minimized=SMALL)
 
 
+def test_two_changes_tried_at_once_are_both_kept(store):
+    store.record(ISSUE, Case(), PRESENT)
+    both = [TriedChange(change=name, outcome="passed", summary="") for name in ("#1", "#2")]
+    for _ in both:
+        enqueue(store, "try")
+    for tried in both:
+        settle(store, claim(store, "bisect", 30), PRESENT.but(tried=(tried,)))
+    assert list(store.find(ISSUE).findings.tried) == both
+
+
 def test_a_release_that_changes_nothing_is_recorded_in_silence(store):
     store.record(ISSUE, Case(), PRESENT.but(minimized=SMALL))
     with store.write() as session:
