@@ -10,6 +10,7 @@ import linecache
 import re
 import sys
 import traceback
+from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
 from types import CodeType, FrameType
@@ -69,7 +70,9 @@ def _node_in(frame: FrameType) -> tuple[str, str] | None:
 class _Origins:
     def __init__(self, recorder: Recorder, options: dict[str, Any]) -> None:
         self.recorder, self.options = recorder, options
-        self.importing = self.settled = False
+        self.importing = self.is_reported = False
+        self.settled = False
+        """A wrong node has been found, so what the script does next is of no interest."""
         self.walker: FrameType | None = None
         """The importer's loop over the nodes."""
         self.open: list[tuple[FrameType, dict[str, Any]]] = []
@@ -79,7 +82,8 @@ class _Origins:
         self.passes: dict[CodeType, None] = {}
         self.lines: dict[CodeType, set[int]] = {}
         self.blamed: dict[str, str] = {}
-        self.reports = 0
+        self.reports = Counter[bool]()
+        """Those at errors are counted apart."""
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Tracer | None:
         area, caller = _area(frame.f_code.co_filename), frame.f_back
@@ -149,6 +153,8 @@ class _Origins:
             self.report("last")
 
     def after_running(self, execution: Execution) -> None:
+        if self.settled:
+            return
         compiled = execution.compiled
 
         def run_in_tvm(model: Any) -> Any:
@@ -159,9 +165,9 @@ class _Origins:
 
         imported = compiled.lineage.imported
         if self.options.get("values") and imported and not self.blamed:
-            self.ask("miscomputed", imported, execution.inputs, run_in_tvm)
-        self.report("last")
+            self.ask("miscomputed", imported, execution, run_in_tvm)
         self.settled = bool(self.options.get("values") and self.blamed)
+        self.report("last")
 
     def ask(self, question: str, imported: Imported, *given: Any) -> None:
         sys.settrace(None)
@@ -172,11 +178,16 @@ class _Origins:
         sys.settrace(self.on_call)
 
     def report(self, key: object) -> None:
-        self.reports += 1
-        if self.reports > MOST_REPORTS:
+        if self.settled and self.is_reported:
+            return
+        self.is_reported = self.settled
+        self.reports[key == "last"] += 1
+        if self.reports[key == "last"] > MOST_REPORTS and not self.settled:
+            self.recorder.report(f"origins {key}", {})  # or an earlier one would stand for it
             return
         walker = self.walker
         seen = self.blamed | {
+            "imports": len(self.recorder.imports),
             "conversions": self.conversions,
             "walker": walker and _place(walker.f_code, walker.f_lineno),
             "rules": list(self.rules.values()),

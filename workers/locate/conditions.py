@@ -1,5 +1,6 @@
 """Varies the failing case one thing at a time, and notes what changes the outcome."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +15,9 @@ from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 from workers.trials.attempt import Attempt
 
+_WRITTEN_IN_PYTHON = ("torch",)
+"""Formats whose model changes when the script's dtypes and sizes do."""
+_TARGET_OPTION = re.compile("mcpu|mattr|mtriple|opt-level")
 LLVM_LEVEL = "LLVM's opt-level"
 UNOPTIMIZED_LLVM = {"retarget": {"from": "llvm", "to": {"kind": "llvm", "opt-level": 0}}}
 
@@ -51,7 +55,8 @@ def vary(bench: Bench, subject: Subject, baseline: Attempt) -> list[Result]:
 def _experiments(bench: Bench, subject: Subject, baseline: Attempt) -> Iterator[Experiment]:
     source, seen = subject.program.source, baseline.observation
     variants = [*scripts.options(source, of_operators=bench.kind != Kind.WRONG_RESULT)]
-    if not read(Variants, baseline).planned:
+    has_files = subject.files or (bench.lab.case.files and not subject.is_minimal)
+    if not seen.format or (seen.format in _WRITTEN_IN_PYTHON and not has_files):
         variants += [*scripts.dtypes(source), *scripts.sizes(source)]
     for variant in variants:
         change = Planned(what=variant.what[:200], old=variant.old, new=variant.new)
@@ -59,7 +64,7 @@ def _experiments(bench: Bench, subject: Subject, baseline: Attempt) -> Iterator[
             change, replace(subject, program=subject.program.but(source=variant.source))
         )
     yield from _of_model(bench, subject, baseline)
-    if seen.executed and bench.findings.target == "llvm" and "-m" not in source:
+    if seen.executed and bench.findings.target == "llvm" and not _TARGET_OPTION.search(source):
         yield Experiment(
             Planned(what=LLVM_LEVEL, old="default", new="0"), subject, UNOPTIMIZED_LLVM
         )

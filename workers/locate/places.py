@@ -209,7 +209,10 @@ def of_wrong_result(clues: Clues) -> Iterator[Location]:
         yield from clues.of_spectrum("/frontend/")
         return
     rules = list(origins.rules)
-    if work := origins.of_node(origins.miscomputed):
+    work = origins.of_node(origins.miscomputed)
+    if not work and origins.imports > 1:  # the wrong one may not be the last
+        return
+    if work and len(origins.conversions) > 1:
         yield from clues.converter(work, Known.MISCOMPUTES(operator=quoted(work.operator)))
         rules = [rule for rule in rules if rule.operator.rpartition(".")[2] in work.emits]
     else:

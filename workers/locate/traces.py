@@ -28,7 +28,9 @@ class Work(Value):
 
 
 class Origins(Value):
+    imports: int = 0
     conversions: tuple[Work, ...] = ()
+    """Of the last import."""
     rules: tuple[Work, ...] = ()
     walker: Frame | None = None
     passes: tuple[Frame, ...] = ()

@@ -14,13 +14,13 @@ from onnx import helper, numpy_helper, version_converter
 
 from repro_templates import compat
 from repro_templates.formats.onnx import graphs, tensors
-from repro_templates.formats.onnx.evaluate import real_values, settle
+from repro_templates.formats.onnx.evaluate import real_values, run, settle
 from repro_templates.formats.onnx.reducer import capture
 from repro_templates.formats.onnx.reference import allowance
 from repro_templates.formats.onnx.subject import Subject, declare
 from repro_templates.formats.protocol import Array, Arrays, ImporterCall
 from repro_templates.probes.arrays import difference
-from repro_templates.probes.recorder import Imported
+from repro_templates.probes.recorder import Execution, Imported
 
 FEW_NODES = 4
 """In a larger model, only the attributes of the suspected node are varied."""
@@ -55,6 +55,8 @@ def _name(node: onnx.NodeProto) -> str:
 def mistyped(imported: Imported, importer: Any, failing: str | None) -> tuple[str, str] | None:
     """The first node that the importer gave another dtype or shape than the reference does."""
     subject, made = _subject(imported, []), importer._nodes
+    if run(subject) is None:  # its values would be made up, and their shapes partly so
+        return None
     nodes = list(subject.model.graph.node)
     if failing:
         operands = [name for node in nodes if _name(node) == failing for name in node.input]
@@ -72,18 +74,20 @@ def mistyped(imported: Imported, importer: Any, failing: str | None) -> tuple[st
 
 
 def miscomputed(
-    imported: Imported, inputs: Arrays, run_in_tvm: Callable[[Any], Arrays]
+    imported: Imported, execution: Execution, run_in_tvm: Callable[[Any], Arrays]
 ) -> tuple[str, str] | None:
     """The first node whose result is wrong, from one run with every value as an output."""
-    subject = _subject(imported, inputs)
+    subject = _subject(imported, execution.inputs)
     graph = subject.model.graph
-    if len(graph.node) == 1:
+    if run(subject) is None:
         return None
+    is_known = len(graph.node) == len(graph.output) == len(graph.node[0].output) == 1
     known = graphs.known_at_import(graph) - {value.name for value in graph.output}
     owners = {node.output[0]: node for node in graph.node if node.output[0] not in known}
     wanted = real_values(subject, list(owners))
     graphs.refill(graph.output, [declare(name, value) for name, value in wanted.items()])
-    for (name, want), got in zip(wanted.items(), run_in_tvm(subject.model), strict=True):
+    results = execution.outputs if is_known else run_in_tvm(subject.model)
+    for (name, want), got in zip(wanted.items(), results, strict=True):
         result, detail = difference(got, want, *allowance(subject.model))
         if result in ("values", "shape"):
             return _name(owners[name]), detail

@@ -93,3 +93,10 @@ def test_conditions_that_matter_come_first_and_the_grid_adds_its_targets():
         ("target", ("cuda",), ("llvm",)),
         ("dtype", ("a", "b"), ()),
     ]
+
+
+def test_of_several_models_the_last_is_not_blamed_for_being_last():
+    origins = Origins(imports=2, conversions=(work("Add"),))
+    assert ranked(places.of_wrong_result(Clues("0.26.0", origins, Spectrum()))) == []
+    found = places.of_wrong_result(Clues("0.26.0", origins.but(miscomputed="add"), Spectrum()))
+    assert ranked(found) == [("Add._impl_v1", 9)]
