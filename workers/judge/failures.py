@@ -191,12 +191,13 @@ def same_signal(first: str, second: str) -> bool:
 def is_same(failure: Failure, known: Signature) -> bool:
     """Whether this is a failure that an earlier run showed, perhaps on another release."""
     seen = failure.signature
+    # Work without end stops at whichever limit it meets first.
+    if all(each.kind == Kind.HANG or each.type == OUT_OF_MEMORY for each in (seen, known)):
+        return failure.in_tvm and not failure.obstacle
     if seen.kind != known.kind or not failure.in_tvm:
         return False
     if failure.obstacle == Obstacle.INVALID and not known.invalid_input:
         return False
-    if seen.kind == Kind.HANG:
-        return not failure.obstacle
     if seen.kind == Kind.CRASH:
         return same_signal(seen.type, known.type) and failure.obstacle in (None, Obstacle.INVALID)
     if seen.kind == Kind.WRONG_RESULT:

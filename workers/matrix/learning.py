@@ -11,7 +11,8 @@ from workers.model.case import Kind
 from workers.model.judgement import Expectation, Match, Obstacle, Outcome, Signature
 from workers.reasons.judge import Seen
 
-_REFUSABLE = (Kind.CRASH, Kind.WRONG_RESULT, Kind.HANG)
+_REFUSABLE = (Kind.CRASH, Kind.HANG, Kind.WRONG_RESULT)
+"""The weightiest first. An error in place of one of these may be its fix."""
 
 
 def learn(cells: list[Cell], own: str | None, claim: Expectation) -> Expectation:
@@ -74,7 +75,7 @@ def _witnesses(cells: list[Cell], own: str | None, claim: Expectation) -> list[C
     for group in ([cell for cell in trusted if cell in theirs], trusted):
         if weighty := [cell for cell in group if _signature(cell).type != "output"] or group:
             kinds = {_signature(cell).kind for cell in weighty}
-            kind = Kind.WRONG_RESULT if Kind.WRONG_RESULT in kinds else _signature(weighty[-1]).kind
+            kind = next(kind for kind in (*_REFUSABLE, Kind.EXCEPTION) if kind in kinds)
             chosen = [cell for cell in weighty if _signature(cell).kind == kind]
             same = [cell for cell in trusted if _signature(cell).kind == Kind.WRONG_RESULT == kind]
             return [cell for cell in same if _is_of_values(cell) or cell in chosen] or chosen
@@ -107,17 +108,19 @@ def _is_the_reporters(
     # It may come of our porting, or of a change of API that we have no rule for.
     if signature.kind == Kind.EXCEPTION and cell.telling.ported and not related:
         return False
+    own = own_release([each.release.version for each in cells], cell.lab.case.reported_version)
+    # With no valid model behind it, a deliberate error on another release may be the very fix.
+    seen = cell.telling.observation
+    refuses = any(failure.refusal for failure in errors(seen)) and not seen.frontend
+    if refuses and not related and cell.release.version != own:
+        return False
     if cell in theirs:
         return True
-    if any(each.release.version == _stated(cells) for each in theirs):
+    if any(each.release.version == own for each in theirs):
         return False
     # With no version to go by: a script that checks no result can only be about its error.
     checks = any(each.telling.observation.executed for each in cells)
     return signature.kind != Kind.EXCEPTION or related or not checks
-
-
-def _stated(cells: list[Cell]) -> str | None:
-    return own_release([cell.release.version for cell in cells], cells[0].lab.case.reported_version)
 
 
 def own_release(tested: list[str], stated: str | None) -> str | None:

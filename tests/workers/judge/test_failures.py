@@ -1,6 +1,6 @@
 import pytest
 
-from workers.judge.failures import Failure, is_same
+from workers.judge.failures import OUT_OF_MEMORY, Failure, is_same
 from workers.judge.messages import normalize
 from workers.model.judgement import Signature
 
@@ -24,3 +24,9 @@ def signature(message, place=PLACE):
 )
 def test_a_reworded_error_is_known_by_its_place_and_subject(message, place, same):
     assert is_same(Failure(signature(message, place), ""), signature(KNOWN)) == same
+
+
+def test_a_hang_and_memory_that_runs_away_are_one_failure():
+    memory = Signature(kind="crash", type=OUT_OF_MEMORY)
+    assert is_same(Failure(memory, ""), Signature(kind="hang"))
+    assert not is_same(Failure(memory.but(type="SIGSEGV"), ""), Signature(kind="hang"))

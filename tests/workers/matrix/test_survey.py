@@ -207,3 +207,20 @@ def test_the_registry_outside_the_sandbox_is_onnxs_own(settings):
     python = Environments(settings, Catalog(settings)).ensure("0.27.0.post1").python
     code = "import onnx; print(*(s.name for s in onnx.defs.get_all_schemas() if not s.domain))"
     assert set(subprocess.check_output([python, "-c", code], text=True).split()) == OPERATORS
+
+
+def test_a_crash_that_became_a_refusal_is_fixed_and_the_refusal_alone_is_no_bug(settings):
+    source = """
+import numpy as np, tvm
+from tvm import te, topi
+if tvm.__version__.startswith("0.25"):
+    A = te.placeholder((1,), "int32")
+    f = tvm.compile(te.create_prim_func([A, te.compute((1,), lambda i: tvm.tirx.truncmod(1, A[i]))]))
+    f(*(tvm.runtime.tensor(np.int32([0])) for _ in "ab"))
+topi.get_const_tuple(te.placeholder([1]))
+"""  # noqa: E501
+    fields = {"symptom": Symptom(from_report=True), "reported_version": "0.26.dev0"}
+    findings = survey(settings, source, **fields)
+    assert findings.verdict == "fixed"
+    assert Why.REFUSED.matches(findings.reasons[0])
+    assert survey(settings, source, versions=("0.26.0",), **fields).verdict == "needs-info"
