@@ -37,6 +37,8 @@ class Differences:
     broken: list[Difference] = field(default_factory=list)
     fixed: list[Difference] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    telling: bool = False
+    """Some test passed on some side. A build that does not even load differs in nothing."""
 
 
 class NodeTests:
@@ -112,6 +114,7 @@ class NodeTests:
         if odd:
             self._lab.progress(f"Running the {len(odd)} tests that differ again")
         found, unfinished, unsteady, doubtful = Differences(), [], [], []
+        found.telling = any(r.status == Status.PASSED for r in (*before.values(), *after.values()))
         for name, (old, new) in self.alone(pair, odd).items():
             misfit = pair.having.build.overlay and new.signature and new.signature.type in MISFITS
             if Status.NOT_RUN in (old.status, new.status, before[name].status, after[name].status):

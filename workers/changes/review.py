@@ -112,6 +112,8 @@ def _with_node_tests(found: Review, suite: NodeTests, pair: Pair, reach: Reach) 
     names = suite.reaching(reach, pair.version)
     chosen = names[:MOST_NODE_TESTS]
     differences = suite.differences(pair, chosen)
+    if chosen and not differences.telling:
+        return _noting(found, Unchecked.NONE_PASSES(count=len(chosen)))
     if names != chosen:
         found = _noting(found, Unchecked.SAMPLED(chosen=len(chosen), count=len(names)))
     return _noting(found, *differences.unchecked).but(
@@ -139,7 +141,8 @@ def _with_stored(
             continue
         progress(f"Running {each.name}")
         answer = each.on(pair, settings)
-        found = found.but(reproductions=found.reproductions + 1)
+        if answer.effect != Effect.CANNOT_TELL:
+            found = found.but(reproductions=found.reproductions + 1)
         difference = Difference(name=each.name, summary=answer.seen)
         if answer.effect == Effect.FIXES:
             found = found.but(fixes=(difference, *found.fixes))

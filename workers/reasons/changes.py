@@ -66,6 +66,7 @@ class Unchecked(Catalog):
     )
     UNSTEADY = "{count} of ONNX's tests, such as `{name}`, differed once and not when run again."
     UNFINISHED = "{count} of ONNX's tests, such as `{name}`, could not run on one of the builds."
+    NONE_PASSES = "The {count} ONNX tests that reach it pass on neither side, so they show nothing."
     SAMPLED = "{chosen} of the {count} ONNX tests that reach it were run; `compare` runs them all."
     OUT_OF_TIME = "The time ran out with {count} stored reproductions not run."
     LOST_FILES = "Its files are no longer stored."

@@ -5,10 +5,15 @@ import json
 
 from tests.command import tvm_repro
 from tests.workers.bisect.test_real_wheels import FINDINGS, PROGRAM, converter
+from workers.bisect.builds.runner import Setup
 from workers.changes.local import open_change
+from workers.changes.node_tests import NodeTests
+from workers.changes.pairs import Pair
 from workers.changes.review import review
 from workers.changes.stored import Reproduction
 from workers.model.case import Case
+from workers.model.trial import Build
+from workers.trials.lab import Lab
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
 
@@ -102,3 +107,9 @@ def test_stored_reproductions_are_run_if_they_reach_the_change(settings, tmp_pat
     found = review(change, settings, versions=["0.26.0"], stored=stored, node_tests=False)
     assert ([each.name for each in found.breaks], found.reproductions) == (["a/tvm#1"], 1)
     assert "issue 9, of which no reproduction is stored" in found.unchecked[0]
+
+
+def test_node_tests_that_fail_on_both_sides_do_not_count_as_a_check(settings):
+    broken = Setup("broken", Build(version="0.26.0", overlay={"tvm/__init__.py": "1 / 0"}))
+    with Lab(Case(), settings) as lab:
+        assert not NodeTests(lab).differences(Pair(broken, broken), ["test_abs"]).telling
