@@ -1,0 +1,57 @@
+"""How often `review` sees the test of one of TVM's own fixes fail before it and pass after.
+
+    TVM_REPRO_TVM_GIT=... python -m benchmarks.review_fixes [COMMIT...]
+
+It takes each commit between v0.25.0 and v0.26.0 that has "fix" in its subject, changes TVM's Python
+and no native code, and adds or edits a test. TVM's own CI passed these tests, so `review` is wrong
+if it says that one fails with the commit.
+"""
+
+import random
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+from workers.changes.change import Change
+from workers.changes.own_tests import own_tests
+from workers.changes.reading import between
+from workers.changes.review import review
+from workers.history.clone import open_history
+from workers.history.span import read_span
+from workers.model.changes import Status
+from workers.settings import WorkerSettings
+
+RELEASES = ("0.25.0", "0.26.0")
+
+
+def fixes(settings: WorkerSettings, only: list[str]) -> Iterator[tuple[str, Change]]:
+    repository = open_history(settings)
+    older, newer = (f"refs/tags/v{version}" for version in RELEASES)
+    commits = read_span(repository, older, newer).changes
+    # Shuffled, so that a run that is cut short is a fair sample.
+    for commit in random.Random(0).sample(commits, len(commits)):
+        wanted = commit.sha.startswith(tuple(only) or "")
+        if wanted and not commit.native and re.search(r"\bfix", commit.subject, re.IGNORECASE):
+            change = between(commit.short, repository, commit.parent, commit.sha)
+            if own_tests(change, None).added:
+                yield commit.subject, change
+
+
+def main() -> None:
+    settings, tally = WorkerSettings(), Counter[str]()
+    for subject, change in fixes(settings, sys.argv[1:]):
+        found = review(change, settings, versions=RELEASES, node_tests=False)
+        sides = Counter((test.before.value, test.after.value) for test in found.tests)
+        grade = "shown" if (Status.FAILED, Status.PASSED) in sides else "not shown"
+        grade = "false" if any(after == Status.FAILED for _, after in sides) else grade
+        tally[grade] += 1
+        print(f"{grade:10}{change.name} {subject[:70]}\n    {found.without}: {dict(sides)}")
+        if grade != "shown":
+            print("   ", *{test.summary for test in found.tests}, *found.unchecked[:1])
+        sys.stdout.flush()
+    print(f"{tally['shown']} of {tally.total()} shown, {tally['false']} false")
+
+
+if __name__ == "__main__":
+    main()
