@@ -96,13 +96,17 @@ def rename(source: str, table: Mapping[str, str]) -> str:
 
 
 def drop_removed(source: str, table: Mapping[str, str]) -> str:
-    """Without the unused imports, and the marks on tests, that TVM no longer has."""
+    """Without the unused imports, the marks on tests and the keywords that TVM no longer has."""
     tree, edits = ast.parse(source), Edits(source)
     bound = imported(tree)
     for function in walk(tree, ast.FunctionDef):
         for mark in function.decorator_list:
             if full_name(mark, bound) in table:
                 edits.splice(edits.span(mark)[0] - len("@"), edits.span(mark)[1], "")
+    for call in walk(tree, ast.Call):
+        keywords = [keyword for keyword in call.keywords if keyword.arg not in table]
+        if keywords != call.keywords and (full_name(call.func, bound) or "").startswith("tvm"):
+            edits.replace(call, ast.unparse(ast.Call(call.func, call.args, keywords)))
     used = [f"{name}." for _, name in _uses(tree, bound)]
 
     def is_needless(name: str) -> bool:

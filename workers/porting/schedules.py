@@ -8,6 +8,7 @@ import ast
 
 from workers.porting.calls import tvm_calls
 from workers.source.edits import Edits
+from workers.source.names import imported
 from workers.source.nodes import binding, loads, walk
 
 _BUILD = ("inputs", "args", "target", "target_host")
@@ -27,19 +28,19 @@ def to_prim_func(source: str, tree: ast.Module) -> str:
     uses: set[ast.expr] = {use for name in assigned.values() for use in loads(tree, name)}
     uses |= set(made) - {value for s in assigned for value in ast.walk(s)}
     consumers = {call.args[0]: call for call in (*builds, *lowerings) if call.args}
-    # What is only lowered cannot be ported: `create_prim_func` lowers nothing.
-    if not uses <= set(consumers) or not any(consumers[use] in builds for use in uses):
-        return source
     printed = {call.args[0] for call in walk(tree, ast.Call) if _is_print(call)}
-    if any(consumers[use] not in (*builds, *printed) for use in uses):
+    unread = {statement.value for statement in walk(tree, ast.Expr)}
+    # Nothing makes the same IR as `tvm.lower` did, so a script that reads it cannot be ported.
+    if not uses or not all(consumers.get(use) in (*builds, *printed, *unread) for use in uses):
         return source
 
     edits = Edits(source)
     for statement in assigned:
-        edits.replace(statement, "pass")
+        edits.replace(statement, "pass" if "tvm" in imported(tree) else "import tvm")
     for use in uses:
         call = consumers[use]
-        given = dict(zip(_BUILD, map(edits.text, call.args), strict=False))
+        parameters = _BUILD if call in builds else _BUILD[:2]
+        given = dict(zip(parameters, map(edits.text, call.args), strict=False))
         given |= {keyword.arg or "": edits.text(keyword.value) for keyword in call.keywords}
         if "args" not in given or "binds" in given:
             return source
@@ -47,9 +48,9 @@ def to_prim_func(source: str, tree: ast.Module) -> str:
         target = given.get("target", '"llvm"')
         if "target_host" in given:
             target = f"tvm.target.Target({target}, host={given['target_host']})"
-        edits.replace(
-            call, f"{edits.text(call.func)}({function}, {target})" if call in builds else function
-        )
+        # A build lowers too. Where there is one, a print beside it need not lower again.
+        is_shown = call in printed and call not in builds and builds
+        edits.replace(call, function if is_shown else f"tvm.build({function}, {target})")
     return edits.result()
 
 

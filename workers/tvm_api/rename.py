@@ -16,7 +16,7 @@ class Rename:
     - `.name` is a method, an attribute or a keyword argument, on whatever object it stands.
     - `"tir.name"`, in its quotes, is the name of an operator, a pass or an option in a string.
 
-    An empty `new` says that `old` is gone, so a script must not import it without need.
+    An empty `new` says that `old` is gone, so an unused import or a keyword of it is dropped.
     """
 
     since: str

@@ -161,6 +161,7 @@ RENAMES = (
         for name in ("ir.PrimExpr", "tirx.PrimExpr", "ir.BaseExpr", "ir.RelaxExpr")
     ),
     *moved("0.26", "tvm.te", "tvm.topi", "add multiply subtract", "forward"),
+    Rename("0.26", ".is_size_var", "", "forward"),
     Rename("0.26", ".struct_info", ".ty"),
     Rename("0.26", ".struct_info_", ".ty", "forward"),
     Rename("0.26", ".ret_struct_info", ".ret_ty"),

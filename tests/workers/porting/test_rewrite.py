@@ -74,6 +74,16 @@ def test_backward():
             "0.19.0",
             "import tvm.topi.nn\nfrom tvm import topi\ntopi.nn.relu",
         ),
+        (
+            "import tvm\ns = tvm.create_schedule(b.op)\ntvm.lower(s, [a, b], 'f')",
+            "0.21.0",
+            'import tvm\npass\ntvm.build(tvm.te.create_prim_func([a, b]), "llvm")',
+        ),
+        (
+            "from tvm.script import tirx as T\nn = T.int64(is_size_var=True)",
+            "0.26.0",
+            "from tvm.script import tirx as T\nn = T.int64()",
+        ),
         ("import tvm\nif (", "0.27.0", "import tvm\nif ("),
     ],
 )
@@ -123,7 +133,6 @@ print("tir.exp", "llvm -mcpu=x", open("tir.txt"), "tvm.nd.array")
     [
         "s[b].vectorize(b.op.axis[0])\ntvm.build(s, [a, b])",
         "optimize(s)\ntvm.build(s, [a, b])",
-        "print(tvm.lower(s, [a, b]))",
         "assert 'if' not in str(tvm.lower(s, [a, b]))\ntvm.build(s, [a, b])",
     ],
 )
