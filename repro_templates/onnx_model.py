@@ -203,7 +203,7 @@ def main() -> None:
     model = load(options.model)
     for offer in options.exact_shape:
         if not offered(declared := declared_shapes(model), offer, by_name=True):
-            sys.exit(f"The shape {offer} fits none of the model's inputs, which are {declared}.")
+            sys.exit(f"The shape {offer} fits none of the model's inputs, which are {declared}")
     # Only a report's own shapes go to the importer: ours must not hide a bug with open ones.
     inputs = valid_inputs(options.model, model, [*options.exact_shape, *options.shape])
     print("Input shapes:", {name: data.shape for name, data in inputs.items()})

@@ -38,7 +38,7 @@ def asked_shapes(
         if len(shape) == len(wanted) and all(w in (-1, shape[i]) for i, w in enumerate(wanted)):
             found[name] = shape
         elif offer in options.exact_shape:
-            sys.exit(f"The shape {offer} fits none of the model's inputs, which are {declared}.")
+            sys.exit(f"The shape {offer} fits none of the model's inputs, which are {declared}")
     return found
 
 
