@@ -20,7 +20,7 @@ from repro_templates.formats import FORMATS, oracle
 from repro_templates.probes import frames
 from repro_templates.probes.patching import wrap
 from repro_templates.probes.recorder import Execution, Imported, Recorder
-from repro_templates.probes.reference import _run
+from repro_templates.probes.reference import run_module
 from repro_templates.probes.variants import diagnoser
 
 MOST_CONVERSIONS = 2000
@@ -161,7 +161,7 @@ class _Origins:
             module = imported.again(model)  # type: ignore[union-attr]
             for step in compiled.lineage.passes:
                 module = step(module)
-            return _run(compiled, module, execution.function, execution.inputs)
+            return run_module(compiled, module, execution.function, execution.inputs)
 
         imported = compiled.lineage.imported
         if self.options.get("values") and imported and not self.blamed:

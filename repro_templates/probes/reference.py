@@ -22,7 +22,7 @@ INEXACT_PASSES = ("MixedPrecision", "Gradient", "Quantiz", "FastMath", "ForTrain
 Opinion = tuple[str, Arrays]
 
 
-def _run(compiled: Compiled, module: Any, function: str, inputs: Arrays) -> Arrays:
+def run_module(compiled: Compiled, module: Any, function: str, inputs: Arrays) -> Arrays:
     tvm = sys.modules["tvm"]
     machine = tvm.relax.VirtualMachine(compiled.again(module), tvm.cpu())
     return flatten(machine[function](*map(compat.find("tvm.runtime.tensor"), inputs)))
@@ -90,7 +90,7 @@ class _Checker:
             self.against_references(execution, imported)
         elif lineage.passes:
             with contextlib.suppress(Exception):  # it may need those passes to compile at all
-                wanted = _run(compiled, lineage.origin, execution.function, execution.inputs)
+                wanted = run_module(compiled, lineage.origin, execution.function, execution.inputs)
                 for result in self.compare(execution.outputs, wanted, UNSTATED, ""):
                     self.recorder.compared("unoptimized", *result)
 
@@ -117,7 +117,7 @@ class _Checker:
             module = imported.again(model)
             for step in execution.compiled.lineage.passes:
                 module = step(module)
-            return _run(execution.compiled, module, execution.function, execution.inputs)
+            return run_module(execution.compiled, module, execution.function, execution.inputs)
 
         with contextlib.suppress(Exception):
             return oracle(imported.format).only_rounding(
