@@ -11,6 +11,7 @@ from workers.model.case import Kind
 from workers.model.judgement import Expectation, Match, Obstacle, Outcome, Signature
 from workers.reasons.judge import Seen
 
+_FAILED_CHECKS = ("InternalError", "TVMError")
 _REFUSABLE = (Kind.CRASH, Kind.HANG, Kind.WRONG_RESULT)
 """The weightiest first. An error in place of one of these may be its fix."""
 
@@ -111,7 +112,8 @@ def _is_the_reporters(
     own = own_release([each.release.version for each in cells], cell.lab.case.reported_version)
     # With no valid model behind it, a deliberate error on another release may be the very fix.
     seen = cell.telling.observation
-    refuses = any(failure.refusal for failure in errors(seen)) and not seen.frontend
+    stated = any(f.refusal and f.signature.type not in _FAILED_CHECKS for f in errors(seen))
+    refuses = stated and not seen.frontend
     if refuses and not related and cell.release.version != own:
         return False
     if cell in theirs:
@@ -162,7 +164,7 @@ def _refusal(cell: Cell, failing: Cell) -> Failure | None:
         any("script/parser" in frame.file for frame in frames)
         for frames in (before.stack, *(r.frames for r in cell.telling.observation.raised))
     ]
-    checked = failure.signature.type in ("InternalError", "TVMError")
+    checked = failure.signature.type in _FAILED_CHECKS
     excused = known.kind == Kind.CRASH or failure.obstacle == Obstacle.INVALID
     return failure if (parses[0] or not any(parses)) and (excused or not checked) else None
 
