@@ -37,8 +37,8 @@ def _signs_of_zero_differ(got: Any, want: Any) -> bool:
 
 
 class _Checker:
-    def __init__(self, recorder: Recorder) -> None:
-        self.recorder = recorder
+    def __init__(self, recorder: Recorder, second_opinion: bool) -> None:
+        self.recorder, self.second_opinion = recorder, second_opinion
         self.loaded: dict[int, Iterator[Reference]] = {}
         self.checked: Imported | None = None
         self.opinions: Iterator[Opinion] = iter(())
@@ -105,7 +105,7 @@ class _Checker:
             execution.replay.only_rounding = self.only_rounding(execution, imported)
             results = self.compare(outputs, first[1], *allowance)
         objects = any(result not in (*FINE, "signed-zero") for result, _ in results)
-        second = next(usable, None) if objects else None
+        second = next(usable, None) if objects and self.second_opinion else None
         sides = second and all(r in FINE for r, _ in self.compare(outputs, second[1], *allowance))
         for result in results:
             self.recorder.compared(
@@ -143,8 +143,8 @@ class _Checker:
         return results
 
 
-def install(recorder: Recorder, options: None) -> None:
-    checker = _Checker(recorder)
+def install(recorder: Recorder, options: bool | None) -> None:
+    checker = _Checker(recorder, second_opinion=bool(options))
     recorder.on_import.append(lambda _: recorder.set_flaw("model", None))
     recorder.before_blame.append(checker.check_model)
     recorder.on_finish.append(checker.check_model)

@@ -37,7 +37,7 @@ def install_probes(trial: dict[str, Any], root: Path, instrumented: bool = True)
     comparisons.install(recorder)
     children.install(recorder)
     further = (trial["probes"] if instrumented else {}) | (
-        {"reference": None} if trial["reference"] else {}
+        {"reference": trial.get("second_opinion")} if trial["reference"] else {}
     )
     for name, options in further.items():
         importlib.import_module(f"repro_templates.probes.{name}").install(recorder, options)

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 CASES = Path(__file__).parents[1] / "cases"
-# Importing PyTorch on three releases takes most of a minute. `make score` runs these too.
-TOO_SLOW = ("torch-dynamo", "torch-masked", "torch-nearest")
+# The suite must stay under 20 minutes. Other tests run most of these, and `make score` runs all.
+TOO_SLOW = ("torch-", "lppool", "matmul-reorder", "topk", "batchnorm", "squeeze-opset", "prelu")
+TOO_SLOW += ("constantofshape", "gridsample", "empty-tensor", "neg-missing", "mod-of", "modulo")
 NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
 
 

@@ -43,3 +43,5 @@ class Trial(Value):
     """Further modules of `repro_templates.probes` to install, each with its options."""
     plain: bool = False
     """Run `python script.py` as a person would: a new interpreter, and no probe."""
+    second_opinion: bool = False
+    """Where the reference objects, ask another. That is slow, and of use only at first."""

@@ -29,6 +29,7 @@ def trial_for(lab: Lab, program: Program, expectation: Expectation, **fields: An
     known = expectation.kind if expectation.signatures else None
     seconds = lab.settings.hang_seconds if known == Kind.HANG else lab.settings.run_seconds
     defaults = {"seconds": seconds, "reference": known in (Kind.WRONG_RESULT, None)}
+    defaults["second_opinion"] = known is None
     return Trial(program=program, **defaults | fields)
 
 

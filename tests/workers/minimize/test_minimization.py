@@ -143,7 +143,7 @@ def test_a_printed_mismatch_ends_in_an_assertion_on_the_values_that_it_needs(min
 
 def test_a_case_that_runs_across_a_change_of_api_still_does_once_it_is_small(minimized):
     result, run = minimized(ON_ANY_RELEASE, "0.21.0", "0.25.0")
-    assert (result.graph_after.operators, result.passes_on) == (("ReduceMean", "Div"), "0.25.0")
+    assert (result.graph_after.operators, result.passes_on) == (("ReduceMean",), "0.25.0")
     assert "AssertionError" in run("0.21.0").stderr
     assert run("0.25.0").returncode == 0
 
