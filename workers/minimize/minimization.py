@@ -1,5 +1,6 @@
 """The stage as a whole: lift the case, reduce it, and publish what cold runs confirm."""
 
+import ast
 import contextlib
 import time
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from workers.model.observation import Observation
 from workers.model.trial import Build
 from workers.reasons import Reason
 from workers.reasons.minimize import Minimizing
+from workers.source.nodes import dotted, walk
 from workers.source.parsing import count_lines, parse
 from workers.trials.attempt import trial_for
 from workers.trials.lab import Lab
@@ -38,8 +40,10 @@ def minimize(lab: Lab, findings: Findings) -> Minimized:
     result = Minimized(version=bug.failing.version, lines_before=count_lines(bug.program.source))
     if bug.kind == Kind.SLOW:
         return result.because(Minimizing.SLOWDOWN())
-    if parse(bug.program.source) is None:
+    if (tree := parse(bug.program.source)) is None:
         return result.because(Minimizing.TOO_DEEP())
+    if any(dotted(call).endswith("setrlimit") for call in walk(tree, ast.Call)):
+        return result.because(Minimizing.OWN_LIMIT())
     if bug.passing:
         lab.prepare(bug.passing)
     with ThreadPoolExecutor(lab.parallelism) as pool:

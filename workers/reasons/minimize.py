@@ -4,6 +4,10 @@ from workers.reasons.catalog import Catalog
 
 
 class Minimizing(Catalog):
+    OWN_LIMIT = (
+        "The script sets a resource limit. Which allocation meets it first differs between "
+        "machines, so a smaller script could not be relied on."
+    )
     SLOWDOWN = "A slowdown is not minimized: a smaller case would time otherwise."
     TOO_DEEP = "The script is nested too deeply to be minimized."
     NOT_AGAIN = "The failure did not show again, so it is too flaky to shrink."

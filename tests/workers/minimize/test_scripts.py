@@ -99,3 +99,11 @@ def test_two_relay_diagnostics_are_two_failures(settings):
         seen = [lab.warm(Build(version="0.19.0"), trial) for trial in trials]
     first, edited, other = (strict.particulars(s, judge(s, Expectation()).signature) for s in seen)
     assert first == edited != other
+
+
+def test_a_script_that_limits_its_process_is_not_minimized(settings):
+    limit = "import resource\nresource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+    fails = "import tvm\ntvm.tirx.floormod(tvm.tirx.const(1), tvm.tirx.const(0))\n"
+    result = minimized(settings, limit + fails, seconds=0.001)
+    assert result.script is None
+    assert "sets a resource limit" in result.reason
