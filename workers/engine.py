@@ -68,11 +68,12 @@ def investigate(
     *,
     bisect: bool = True,
     minimize: bool = True,
+    locate: bool = True,
     progress: Callable[[str], None] = lambda text: None,
     on_findings: Callable[[Findings], None] = lambda findings: None,
 ) -> Findings:
     """Every stage in turn, in this process. They share one Lab, and so its warm servers."""
-    wanted = {Stage.BISECT: bisect, Stage.MINIMIZE: minimize, Stage.LOCATE: minimize}
+    wanted = {Stage.BISECT: bisect, Stage.MINIMIZE: minimize, Stage.LOCATE: minimize and locate}
     with Lab(case, settings, progress) as lab:
         if minimize and case.programs and len(case.versions) == 1:  # a core would stand idle
             lab.prepare(Build(version=lab.catalog.get(case.versions[0]).version), lab.parallelism)

@@ -123,7 +123,7 @@ def minimize(
     from bot.cli.session import Session
 
     session = Session(source, link or [], not no_fetch, versions, targets, out, shape or [])
-    findings = session.investigate(bisect=False, minimize=True)
+    findings = session.investigate(bisect=False, minimize=True, locate=False)
     if not findings.minimized:
         session.progress("Nothing to minimize: that takes an error, crash, hang or wrong result")
     session.show(findings, as_json)

@@ -45,12 +45,13 @@ class Session:
         if out:
             prepare_folder(out, inputs=[Path(source), *local.values()])
 
-    def investigate(self, *, bisect: bool, minimize: bool) -> Findings:
+    def investigate(self, *, bisect: bool, minimize: bool, locate: bool = True) -> Findings:
         return engine.investigate(
             self._case,
             self._settings,
             bisect=bisect,
             minimize=minimize,
+            locate=locate,
             progress=self.progress,
             on_findings=self._keep,
         )

@@ -9,11 +9,13 @@ import inspect
 import os
 import site
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from repro_templates.formats import FORMATS, oracle
 from repro_templates.runner import wire
+from repro_templates.runner.execute import probes_of
 from repro_templates.runner.overlay import Overlay
 from repro_templates.runner.priority import pass_niceness_to_session
 from repro_templates.runner.supervise import run_trial, write_files
@@ -21,6 +23,7 @@ from repro_templates.runner.supervise import run_trial, write_files
 # Slow to import, safe to fork after, and never the reporter's own code.
 PRELOADED = {"tvm", "numpy", "onnx", "onnxruntime", "torch", "scipy", "pytest", "repro_templates"}
 PRELOADED |= {package for format in FORMATS.values() for package in format.packages}
+_LAZY_IN_NUMPY = ("numpy.random", "numpy.testing")
 
 
 def imported_names(source: str) -> list[str]:
@@ -34,8 +37,9 @@ def imported_names(source: str) -> list[str]:
     return names
 
 
-def preload(source: str, tried: set[str]) -> None:
-    names = imported_names(source)
+def preload(source: str, tried: set[str], more: Iterable[str] = ()) -> None:
+    names = [*imported_names(source), *more]
+    names += _LAZY_IN_NUMPY if "numpy" in names else ()
     for name, format in FORMATS.items():
         if any(place.partition(":")[0] in names for place in oracle(name).IMPORTERS):
             names += format.lazy_imports
@@ -84,7 +88,8 @@ def main() -> None:
     while True:
         trial, files = wire.unpack(read, sys.maxsize)
         if not trial["plain"]:
-            preload(trial["program"]["source"], tried)
+            probes = (f"repro_templates.probes.{name}" for name in probes_of(trial))
+            preload(trial["program"]["source"], tried, probes)
         answer(*run_trial(trial, files, scratch))
 
 

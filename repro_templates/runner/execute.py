@@ -36,12 +36,15 @@ def install_probes(trial: dict[str, Any], root: Path, instrumented: bool = True)
     cuda.install(recorder, trial["devices"])
     comparisons.install(recorder)
     children.install(recorder)
-    further = (trial["probes"] if instrumented else {}) | (
-        {"reference": trial.get("second_opinion")} if trial["reference"] else {}
-    )
-    for name, options in further.items():
+    for name, options in probes_of(trial, instrumented).items():
         importlib.import_module(f"repro_templates.probes.{name}").install(recorder, options)
     return recorder
+
+
+def probes_of(trial: dict[str, Any], instrumented: bool = True) -> dict[str, Any]:
+    """Those that not every trial has, each with its options."""
+    reference = {"reference": trial.get("second_opinion")} if trial["reference"] else {}
+    return dict(trial["probes"] if instrumented else {}) | reference
 
 
 def _dump_stacks(root: Path) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from packaging.version import Version
 
@@ -116,9 +116,8 @@ def run_ends(bench: Bench, boundary: Boundary) -> list[Result]:
 
 
 def screen_ends(bench: Bench, boundary: Boundary) -> list[Result]:
-    """One warm run on each release. Empty unless each does what the boundary says."""
-    setups = (replace(bare(version, coverage=True), warm=True) for version in boundary.releases)
-    results = bench.run(*setups)
+    """One run on each release. Empty unless each does what the boundary says."""
+    results = bench.run(*(bare(version, coverage=True) for version in boundary.releases))
     if tuple(result.outcome for result in results) != boundary.outcomes:
         return []
     for version, result in zip(boundary.releases, results, strict=True):

@@ -1,4 +1,4 @@
-"""Runs the failing case and its variants on one warm server, within a budget."""
+"""Runs the failing case and its variants on warm servers, within a budget."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -37,11 +37,15 @@ class Bench:
         self.original = Subject(program, findings.expectation)
         self.kind = findings.expectation.kind or Kind.EXCEPTION
         self.is_flaky = 0 < self.failing.failures < self.failing.attempts
-        self.trials, self.spent = 0, 0.0
+        self._seconds: list[float] = []
+
+    @property
+    def trials(self) -> int:
+        return len(self._seconds)
 
     @property
     def has_time(self) -> bool:
-        return self.spent < COLD_RUNS * (IMPORT_SECONDS + self.failing.seconds)
+        return sum(self._seconds) < COLD_RUNS * (IMPORT_SECONDS + self.failing.seconds)
 
     def minimal(self) -> Subject | None:
         """A minimal hang stops itself, so the judge would not know it."""
@@ -58,7 +62,7 @@ class Bench:
         fields |= {"probes": probes, "files": subject.files}
         trial = trial_for(self.lab, subject.program, subject.expectation, **fields)
         seen = self.lab.warm(Build(version=self.version), trial)
-        self.trials, self.spent = self.trials + 1, self.spent + seen.seconds
+        self._seconds.append(seen.seconds)
         return Attempt(judge(seen, subject.expectation), seen, subject.program, False)
 
     def failing_run(

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from repro_templates.probes.variants import FOLDER
@@ -41,14 +43,17 @@ def vary(bench: Bench, subject: Subject, baseline: Attempt) -> list[Result]:
     if bench.is_flaky or bench.kind == Kind.HANG:
         return []
     traced: dict[str, Any] = {"origins": {}} if read(Origins, baseline).lines else {}
-    results = []
-    for each in _experiments(bench, subject, baseline):
-        if not bench.has_time:
-            break
-        run = bench.run(each.subject, each.probes | traced, reference=True)
-        if run.judgement.outcome != Outcome.INCONCLUSIVE and not run.observation.flaw:
-            fails = run.judgement.outcome == Outcome.REPRODUCED
-            results.append(Result(each.change, fails, read(Origins, run)))
+    results, waiting = [], _experiments(bench, subject, baseline)
+
+    def run(each: Experiment) -> Attempt:
+        return bench.run(each.subject, each.probes | traced, reference=True)
+
+    with ThreadPoolExecutor(width := bench.lab.parallelism) as pool:
+        while bench.has_time and (batch := list(islice(waiting, width))):
+            for each, done in zip(batch, pool.map(run, batch), strict=True):
+                if done.judgement.outcome != Outcome.INCONCLUSIVE and not done.observation.flaw:
+                    fails = done.judgement.outcome == Outcome.REPRODUCED
+                    results.append(Result(each.change, fails, read(Origins, done)))
     return results
 
 

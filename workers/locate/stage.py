@@ -22,6 +22,7 @@ from workers.model.diagnosis import Diagnosis, Location
 from workers.model.findings import Culprit, Findings
 from workers.model.judgement import Outcome
 from workers.model.order import Order
+from workers.model.trial import Build
 from workers.reasons.culprit import Guilt
 from workers.reasons.locate import Known
 from workers.sentences import quoted
@@ -37,6 +38,7 @@ def locate(order: Order, lab: Lab) -> Findings:
     assert findings
     lab.progress("Looking for where it goes wrong")
     bench = Bench(lab, findings)
+    lab.prepare(Build(version=bench.version), lab.parallelism)
     diagnosis = Diagnosis(version=bench.version)
     if bench.kind == Kind.SLOW:
         diagnosis = diagnosis.but(locations=where_time_goes(bench))
@@ -136,19 +138,28 @@ def _culprit(bench: Bench, subject: Subject, run: Attempt) -> Culprit | None:
 
 
 def _node(bench: Bench, subject: Subject, origins: Origins, found: tuple[Location, ...]) -> str:
-    """Minimizing renames nodes, so the reporter's own program is asked."""
+    """The reporter's own program is asked, unless the minimal case has kept its nodes' names."""
 
     def is_first(work: Any) -> bool:
         return bool(work and found and places.at(work.place).function == found[0].function)
 
     operators = {work.operator for work in origins.conversions if is_first(work)}
+    nodes = len(origins.conversions)
     if operators and subject.is_minimal:
-        run = bench.run(bench.original, {"origins": _checks(bench)})
-        origins = read(Origins, run) if run.judgement.outcome == Outcome.REPRODUCED else Origins()
+        small = bench.findings.minimized
+        before, after = (small.graph_before, small.graph_after) if small else (None, None)
+        converted = {work.node for work in origins.conversions}
+        if before and after and after.names and converted.issuperset(after.names):
+            nodes = before.size
+        else:
+            run = bench.run(bench.original, {"origins": _checks(bench)})
+            is_same = run.judgement.outcome == Outcome.REPRODUCED
+            origins = read(Origins, run) if is_same else Origins()
+            nodes = len(origins.conversions)
     blamed = map(origins.of_node, (origins.mistyped, origins.miscomputed, origins.failing))
     alike = [work for work in origins.conversions if work.operator in operators]
     named = [work for work in blamed if work in alike] or (alike if len(alike) == 1 else [])
-    return named[0].node[:200] if named and named[0] and len(origins.conversions) > 1 else ""
+    return named[0].node[:200] if named and named[0] and nodes > 1 else ""
 
 
 def _stack(run: Attempt) -> tuple[Location, ...]:

@@ -32,4 +32,5 @@ FORMAT = Format(
     files=(MODEL_FILE,),
     frontends=("relax", "relay"),
     fed_through="onnxruntime:InferenceSession.run",
+    lazy_imports=(f"{__name__}.reducer",),
 )

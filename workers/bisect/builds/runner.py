@@ -23,6 +23,8 @@ from workers.trials.lab import Lab
 
 COVERAGE_FILE = "coverage.txt"
 SCREENING_CONFIDENCE = 0.9
+KEPT_WARM = 4
+"""The builds last run. A confirmation is mostly of one that has just been screened."""
 
 
 class OutOfTime(Exception):
@@ -34,8 +36,6 @@ class Setup:
     label: str
     build: Build
     coverage: bool = False
-    warm: bool = False
-    """In a server that an earlier stage may have left, which saves importing TVM."""
 
     @property
     def key(self) -> str:
@@ -74,6 +74,7 @@ class Bench:
         self._start = time.monotonic()
         self._spent = 0.0
         self._charging = True
+        self._warm: list[Build] = []
 
     @property
     def seconds(self) -> float:
@@ -148,6 +149,10 @@ class Bench:
                 self._results[step.key] = result
                 self._spent += result.seconds if self._charging else 0
                 self.steps.append(step if result.runs else step.but(key=""))
+        used = [setup.build for setup in setups]
+        self._warm = [build for build in self._warm if build not in used] + used
+        while len(self._warm) > KEPT_WARM:
+            self.lab.release(self._warm.pop(0))
 
     def _step(self, setup: Setup, repeats: int) -> tuple[Result, Step]:
         start = time.monotonic()
@@ -176,10 +181,7 @@ class Bench:
         program, seconds = self._program_for(build), 0.0
         probes = {"coverage": {"file": COVERAGE_FILE}} if setup.coverage else {}
         for seed in range(repeats):
-            done = attempt(
-                self.lab, build, program, self._expectation,
-                cold=not setup.warm, seed=seed, probes=probes,
-            )  # fmt: skip
+            done = attempt(self.lab, build, program, self._expectation, seed=seed, probes=probes)
             seconds += done.observation.seconds
             if done.judgement.outcome != Outcome.PASSED:
                 break
