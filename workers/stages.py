@@ -21,7 +21,7 @@ class Stage(StrEnum):
     LOCATE = ("locate", "minimize", "workers.locate:locate",
               "minimize_seconds", "Looking for where it goes wrong", True, True)
     BISECT = ("bisect", "bisect", "workers.bisect.stages:find_cause",
-              "bisect_seconds", "Looking for the cause", True, False)
+              "bisect_seconds", "Looking for the cause", True, True)
     TRY = ("try", "bisect", "workers.changes.trying:try_patch",
            "bisect_seconds", "Trying a change", False, False)
     REVIEW = ("review", "bisect", "workers.changes.review:review_order",

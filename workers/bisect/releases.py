@@ -108,7 +108,7 @@ def run_ends(bench: Bench, boundary: Boundary) -> list[Result]:
     for n, (version, wanted) in enumerate(zip(boundary.releases, boundary.outcomes, strict=True)):
         if results[n].outcome != wanted:
             # The probe may have changed its timing, or the case is flakier than it looked.
-            if results[n].outcome == Outcome.PASSED:
+            if results[n].outcome == Outcome.PASSED and not bench.stopwatch:
                 bench.rate = FailureRate(bench.rate.failures, bench.rate.attempts + results[n].runs)
             [results[n]] = bench.run(bare(version))
         bench.take_as(bare(version), results[n])

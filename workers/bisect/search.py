@@ -6,6 +6,7 @@ from workers.bisect import explain
 from workers.bisect.build_free import OverlaySearch
 from workers.bisect.builds.experiments import Answer, End, Experiment, answer
 from workers.bisect.builds.runner import COVERAGE_FILE, Bench, OutOfTime, Result
+from workers.bisect.builds.stopwatch import LEAST_RATIO, Stopwatch
 from workers.bisect.minimal_case import minimal_program
 from workers.bisect.releases import (
     Boundary,
@@ -28,6 +29,7 @@ from workers.history.repository import NoHistory, Repository
 from workers.history.scopes import changed_scopes, never_run
 from workers.history.span import Span, find_release, read_span
 from workers.model.bisection import Bisection, Commit, Suspect
+from workers.model.case import Kind
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 from workers.reasons.bisect import History, Search, joined
@@ -83,7 +85,7 @@ class _Search:
             self.bench.resume(earlier.steps)
             timeouts, seconds = earlier.timeouts, earlier.seconds
         try:
-            if not self.given or self._run_ends():
+            if self._can_be_timed() and (not self.given or self._run_ends()):
                 self.boundary = narrow(self.bench, self.findings, self.boundary)
                 if self.bench.timed_out:
                     raise OutOfTime
@@ -95,6 +97,18 @@ class _Search:
             self.notes.insert(0, explain.out_of_time(budget, timeouts + 1))
             return self._result(seconds).but(timeouts=timeouts + 1)
         return self._result(seconds)
+
+    def _can_be_timed(self) -> bool:
+        """True too of any failure other than a slowdown."""
+        bench, expectation = self.bench, self.findings.expectation
+        if expectation.kind != Kind.SLOW:
+            return True
+        slow, fast = self.boundary.releases[:: 1 if self.boundary.fixed else -1]
+        bench.lab.progress(f"Timing {fast} and {slow}")
+        bench.stopwatch = Stopwatch(bench.lab, bench.original, expectation, fast, slow)
+        if not bench.stopwatch.can_tell:
+            self.notes.append(Search.TOO_CLOSE(slow=slow, fast=fast, ratio=LEAST_RATIO))
+        return bench.stopwatch.can_tell
 
     def _result(self, earlier_seconds: float) -> Bisection:
         return Bisection(

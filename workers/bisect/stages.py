@@ -13,6 +13,6 @@ def find_cause(order: Order, lab: Lab) -> Findings:
     assert findings
     # Locating a wrong result has already looked for its pass.
     searched = findings.diagnosis and findings.expectation.kind == Kind.WRONG_RESULT
-    if not (findings.culprit or searched):
+    if not (findings.culprit or searched or findings.expectation.kind == Kind.SLOW):
         findings = findings.but(culprit=find_culprit(lab, findings))
     return findings.but(bisection=bisect(lab, findings, good=order.good, bad=order.bad))

@@ -5,9 +5,10 @@ import re
 import statistics
 from collections.abc import Sequence
 
+from workers.judge.timing import durations, has_ended, ruling, seconds_of
 from workers.matrix.cells import Cell
 from workers.model.case import Kind
-from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Signature
+from workers.model.judgement import Expectation, Obstacle, Outcome
 from workers.model.observation import Observation
 from workers.reasons.judge import Seen
 from workers.reasons.matrix import Note
@@ -22,34 +23,11 @@ FAR_SLOWER = 3
 _TIMER = re.compile(
     r"\b(time|perf_counter|monotonic|process_time|timeit|time_evaluator|benchmark)(_ns)?\("
 )
-_DURATION = re.compile(r"(?<![\w.])(\d+)(?:\.(\d+))? ?(ns|[uµ]s|ms|s|secs?|seconds)\b")
-_UNITS = {"n": 1e-9, "u": 1e-6, "µ": 1e-6, "m": 1e-3, "s": 1.0}
-
-
-def durations(text: str) -> list[float]:
-    """In seconds. One printed as zero is as long as it could have been."""
-    return [
-        max(float(f"{whole}.{part}"), 0.5 * 10 ** -len(part)) * _UNITS[unit[0]]
-        for whole, part, unit in _DURATION.findall(text[:20_000])
-        if len(whole + part) < 30
-    ]
-
-
-def _seconds(observation: Observation, pasted: list[float]) -> float:
-    """By the script's own timings, or else the compiled code's, or else the whole script's."""
-    printed = durations(observation.stdout)
-    if pasted and len(printed) == len(pasted):  # the one that the report is about
-        return printed[pasted.index(max(pasted))]
-    return max(sum(printed) or sum(observation.timings) or observation.seconds, 1e-9)
 
 
 def _spread(ratios: Sequence[float]) -> str:
     middle = statistics.median(ratios)
     return Seen.RATIO(median=middle, least=min(ratios), most=max(ratios), rounds=len(ratios))
-
-
-def _ended(judgement: Judgement) -> bool:
-    return judgement.outcome == Outcome.PASSED or judgement.obstacle == Obstacle.NO_CHECK
 
 
 def is_in_question(cells: list[Cell], claim: Expectation) -> bool:
@@ -67,18 +45,18 @@ def is_in_question(cells: list[Cell], claim: Expectation) -> bool:
 
 def measure(lab: Lab, cells: list[Cell], expectation: Expectation) -> list[str]:
     """Rules on the cells that ran to their end. Returns what else the timings showed."""
-    timed = [cell for cell in cells if _ended(cell.judgement)]
+    timed = [cell for cell in cells if has_ended(cell.judgement)]
     for number in range(ROUNDS if timed else 0):
         lab.progress(f"Timing, round {number + 1} of {ROUNDS}")
         for cell in timed:  # in turn, so that they share neither cores nor a bad moment
             cell.run(expectation, reference=False)
     # The first runs, side by side, only warmed up.
-    timed = [cell for cell in timed if all(_ended(a.judgement) for a in cell.attempts)]
+    timed = [cell for cell in timed if all(has_ended(a.judgement) for a in cell.attempts)]
     rounds = [[a.observation for a in cell.attempts[-ROUNDS:]] for cell in timed]
     if not rounds:
         return []
     pasted = durations(expectation.symptom.output)
-    times = [[_seconds(seen, pasted) for seen in own] for own in rounds]
+    times = [[seconds_of(seen, pasted) for seen in own] for own in rounds]
     baseline = min(times, key=statistics.median)
     fastest = timed[times.index(baseline)]
     ratios = [[a / b for a, b in zip(own, baseline, strict=True)] for own in times]
@@ -95,18 +73,6 @@ def measure(lab: Lab, cells: list[Cell], expectation: Expectation) -> list[str]:
     return notes
 
 
-def _rule(cell: Cell, summary: str, slow: bool, fast: bool) -> None:
-    if slow:
-        signature = Signature(kind=Kind.SLOW)
-        cell.ruling = Judgement(outcome=Outcome.REPRODUCED, summary=summary, signature=signature)
-    elif fast:
-        cell.ruling = Judgement(outcome=Outcome.PASSED, summary=summary)
-    else:  # all may be equally slow
-        cell.ruling = Judgement(
-            outcome=Outcome.INCONCLUSIVE, summary=summary, obstacle=Obstacle.NO_CHECK
-        )
-
-
 def _rule_by_release(
     cells: list[Cell], ratios: list[list[float]], fastest: Cell, enough: float
 ) -> None:
@@ -117,7 +83,7 @@ def _rule_by_release(
         middle = math.sqrt(worst)
         slow = min(own) >= max(enough, middle)
         fast = worst >= enough and min(own) < middle and statistics.median(own) < worst
-        _rule(cell, Seen.FASTEST() if cell is fastest else slower, slow, fast)
+        cell.ruling = ruling(Seen.FASTEST() if cell is fastest else slower, slow, fast)
 
 
 def _rule_by_gap(cells: list[Cell], rounds: list[list[Observation]], pasted: list[float]) -> bool:
@@ -134,5 +100,5 @@ def _rule_by_gap(cells: list[Cell], rounds: list[list[Observation]], pasted: lis
         return False
     for cell, own in zip(cells, gaps, strict=True):
         summary = Seen.GAP(ratio=_spread(own), reported=reported)
-        _rule(cell, summary, min(own) >= enough, max(own) < math.sqrt(enough))
+        cell.ruling = ruling(summary, min(own) >= enough, max(own) < math.sqrt(enough))
     return True

@@ -40,7 +40,7 @@ class Bisection(Value):
     """The boundary, narrowed by release candidates and post-releases."""
     steps: tuple[Step, ...] = ()
     commit: Commit | None = None
-    """Only when two cold runs that differ by this change alone confirmed it."""
+    """Only when two new runs that differ by this change alone confirmed it."""
     suspects: tuple[Suspect, ...] = ()
     evidence: Sentence = ""
     """How sure we are and why; or why the search ended at the releases."""

@@ -57,6 +57,7 @@ class Label(Catalog):
 
 class StepResult(Catalog):
     NOT_INSTALLED = "this build could not be installed here"
+    TIMED = "takes {ratio:.2f}× the time on {version}"
     REPEATED = "{summary} (run {runs} times)"
 
 
@@ -72,11 +73,11 @@ class Method(Catalog):
 
 class Search(Catalog):
     FIX_CONFIRMED = (
-        "Two cold runs that differ by this change alone, made by {method}, confirm it: "
+        "Two runs that differ by this change alone, made by {method}, confirm it: "
         "the case fails without it and passes with it."
     )
     BREAK_CONFIRMED = (
-        "Two cold runs that differ by this change alone, made by {method}, confirm it: "
+        "Two runs that differ by this change alone, made by {method}, confirm it: "
         "the case passes without it and fails with it."
     )
     AGREES = "{method} agrees"
@@ -95,6 +96,10 @@ class Search(Catalog):
     TOO_FLAKY = (
         "Only {failures} of {attempts} runs fail, "
         "too few to name a commit with {confidence:.0%} confidence."
+    )
+    TOO_CLOSE = (
+        "Timed again, {slow} did not take {ratio} times as long as {fast}. "
+        "A smaller difference cannot be traced to a commit reliably."
     )
 
     RESUMING = (

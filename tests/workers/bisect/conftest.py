@@ -43,7 +43,7 @@ class Toy:
         )
         helpers = f"def helper():\n    return {helper}\n\n\ndef other():\n    return 0\n"
         self.commit("Start", {self.OPS: ops, self.HELPERS: helpers, self.CORE: "old\n"})
-        self.release("1.0")
+        self.publish("1.0")
 
     def pad(self, count):
         """Commits that change code which runs, and nothing else."""
@@ -58,7 +58,7 @@ class Toy:
             text = self.history.git("show", f"{commit}:{path}") + "\n"
             (package / Path(path).name).write_text(text)
 
-    def release(self, version, tag=True):
+    def publish(self, version, tag=True):
         self.versions.append(version)
         self.build(version)
         if tag:
@@ -88,6 +88,9 @@ class Toy:
         )
 
     def progress(self, text):
+        pass
+
+    def release(self, build):
         pass
 
     def releases(self):

@@ -10,7 +10,7 @@ from workers.bisect.builds import runner
 from workers.engine import run_to_end
 from workers.errors import BadInput
 from workers.model.bisection import MOST_RESUMPTIONS
-from workers.model.case import Kind, Symptom
+from workers.model.case import Kind, Program, Symptom
 from workers.model.findings import Culprit
 from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.minimized import Minimized
@@ -35,7 +35,7 @@ def fix(toy):
     toy.pad(3)
     commit = toy.commit("Keep the axis", {toy.OPS: FIX})
     toy.pad(3)
-    toy.release("2.0")
+    toy.publish("2.0")
     return commit
 
 
@@ -56,7 +56,7 @@ def test_confirms_a_regression(toy):
     toy.pad(2)
     commit = toy.commit("Tidy up", {toy.OPS: BREAK})
     toy.pad(2)
-    toy.release("2.0")
+    toy.publish("2.0")
     result = search(toy, failing="2.0", passing="1.0")
     assert (result.direction, result.commit.sha) == ("broke", commit)
 
@@ -66,7 +66,7 @@ def test_names_the_last_landing_of_a_change_that_was_reverted(toy):
     toy.commit("Fix the axis that conversion loses", {toy.OPS: FIX})
     toy.commit("Revert", {toy.OPS: BREAK})
     again = toy.commit("Land again", {toy.OPS: FIX})
-    toy.release("2.0")
+    toy.publish("2.0")
     assert search(toy).commit.sha == again
 
 
@@ -75,7 +75,7 @@ def test_does_not_blame_what_the_fix_builds_on(toy):
     toy.commit("Fix the axis that conversion loses", {toy.HELPERS: ("True", "False")})
     toy.pad(2)
     commit = toy.commit("Use it", {toy.OPS: ("broken = True", "broken = helper()")})
-    toy.release("2.0")
+    toy.publish("2.0")
     result = search(toy)
     assert result.commit.sha == commit
 
@@ -84,7 +84,7 @@ def test_does_not_blame_python_that_a_native_fix_builds_on(toy):
     toy.start("True")
     toy.commit("Fix the axis", {toy.OPS: ("broken = True", "broken = 'old' in NATIVE")})
     native = toy.commit("Convert natively", {toy.CORE: "new\n"})
-    toy.release("2.0")
+    toy.publish("2.0")
     result = search(toy)
     assert result.commit is None
     assert native in suspects(result)
@@ -97,7 +97,7 @@ def test_does_not_blame_a_later_refactor_whose_revert_brings_the_message_back(to
         "Fix the axis that conversion loses",
         {toy.HELPERS: ("'old' not in NATIVE", "{'new': False}[NATIVE[:3]]"), toy.CORE: "new\n"},
     )
-    toy.release("2.0")
+    toy.publish("2.0")
     assert search(toy).commit.sha == commit
 
 
@@ -105,7 +105,7 @@ def test_does_not_blame_a_workaround_that_came_after_a_native_fix(toy):
     toy.start("'old' in NATIVE")
     native = toy.commit("Convert properly", {toy.CORE: "new\n"})
     toy.commit("Fix the axis", {toy.OPS: ("'old' in NATIVE", "False")})
-    toy.release("2.0")
+    toy.publish("2.0")
     result = search(toy)
     assert result.commit is None
     assert native in suspects(result)
@@ -116,7 +116,7 @@ def test_does_not_blame_a_commit_whose_revert_merely_breaks_things(toy):
     toy.commit("Fix the axis", {toy.HELPERS: ("def other", "def another")})
     toy.commit("Call it", {toy.OPS: ("return done", "return another()")})
     toy.commit("Convert properly", {toy.CORE: "new\n"})
-    toy.release("2.0")
+    toy.publish("2.0")
     assert search(toy).commit is None
 
 
@@ -125,12 +125,12 @@ def test_another_wrong_value_in_print_is_no_fix(toy, value, named):
     toy.commit(
         "Start", {toy.OPS: "def convert():\n    return 1\n", toy.HELPERS: "", toy.CORE: "old"}
     )
-    toy.release("1.0")
+    toy.publish("1.0")
     toy.commit("Fix the axis", {toy.OPS: ("return 1", f"assert 'old' in NATIVE; return {value}")})
     toy.commit(
         "Rewrite", {toy.OPS: "def convert():\n    return {'new': 3}[NATIVE[:3]]\n", toy.CORE: "new"}
     )
-    toy.release("2.0")
+    toy.publish("2.0")
     printed = Expectation(
         symptom=Symptom(kind=Kind.WRONG_RESULT, output="value 1"),
         signatures=[Signature(kind=Kind.WRONG_RESULT, type="output")],
@@ -143,7 +143,7 @@ def test_a_mixed_commit_that_only_a_revert_points_to_is_the_first_suspect(toy):
     toy.commit("Fix the axis that conversion loses", {toy.CORE: "older\n"})
     needs_native = ("broken = True", "broken = {'new': False}[NATIVE[:3]]")
     mixed = toy.commit("Extend", {toy.OPS: needs_native, toy.CORE: "new\n"})
-    toy.release("2.0")
+    toy.publish("2.0")
     result = search(toy)
     assert (result.commit, suspects(result)[0]) == (None, mixed)
     assert "native part cannot be tried" in result.suspects[0].reason
@@ -152,7 +152,7 @@ def test_a_mixed_commit_that_only_a_revert_points_to_is_the_first_suspect(toy):
 def test_a_mixed_commit_whose_python_alone_is_the_fix_is_confirmed(toy):
     toy.start("True")
     mixed = toy.commit("Extend", {toy.OPS: FIX, toy.CORE: "new\n"})
-    toy.release("2.0")
+    toy.publish("2.0")
     result = search(toy)
     assert result.commit.sha == mixed
     assert "Only its Python part" in result.evidence
@@ -164,7 +164,7 @@ def test_finds_a_commit_whose_patch_fits_neither_release_and_that_ranks_low(toy)
         toy.commit("Fix the axis", {toy.OPS: (f"broken = {old}", f"broken = {new}")})
     commit = toy.commit("Tidy", {toy.OPS: ("broken = 3", "broken = 0")})
     toy.commit("Fix the axis", {toy.OPS: ("broken = 0", "broken = None")})
-    toy.release("2.0")
+    toy.publish("2.0")
     assert search(toy).commit.sha == commit
 
 
@@ -175,7 +175,7 @@ def test_suspects_have_reasons_and_leave_out_docs_tests_and_the_unrelated(toy):
     toy.commit("Speed up printing", {"src/printer.cc": "fast\n"})
     native = toy.commit("Keep the axis", {toy.CORE: "new\n"})
     toy.commit("Add a tool", {"python/tvm/never_run.py": "axis = 1\n"})
-    toy.release("2.0")
+    toy.publish("2.0")
     result = search(toy)
     assert (result.commit, suspects(result)) == (None, [native])
     assert "`axis`" in result.suspects[0].reason
@@ -185,7 +185,7 @@ def test_with_no_link_to_the_failure_nobody_is_a_suspect(toy):
     toy.start("'old' in NATIVE")
     toy.commit("Speed up printing", {"src/printer.cc": "fast\n"})
     toy.commit("Adjust", {toy.CORE: "new\n"})
-    toy.release("2.0")
+    toy.publish("2.0")
     result = search(toy)
     assert (result.commit, result.suspects) == (None, ())
     assert Search.NO_SUSPECT() in result.evidence
@@ -197,7 +197,7 @@ def test_names_the_commit_on_main_and_not_its_cherry_pick(toy):
     commit = toy.commit("Keep the axis", {toy.OPS: FIX})
     toy.history.git("checkout", "--quiet", "-b", "v1.0", "refs/tags/v1.0")
     toy.history.git("cherry-pick", commit)
-    toy.release("1.0.post1")
+    toy.publish("1.0.post1")
     result = search(toy, passing="1.0.post1")
     assert result.commit.sha == commit
     assert "cherry-pick" in result.evidence
@@ -207,10 +207,10 @@ def test_searches_from_the_merge_base_without_what_both_releases_have(toy):
     toy.start("'old' in NATIVE")
     native = toy.commit("Convert properly", {toy.CORE: "new\n"})
     picked = toy.commit("Fix the axis that conversion loses", {"src/axis.cc": "axis\n"})
-    toy.release("2.0")
+    toy.publish("2.0")
     toy.history.git("checkout", "--quiet", "-b", "v1.0", "refs/tags/v1.0")
     toy.history.git("cherry-pick", picked)
-    toy.release("1.0.post1")
+    toy.publish("1.0.post1")
     assert suspects(search(toy, failing="1.0.post1")) == [native]
 
 
@@ -219,9 +219,9 @@ def candidates(toy):
     toy.start("True")
     for version, edit in [("1.0.post1", FIX), ("2.0rc0", BREAK), ("2.0rc1", FIX)]:
         commit = toy.commit("Change", {toy.OPS: edit})
-        toy.release(version)
+        toy.publish(version)
     toy.pad(1)
-    toy.release("2.0")
+    toy.publish("2.0")
     return commit
 
 
@@ -272,7 +272,7 @@ def test_a_fix_beyond_the_clone_is_not_pinned_on_what_it_builds_on(toy):
     needs_later = ("broken = True", "broken = later()")
     last = toy.commit("Fix the axis", {toy.OPS: needs_later})
     toy.commit("The fix", {toy.HELPERS: ("def other", "def later")})
-    toy.release("2.0", tag=False)
+    toy.publish("2.0", tag=False)
     toy.history.git("reset", "--quiet", "--hard", last)
     result = search(toy)
     assert result.commit is None
@@ -320,7 +320,7 @@ def hidden_fix(toy):
         edit = (f"spare = {n}", f"spare = {n + 1}")
         toy.commit("Fix the axis that conversion loses", {toy.OPS: edit})
     commit = toy.commit("Tidy", {toy.OPS: FIX})
-    toy.release("2.0")
+    toy.publish("2.0")
     return commit
 
 
@@ -364,7 +364,7 @@ def test_a_commit_that_fixes_only_the_minimal_case_is_not_named(toy):
     toy.start("True", helper="True")
     toy.commit("Fix the axis that conversion loses", {toy.HELPERS: ("True", "False")})
     commit = toy.commit("Tidy", {toy.OPS: FIX})
-    toy.release("2.0")
+    toy.publish("2.0")
     result = with_minimal(toy, f'helper() and exec("raise ValueError({BUG!r})")')
     assert result.commit.sha == commit
     assert "of the minimal case, but not of the original" in result.evidence
@@ -374,7 +374,7 @@ def flaky_fix(toy, condition):
     toy.start(condition)
     toy.commit("Fix the axis that conversion loses", {toy.HELPERS: ("False", "None")})
     commit = toy.commit("Tidy", {toy.OPS: (condition, "False")})
-    toy.release("2.0")
+    toy.publish("2.0")
     return commit
 
 
@@ -398,3 +398,28 @@ def test_a_case_that_seldom_fails_gets_no_claim(toy):
     result = search(toy, failures=1, attempts=20)
     assert (result.commit, result.confidence) == (None, None)
     assert "too few" in result.evidence
+
+
+def slowdown(toy, seconds):
+    toy.start("False", helper="(1.0)")
+    toy.pad(2)
+    commit = toy.commit("Tidy the helper", {toy.HELPERS: ("(1.0)", f"({seconds})")})
+    toy.commit("Finish", {toy.OPS: ("done = False", "done = True")})
+    toy.publish("2.0")
+    return commit, toy.findings(failing="2.0", passing="1.0").but(
+        program=Program(source="f'{helper()} s'"),
+        expectation=Expectation(signatures=(Signature(kind=Kind.SLOW),)),
+    )
+
+
+def test_finds_the_commit_behind_a_slowdown(toy):
+    commit, findings = slowdown(toy, 9.5)
+    result = bisect(toy, findings)
+    assert (result.direction, result.commit.sha) == ("broke", commit)
+    assert "9.50×" in result.steps[0].summary + result.steps[1].summary
+
+
+def test_names_no_commit_for_a_slowdown_that_noise_could_explain(toy):
+    result = bisect(toy, slowdown(toy, 1.6)[1])
+    assert not result.commit
+    assert Search.TOO_CLOSE.matches(result.evidence)

@@ -14,7 +14,7 @@ def commits(toy):
     for n in range(1, 13):
         edit = {toy.CORE: "new\n"} if n == 8 else {f"src/part{n}.cc": "part\n"}
         made.append(toy.commit("Fix the axis" if n == 2 else "Change", edit))
-    toy.release("2.0")
+    toy.publish("2.0")
     return made
 
 
@@ -62,7 +62,7 @@ def test_the_wheel_of_a_docs_commit_stands_for_the_code_before_it(toy):
     before = toy.commit("Document", {"docs/a.rst": "a\n"})
     fix = toy.commit("Change", {toy.CORE: "new\n"})
     after = toy.commit("Document", {"docs/b.rst": "b\n"})
-    toy.release("2.0")
+    toy.publish("2.0")
     assert search(toy, [before, after]).commit.sha == fix
 
 
@@ -72,5 +72,5 @@ def test_of_two_native_fixes_the_one_that_lasted_is_named(toy):
     made += [
         toy.commit("Change", {toy.CORE: f"{'old' if n < 4 else 'new'} {n}\n"}) for n in range(6)
     ]
-    toy.release("2.0")
+    toy.publish("2.0")
     assert search(toy, made).commit.sha == made[6]

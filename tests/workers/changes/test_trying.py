@@ -68,14 +68,14 @@ def test_a_patch_that_does_not_apply_is_named(toy):
 
 def test_nothing_is_claimed_if_the_unpatched_build_passes(toy):
     toy.commit("Convert properly", {toy.CORE: "new\n"})
-    toy.release("2.0")
+    toy.publish("2.0")
     toy.history.pull_request(70, {toy.OPS: FIX})
     tried = attempt(toy, "#70", failing="2.0")
     assert (tried.outcome, len(tried.steps)) == (Outcome.INCONCLUSIVE, 1)
 
 
 def test_main_is_not_tried_on_a_release_that_the_clone_lacks(toy):
-    toy.release("2.0", tag=False)
+    toy.publish("2.0", tag=False)
     assert "The clone lacks 2.0" in attempt(toy, "main", failing="2.0").summary
 
 
@@ -135,7 +135,7 @@ def test_a_diff_is_tried_with_or_without_a_clone(toy, edit, effect, cloned):
 
 def test_a_case_that_passes_can_be_broken(toy):
     toy.commit("Fix", {toy.OPS: FIX})
-    toy.release("2.0")
+    toy.publish("2.0")
     breaking, idle = (diff(toy, {toy.OPS: e}) for e in (FIX[::-1], ("spare = 0", "spare = 1")))
     assert try_change(toy, passing(toy, "2.0"), idle).result == Effect.STILL_PASSES
     for findings in (passing(toy, "2.0"), toy.findings()):
@@ -147,7 +147,7 @@ def test_a_fix_that_fits_only_the_newer_release_is_seen_by_reverting_it(toy):
     toy.commit("Reword", {toy.OPS: ("True and", "True and newer() and")})
     toy.commit("Define", {toy.HELPERS: ("def other", "def newer():\n    return 1\n\n\ndef other")})
     commit = toy.commit("Fix", {toy.OPS: FIX})
-    toy.release("2.0")
+    toy.publish("2.0")
     tried = try_change(toy, toy.findings(), commit)
     assert (tried.result, tried.base) == (Effect.FIXES, "2.0")
     assert tried.steps[-2].label == f"{commit[:7]} reverted on 2.0"

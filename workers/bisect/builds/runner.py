@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from workers.bisect.builds.flakiness import AIM, FailureRate
+from workers.bisect.builds.stopwatch import CONFIRMING_ROUNDS, SCREENING_ROUNDS, Stopwatch
 from workers.errors import BadInput, Fault
 from workers.model.bisection import Step
 from workers.model.case import Program
@@ -18,7 +19,7 @@ from workers.model.trial import Build
 from workers.porting import port
 from workers.reasons.bisect import Label, StepResult
 from workers.stages import Stage
-from workers.trials.attempt import attempt
+from workers.trials.attempt import Attempt, attempt
 from workers.trials.lab import Lab
 
 COVERAGE_FILE = "coverage.txt"
@@ -62,6 +63,8 @@ class Bench:
         self.lab = lab
         self.steps: list[Step] = []
         self.rate = FailureRate()
+        self.stopwatch: Stopwatch | None = None
+        """Set for a slowdown, which no single run shows."""
         self.by_output = any(each.type == "output" for each in findings.expectation.signatures)
         """The case only prints, so any result but the reported one passes."""
         self.original = self.program = program
@@ -120,12 +123,13 @@ class Bench:
             if not setup.coverage and (result := self.recall(setup)):
                 self._results.setdefault(self._key(setup), result)
         fresh = {key: each for each in setups if (key := self._key(each)) not in self._results}
-        self._run_all(list(fresh.values()), self.rate.repeats(SCREENING_CONFIDENCE))
+        repeats = SCREENING_ROUNDS if self.stopwatch else self.rate.repeats(SCREENING_CONFIDENCE)
+        self._run_all(list(fresh.values()), repeats)
         return [self._results[self._key(setup)] for setup in setups]
 
     def run_afresh(self, *setups: Setup) -> list[Result]:
         """Among many candidates one may pass by luck, so a claim rests on new runs alone."""
-        self._run_all(list(setups), self.rate.repeats(AIM))
+        self._run_all(list(setups), CONFIRMING_ROUNDS if self.stopwatch else self.rate.repeats(AIM))
         return [self._results[self._key(setup)] for setup in setups]
 
     def take_as(self, setup: Setup, result: Result) -> None:
@@ -144,7 +148,7 @@ class Bench:
         if setups and self._charging and self.seconds_left <= 0:
             self.timed_out = True
             raise OutOfTime
-        with ThreadPoolExecutor(min(2, self.lab.parallelism)) as pool:
+        with ThreadPoolExecutor(1 if self.stopwatch else min(2, self.lab.parallelism)) as pool:
             for result, step in pool.map(lambda setup: self._step(setup, repeats), setups):
                 self._results[step.key] = result
                 self._spent += result.seconds if self._charging else 0
@@ -170,7 +174,6 @@ class Bench:
         )
 
     def _repeat(self, setup: Setup, repeats: int) -> Result:
-        """Until it does not pass."""
         build = setup.build
         try:
             self.lab.environments.ensure(build.version, build.wheel)
@@ -178,14 +181,16 @@ class Bench:
             if any(version == build.version for _, version in self._ports) and not build.wheel:
                 raise
             return Result(Outcome.INCONCLUSIVE, StepResult.NOT_INSTALLED())
-        program, seconds = self._program_for(build), 0.0
+        program = self._program_for(build)
         probes = {"coverage": {"file": COVERAGE_FILE}} if setup.coverage else {}
-        for seed in range(repeats):
-            done = attempt(self.lab, build, program, self._expectation, seed=seed, probes=probes)
-            seconds += done.observation.seconds
-            if done.judgement.outcome != Outcome.PASSED:
+        runs: list[Attempt] = []
+        # The probe would add to a slowdown's time, so there it has a run of its own.
+        for seed in range(int(setup.coverage) if self.stopwatch else repeats):
+            runs += [attempt(self.lab, build, program, self._expectation, seed=seed, probes=probes)]
+            if runs[-1].judgement.outcome != Outcome.PASSED:
                 break
-        judgement = done.judgement
-        return Result(
-            judgement.outcome, judgement.summary, done.program, done.observation, seed + 1, seconds
-        )
+        timed = self.stopwatch.time(build, program, repeats) if self.stopwatch else []
+        last, shown = (timed or runs)[-1], (runs or timed)[-1].observation
+        seconds = sum(run.observation.seconds for run in runs + timed)
+        outcome, summary = last.judgement.outcome, last.judgement.summary
+        return Result(outcome, summary, last.program, shown, len(timed or runs), seconds)
