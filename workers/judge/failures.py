@@ -26,6 +26,9 @@ _NO_HARDWARE = re.compile(
     r"|not compiled with CUDA|cuda.bindings|CUDA_ERROR_NO_DEVICE|cannot open source file"
     r"|CUDA runtime is not linked|no kernel image is available|NO_BINARY_FOR_GPU|UNSUPPORTED_PTX"
 )
+_UNIMPLEMENTED = re.compile(
+    r"^OpNotImpl|: Unsupported (function|module) type|operators are not impl"
+)
 _REJECTED_KERNEL = re.compile(r"\.cu\(\d+\): error")
 _TUNING = re.compile(r"meta_schedule|autotvm|auto_scheduler")
 _STATED_CLASSES = {"ValueError", "TypeError", "NotImplementedError", "ScheduleError"}
@@ -97,6 +100,11 @@ def _is_refusal(raised: Raised, message: str) -> bool:
 def is_drift(message: str) -> bool:
     """The script names something that this release does not have."""
     return bool(_DRIFT.search(message))
+
+
+def is_unimplemented(signature: Signature | None) -> bool:
+    """As TVM's importers say it."""
+    return bool(signature and _UNIMPLEMENTED.search(f"{signature.type}: {signature.message}"))
 
 
 def _obstacle(raised: Raised, message: str) -> Obstacle | None:
@@ -188,6 +196,11 @@ def same_signal(first: str, second: str) -> bool:
     return first == second or {first, second} <= _MEMORY_FAULTS
 
 
+def same_place(first: Signature, second: Signature) -> bool:
+    """Folders move between releases, so only the file's name and the function count."""
+    return first.place.rpartition("/")[2] == second.place.rpartition("/")[2] != ""
+
+
 def is_same(failure: Failure, known: Signature) -> bool:
     """Whether this is a failure that an earlier run showed, perhaps on another release."""
     seen = failure.signature
@@ -217,8 +230,7 @@ def _reworded(seen: Signature, known: Signature) -> bool:
         return False
     phrase = messages.shared_phrase(known.message, seen.message)
     share = messages.overlap(known.message, seen.message)
-    places = {place.rpartition("/")[2] for place in (seen.place, known.place)}
-    if len(places) > 1 or "" in places:
+    if not same_place(seen, known):
         return phrase >= 5 and share >= 0.5
     starts = [messages.words(text)[:2] for text in (seen.message, known.message)]
     return starts[0] == starts[1] or share >= 0.5 or phrase >= 4

@@ -7,11 +7,12 @@ from packaging.version import InvalidVersion, Version
 
 from workers.judge.claims import match
 from workers.judge.decision import findings
+from workers.judge.failures import is_unimplemented
 from workers.matrix.cells import Cell
 from workers.matrix.verdict import most_telling
 from workers.model.case import Case, Kind, Program, Symptom
 from workers.model.findings import Run, Verdict
-from workers.model.judgement import Expectation, Match, Obstacle, Outcome, Signature
+from workers.model.judgement import Expectation, Match, Obstacle, Outcome
 from workers.model.observation import Observation
 from workers.reasons import Reason
 from workers.reasons.judge import Seen
@@ -27,20 +28,12 @@ _ADVICE = {
     Obstacle.LIMIT: Why.LIMIT,
     Obstacle.NO_CHECK: Why.NO_CHECK,
 }
-_UNIMPLEMENTED = re.compile(
-    r"^OpNotImpl|: Unsupported (function|module) type|operators are not impl"
-)
 _INVALID = {
     Seen.INVALID_MODEL: Why.INVALID_MODEL,
     Seen.INVALID_VALUES: Why.INVALID_VALUES,
     Seen.LEAVES_BUFFER: Why.LEAVES_BUFFER,
     Seen.UNSPECIFIED: Why.UNSPECIFIED,
 }
-
-
-def is_unimplemented(signature: Signature | None) -> bool:
-    """As TVM's importers say it."""
-    return bool(signature and _UNIMPLEMENTED.search(f"{signature.type}: {signature.message}"))
 
 
 def _fact(sentence: str, name: str) -> str:

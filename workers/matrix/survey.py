@@ -3,10 +3,10 @@
 from packaging.version import Version
 
 from repro_templates.runner.wire import ASIDE, FOUND
-from workers.judge.failures import is_drift
+from workers.judge.failures import is_drift, is_unimplemented
 from workers.matrix import explain, repeats, slowdown
 from workers.matrix.cells import Cell, in_parallel
-from workers.matrix.learning import learn, nearest, own_release
+from workers.matrix.expectation import nearest, own_release, refine
 from workers.matrix.relax_again import ask_relax
 from workers.matrix.verdict import boundary, decide, most_telling
 from workers.model.case import Case, Kind, Program
@@ -81,7 +81,7 @@ def _is_news(case: Case, verdict: Verdict, runs: list[Run]) -> bool:
     if verdict in (Verdict.PRESENT, Verdict.OBSOLETE):
         signature = next(r.signature for r in runs[::-1] if r.outcome == Outcome.REPRODUCED)
         weak = signature and (signature.type == "output" or is_drift(signature.message))
-        return not weak and not explain.is_unimplemented(signature)
+        return not weak and not is_unimplemented(signature)
     return verdict.reproduced
 
 
@@ -154,7 +154,7 @@ def _survey(
     if not _reproduced(cells) and program.origin != "template":
         version = most_telling([cell.as_run() for cell in cells], own).version
         repeats.look_harder(lab, next(c for c in cells if c.release.version == version), claim)
-    if not (expectation := learn(cells, own, claim)).signatures:
+    if not (expectation := refine(claim, cells, own)).signatures:
         for cell in cells:
             cell.doubt()
     else:

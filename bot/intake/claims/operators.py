@@ -34,30 +34,9 @@ _BY_SPELLING = {name.lower(): name for name in OPERATORS} | {
 }
 _LONGEST_NAME = 4
 """In words, as in "reduce log sum exp"."""
-_EVERYDAY = frozenset(
-    [
-        "And",
-        "Or",
-        "Not",
-        "If",
-        "Where",
-        "Shape",
-        "Size",
-        "Constant",
-        "Identity",
-        "Range",
-        "Optional",
-        "Equal",
-        "Less",
-        "Greater",
-        "Loop",
-        "Unique",
-        "Attention",
-        "Gradient",
-        "Mean",
-        "Log",
-        "Sign",
-    ]
+_EVERYDAY = re.compile(
+    "And|Or|Not|If|Where|Shape|Size|Constant|Identity|Range|Optional|Equal|Less|Greater|Loop|Unique"
+    "|Attention|Mean|Log|Sign"
 )
 _WORD = re.compile(r"[A-Za-z][A-Za-z\d]*")
 _CALLED_AN_OPERATOR = re.compile(r"[`\"']|\(| (op|operator|node|layer)s?\b")
@@ -94,7 +73,7 @@ def named_operators(title: str, prose: str) -> list[str]:
                 compound = not name[1:].islower()
                 exact = first[0] == name and not opens
                 marked = bool(_CALLED_AN_OPERATOR.match(text, last.end()))
-                if exact or marked or name not in _EVERYDAY:
+                if exact or marked or not _EVERYDAY.fullmatch(name):
                     rank = 4 * compound + 2 * (exact or marked) + 3 * bonus
                     ranks[name] = max(rank, ranks[name])
             position += length

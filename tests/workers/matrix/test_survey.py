@@ -10,8 +10,8 @@ from workers.blobs import BlobStore
 from workers.engine import investigate
 from workers.errors import BadInput
 from workers.judge.messages import alike
+from workers.matrix.expectation import own_release
 from workers.matrix.explain import version_notes
-from workers.matrix.learning import own_release
 from workers.model.case import Case, Program, Symptom
 from workers.model.findings import Run
 from workers.reasons.matrix import Note, Why
