@@ -13,13 +13,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from itertools import product
-from pathlib import Path
 from typing import Any
 
-import onnx
 import tvm
 
 from repro_templates import compat
+from repro_templates.snippets.modules import load
 
 # The arguments of each schedule step, given a block and one of its loops.
 STEPS: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
@@ -44,20 +43,6 @@ MATMUL_PLACES = {
     "reverse_compute_at": "out",
     "reverse_compute_inline": "halved",
 }
-
-
-def load(path: str, frontend: str) -> Any:
-    """An ONNX model, Relay text, or a Python file that leaves a module in `mod`."""
-    if path.endswith(".py"):
-        return runpy.run_path(path)["mod"]
-    if path.endswith(".onnx") and frontend == "relax":
-        return import_module("tvm.relax.frontend.onnx").from_onnx(onnx.load(path))
-    relay = import_module("tvm.relay")
-    if path.endswith(".onnx"):
-        mod, _ = relay.frontend.from_onnx(onnx.load(path), freeze_params=True)
-    else:
-        mod = relay.parse(Path(path).read_text())
-    return relay.transform.InferType()(mod)
 
 
 def matmul() -> Any:

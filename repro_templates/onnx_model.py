@@ -17,6 +17,7 @@ import onnxruntime
 import tvm
 
 from repro_templates import compat
+from repro_templates.snippets.options import parse_options
 
 # Small, since they may be indices; 0 last, as they may divide.
 INTEGERS = (range(1, 3), range(1, 2), range(1))
@@ -190,16 +191,7 @@ def compare(path: str, inputs: dict[str, Any], results: list[Any]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("--frontend", choices=["relax", "relay"], default="relax")
-    parser.add_argument("--target", default="llvm")
-    parser.add_argument("--shape", action="append", default=[], help="used where it fits")
-    parser.add_argument("--exact-shape", action="append", default=[], help="must fit")
-    parser.add_argument("--pass", dest="passes", action="append", default=[])
-    parser.add_argument("--keep-params", action="store_true")
-    parser.add_argument("--no-compare", action="store_true")
-    options = parser.parse_args()
+    options = parse_options(__doc__, "relay")
     model = load(options.model)
     for offer in options.exact_shape:
         if not offered(declared := declared_shapes(model), offer, by_name=True):

@@ -5,7 +5,10 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-MODEL_SUFFIXES = (".onnx", ".tflite", ".pb", ".pt", ".pth", ".pt2", ".h5", ".keras", ".safetensors")
+from repro_templates.formats import FORMATS
+
+_RUNNABLE = tuple(format.suffix for format in FORMATS.values())
+MODEL_SUFFIXES = (*_RUNNABLE, ".pb", ".pt", ".pth", ".h5", ".keras", ".safetensors")
 DATA_SUFFIXES = (".npy", ".npz", ".pkl", ".pickle", ".bin", ".data", ".onnx_data", ".params")
 SCRIPT_SUFFIXES = (".py", ".ipynb")
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar")

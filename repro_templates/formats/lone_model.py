@@ -12,19 +12,7 @@ from tvm import relax
 from repro_templates import compat
 from repro_templates.formats.protocol import Array, Arrays, Oracle
 from repro_templates.probes.arrays import difference, flatten
-
-
-def parse_options(description: str | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("model")
-    parser.add_argument("--frontend", choices=["relax"], default="relax")
-    parser.add_argument("--target", default="llvm")
-    parser.add_argument("--shape", action="append", default=[], help="used where it fits")
-    parser.add_argument("--exact-shape", action="append", default=[], help="must fit")
-    parser.add_argument("--pass", dest="passes", action="append", default=[])
-    parser.add_argument("--keep-params", action="store_true")
-    parser.add_argument("--no-compare", action="store_true")
-    return parser.parse_args()
+from repro_templates.snippets.options import parse_options as parse_options
 
 
 def asked_shapes(

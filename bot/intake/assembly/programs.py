@@ -22,7 +22,8 @@ NOTHING_TO_RUN = (
     "The report has no script, module or model to run. "
     "Please post a script that shows the problem, best one that builds its model in code."
 )
-_OPENS = re.compile(r"load|open\(|read|argv|argparse|\.(onnx|pt2|tflite)[\"']")
+_SUFFIXES = "|".join(map(re.escape, MODEL_SUFFIXES))
+_OPENS = re.compile(rf"load|open\(|read|argv|argparse|({_SUFFIXES})[\"']")
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from importlib import resources
 from itertools import islice
 
 from bot.intake.assembly.drivers import named_passes
@@ -10,6 +9,7 @@ from bot.intake.claims.operators import named_operators, operator_options
 from bot.intake.text.characters import quoted
 from repro_templates.duplicate_nodes import repeats
 from repro_templates.formats import FORMATS, by_suffix
+from repro_templates.snippets import template_source
 from workers.model.case import Kind, Program
 
 _MUTATES = re.compile(
@@ -160,5 +160,5 @@ def _shapes(prose: str) -> list[str]:
 
 
 def _template(name: str, argv: list[str], description: str) -> Program:
-    source = resources.files("repro_templates").joinpath(name).read_text(encoding="utf-8")
+    source = template_source(name)
     return Program(source=source, argv=tuple(argv), origin="template", description=description)

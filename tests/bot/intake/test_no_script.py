@@ -86,6 +86,7 @@ def test_template(read, body, template, argv):
     programs = read(body, links=LINKS).programs
     (program,) = (p for p in programs if f"-m repro_templates.{template} " in p.source)
     assert " ".join(program.argv) == argv
+    assert "repro_templates.snippets" not in program.source  # it may be published as it is
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
 import subprocess
-from importlib.resources import files
 
 import pytest
 
 from bot.downloads import Downloader
 from bot.intake import Report, read_report
 from bot.intake.claims.operators import OPERATORS
+from repro_templates.snippets import template_source
 from workers.blobs import BlobStore
 from workers.engine import investigate
 from workers.errors import BadInput
@@ -145,7 +145,7 @@ def test_a_wrong_result_with_no_second_opinion_says_so(settings):
 def model_template(graph):
     text = f'<ir_version: 8, opset_import: ["" : 17]> {graph}'
     builder = f"import onnx\nonnx.save(onnx.parser.parse_model({text!r}), 'm.onnx')\n"
-    source = builder + files("repro_templates").joinpath("onnx_model.py").read_text()
+    source = builder + template_source("onnx_model.py")
     return Program(source=source, argv=("m.onnx",), origin="template")
 
 
