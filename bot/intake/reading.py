@@ -1,6 +1,5 @@
 """The way from a Report, or a file, to a Case."""
 
-import re
 from pathlib import Path, PurePosixPath
 
 from bot.downloads import Downloader
@@ -9,7 +8,7 @@ from bot.intake.assembly import templates
 from bot.intake.assembly.attachments import MAX_TEXT, Attachments
 from bot.intake.assembly.paths import named_files
 from bot.intake.assembly.programs import Plan
-from bot.intake.claims.environment import stated_target, stated_version
+from bot.intake.claims.environment import calls_it_a_regression, stated_target, stated_version
 from bot.intake.claims.symptom import read_symptom
 from bot.intake.claims.triage import is_bug_report
 from bot.intake.text.characters import decode, quoted, straighten, tidy
@@ -90,7 +89,7 @@ def _case(
         files=tuple(attachments.files.values()),
         symptom=symptom,
         reported_version=stated_version(text),
-        called_regression=bool(re.search(r"\bregress(ion|ed)\b", f"{title} {prose}", re.I)),
+        called_regression=calls_it_a_regression(f"{title}\n\n{prose}"),
         reported_target=plan.target or target,
         missing=tuple(dict.fromkeys(missing)),
         readings=tuple(templates.readings(evidence)),

@@ -9,19 +9,31 @@ from repro_templates.compat import CPU_KINDS, DEVICE_KINDS, KIND_ALIASES
 from workers.source.nodes import dotted, strings
 
 _VERSION = re.compile(
-    r"(?<![\w.])v?(0\.(?:[6-9]|[1-9]\d)(?:\.\d{1,2})?(?:\.?(?:dev|rc|post)\d*)?)(?![\w%]|\.\d)"
+    r"(?<![\w.])v?((?:0\.(?:[6-9]|[1-9]\d)|[1-9]\.\d\d?)(?:\.\d{1,2})?(?:\.?(?:dev|rc|post)\d*)?)"
+    r"(?![\w%]|\.\d)"
 )
-_TVM_BEFORE = re.compile(r"tvm\b[^\n,;\d]{0,30}$", re.IGNORECASE)
+_TVM_NEAR = re.compile(r"tvm\b[^\n,;\d]{0,30}$", re.IGNORECASE)
+_TVM_BEFORE = re.compile(r"tvm\W{1,9}$", re.IGNORECASE)
+_TVM_VERSION = re.compile(r"tvm(==|\W{1,4}_*(version|release)_*\W{1,9}(is )?)$", re.IGNORECASE)
 _WORD_BEFORE = re.compile(r"\b(version|release|on|in|with|of|to|since|from|using)\W{1,4}$", re.I)
+_BUILD_WORD = re.compile(
+    r"\b(version|release|main|unity|source|pip|pypi|wheel|nightly|buil[dt]|branch|tag)\b", re.I
+)
 _OTHER_PACKAGE = re.compile(
     r"(ffi|torch\w*|vision|onnx\w+|numpy|scipy|jax|xgboost|tol)\b[^,;\d]{0,12}$"
 )
 _WORKED = re.compile(r"\b(fine|works|worked|ok|okay|passes|passed|correct|good)\b", re.IGNORECASE)
 _FROM_SOURCE = re.compile(
     r"\b(from|on|latest|current|tvm\W{0,2}|(checkout|tip|build) of) \(?(main|master)\b"
+    r"(?! (func|thread|import)|\()"
     r"|\bmain`? branch|\btvm.nightly\b|\btvm\b.{0,40}built? from source"
     r"|(\btvm\b.{0,20}commit|^\W{0,4}commit:)\W{1,12}[0-9a-f]{7}",
     re.IGNORECASE | re.MULTILINE,
+)
+_OTHER_REGRESSION = re.compile(
+    r"(\b(no|not|linear|logistic|whether|if)|n't)\W(\w+\W){0,3}regress\w+"
+    r"|regression\W(test|case|suite|cover|model|head)",
+    re.IGNORECASE,
 )
 _KINDS = (*DEVICE_KINDS, *CPU_KINDS)
 _TARGET_NAME = re.compile(r"target|tgt", re.IGNORECASE)
@@ -35,16 +47,34 @@ def stated_version(text: str) -> str | None:
         clause = re.split(r"[;,.]| but ", before)[-1] + re.split(r"[;,.\n]| but | and ", after)[0]
         if _OTHER_PACKAGE.search(before.lower()) or re.match(r" (to|->|→) v?0\.", after):
             continue
-        plain = match[0].startswith("v") or re.search("dev|rc|post", match[0])
-        if _TVM_BEFORE.search(before) or plain:
-            ranked.append((bool(_WORKED.search(clause)), 0, match[1]))
-        elif re.match(
-            r"0\.[1-3]\d\b" if _WORD_BEFORE.search(before) else r"0\.[1-3]\d\.", match[1]
-        ):
-            ranked.append((bool(_WORKED.search(clause)), 1, match[1]))
+        if rank := _likelihood(match[0], before):
+            ranked.append((not _WORKED.search(clause), rank, match[1]))
     if ranked:
-        return min(ranked, key=lambda entry: entry[:2])[2]
+        return max(ranked, key=lambda entry: entry[:2])[2]
     return "main" if _FROM_SOURCE.search(text) else None
+
+
+def _likelihood(number: str, before: str) -> int:
+    """That a number is TVM's version. `0.25` is also a result, and `1.17.0` another package's."""
+    marked = number.startswith("v") or re.search("dev|rc|post", number)
+    no_result = marked or number.count(".") == 2
+    if _TVM_VERSION.search(before) or (no_result and _TVM_BEFORE.search(before)):
+        return 3
+    if not number.lstrip("v").startswith("0."):
+        return 0
+    if marked or (no_result and _TVM_NEAR.search(before)):
+        return 3
+    if not re.match(r"0\.([6-9]|[1-3]\d)\b", number):
+        return 0
+    if _TVM_BEFORE.search(before):
+        return 2 if before.rstrip().endswith((":", "=")) else 3
+    if _TVM_NEAR.search(before) and _BUILD_WORD.search(before):
+        return 3
+    return int(number[3:4].isdigit() and bool(no_result or _WORD_BEFORE.search(before)))
+
+
+def calls_it_a_regression(words: str) -> bool:
+    return bool(re.search(r"\bregress(ion|ed)\b", _OTHER_REGRESSION.sub("", words), re.IGNORECASE))
 
 
 def script_target(code: Code, argv: tuple[str, ...]) -> str | None:

@@ -159,12 +159,34 @@ def test_what_was_expected_and_the_environment_are_no_output(read):
         ("After upgrading from 0.25 to 0.27 it fails.", "0.27"),
         ("torchvision 0.19.1; the error is 0.25, with rtol of 0.10", None),
         ("I expect it to build. (0.26.0)", "0.26.0"),
+        ("TVM returns 0.75, and onnxruntime 0.5", None),
+        ("TVM gives 0.25 here.\n\nTVM 0.26", "0.26"),
+        ("tvm: 0.25\nort: 0.5\n\nTVM version: 0.26", "0.26"),
+        ("TVM (from pip): 0.26", "0.26"),
+        ("TVM with onnx 1.17.0, Python 3.11; tvm: 1.5", None),
+        ("onnx 1.20.0, TVM 1.0.0", "1.0.0"),
+        ("apache-tvm==1.1", "1.1"),
+        ("It is called from main function", None),
         ("TVM commit: 1a2b3c4d", "main"),
         ("The output of `main` is wrong since commit 1a2b3c4d", None),
     ],
 )
 def test_version(read, text, version):
     assert read(text).reported_version == version
+
+
+@pytest.mark.parametrize(
+    ("text", "called"),
+    [
+        ("This is a regression.", True),
+        ("It regressed. I can add a regression test.", True),
+        ("I can add a regression test.", False),
+        ("It is not a regression.", False),
+        ("My logistic regression fails.", False),
+    ],
+)
+def test_a_report_that_calls_it_a_regression(read, text, called):
+    assert read(text).called_regression == called
 
 
 @pytest.mark.parametrize(
