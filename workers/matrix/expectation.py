@@ -9,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 from workers.judge.decision import errors
 from workers.judge.releases import REFUSABLE, is_reworded, refusal, refuses
 from workers.judge.results import REFERENCE
+from workers.judge.strict import in_parser
 from workers.matrix.cells import Cell
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Match, Obstacle, Outcome, Signature
@@ -17,7 +18,7 @@ from workers.reasons.judge import Seen
 
 def refine(claim: Expectation, cells: list[Cell], own: str | None) -> Expectation:
     """Runs say more exactly than the report what the failure is. The claim itself, if none do."""
-    failing = [cell for cell in cells if cell.outcome == Outcome.REPRODUCED]
+    failing = [c for c in cells if c.outcome == Outcome.REPRODUCED and not _is_old_text(c, own)]
     failing = (
         [cell for cell in failing if cell.judgement.match in (Match.QUOTED, None)]
         or _likeliest(failing, cells, own)
@@ -76,6 +77,14 @@ def nearest(cells: list[Cell], own: str | None) -> list[Cell]:
         return able[-1:]
     older = [cell for cell in able if Version(cell.release.version) < stated]
     return [*older[-1:], *able[len(older) :][:1]]
+
+
+def _is_old_text(cell: Cell, own: str | None) -> bool:
+    """Pasted IR that does not parse may only show what another release's printer wrote."""
+    if cell.program.origin != "driver" or not in_parser(cell.telling.observation):
+        return False
+    is_output = any(program.origin == "report" for program in cell.lab.case.programs)
+    return is_output or (cell.judgement.match == Match.OPEN and cell.release.version != own)
 
 
 def _likeliest(failing: list[Cell], cells: list[Cell], own: str | None) -> list[Cell]:

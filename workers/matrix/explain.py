@@ -75,10 +75,17 @@ def _of_reproduced(verdict: Verdict, runs: Sequence[Run], program: Program) -> l
         found.append(Why.REFUSED(version=refusing.version, error=_fact(refusing.summary, "error")))
     if verdict != Verdict.OBSOLETE:
         return found
-    if re.search(r"\brelay\b", " ".join([program.source, *program.argv])):
+    if _uses_relay(program):
         return [*found, Why.NEEDS_RELAY(version=RELAY_REMOVED)]
     why = Why.CANNOT_TELL_PORTED if newest.ported else Why.CANNOT_TELL
     return [*found, why(version=newest.version, seen=quoted(newest.summary))]
+
+
+def _uses_relay(program: Program) -> bool:
+    """A template holds the code for both frontends, and a script may only import Relay."""
+    if program.origin == "template":
+        return any(re.match(r"(--frontend=)?relay($|\.[A-Z])", word) for word in program.argv)
+    return bool(re.search(r"(?m)^[^#\n]*\b(relay\.\w|tvm\.relay\b)", program.source))
 
 
 def difference_notes(cell: Cell, symptom: Symptom) -> list[str]:

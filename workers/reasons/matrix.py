@@ -68,7 +68,7 @@ class Note(Catalog):
     ASIDE = "Beside the report, on {version}: {what}."
     ALSO_TRIED = "Also tried {what}. On {version} it gives {seen}."
     ALSO_PASSES = "Also tried {what}. On {version} it passes."
-    FROM_SOURCE = "The reporter built TVM from source, and that build itself was not tested."
+    FROM_SOURCE = "The reporter has a development build of TVM, which itself was not tested."
     NEWER = "The reporter's version, {stated}, is newer than anything tested."
     NOT_TESTED = "The reporter's version, {stated}, is not among the builds tested."
     EQUALLY_SLOW = (

@@ -11,9 +11,9 @@ from workers.engine import investigate
 from workers.errors import BadInput
 from workers.judge.messages import alike
 from workers.matrix.expectation import own_release
-from workers.matrix.explain import version_notes
+from workers.matrix.explain import reasons, version_notes
 from workers.model.case import Case, Program, Symptom
-from workers.model.findings import Run
+from workers.model.findings import Run, Verdict
 from workers.reasons.matrix import Note, Why
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
@@ -176,6 +176,35 @@ def test_a_guess_of_ours_that_passes_refutes_nothing(settings):
     findings = investigate(Case(programs=(driver,), versions=("0.26.0",), symptom=claim), settings)
     assert findings.verdict == "needs-info"
     assert Why.OUR_GUESS_PASSES.matches(findings.reasons[0])
+
+
+def test_a_scripts_pasted_output_that_does_not_parse_confirms_nothing(settings):
+    text = "from tvm.script import tirx as T\n@T.prim_func\ndef f():\n T.evaluate(T.int32(1) % 0)"
+    driver, script = Program(source=text, origin="driver"), Program(source="import tvm\nundefined")
+    case = Case(versions=("0.26.0",), symptom=ERROR.but(from_report=True))
+    verdicts = [
+        investigate(case.but(programs=programs), settings, bisect=False, minimize=False).verdict
+        for programs in ((driver,), (script, driver))
+    ]
+    assert verdicts == ["present", "needs-info"]
+
+
+@pytest.mark.parametrize(
+    ("source", "argv", "needs"),
+    [
+        ("from tvm import relay\nrelay.build(mod)", (), True),
+        ("from tvm import relax, relay\nrelax.build(mod)  # unlike relay.build", (), False),
+        (template_source("onnx_model.py"), ("m.onnx", "--frontend", "relay"), True),
+        (template_source("onnx_model.py"), ("relay.onnx", "--frontend", "relax"), False),
+    ],
+    ids=["called", "only imported", "template for Relay", "template for Relax"],
+)
+def test_only_a_case_that_uses_relay_is_said_to_need_it(source, argv, needs):
+    program = Program(source=source, argv=argv, origin="template" if argv else "report")
+    outcomes = {"0.19.0": "reproduced", "0.26.0": "inconclusive"}
+    runs = [Run(version=v, target="llvm", outcome=outcome) for v, outcome in outcomes.items()]
+    [why] = reasons(Case(), Verdict.OBSOLETE, runs, program, None)
+    assert Why.NEEDS_RELAY.matches(why) == needs
 
 
 def test_a_request_is_answered_only_with_news(settings):
