@@ -4,7 +4,9 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --genera
 
 .PHONY: setup system demo compose-trial test lint fuzz score lock
 
+# Sandboxes see the source read-only, so they cannot leave bytecode for the next one.
 setup: system .venv/installed
+	@$(BIN)/python -m compileall -q bot workers repro_templates
 
 system:
 	@sh deploy/system-packages.sh $(PYTHON)

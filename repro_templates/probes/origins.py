@@ -3,6 +3,7 @@
 It reports as `origins LINE` at each error, by the script's line, and as `origins last` otherwise.
 Two options have the model's format look for the first node that goes wrong: `types` compares what
 the importer made with the reference, and `values` compares what each node computes.
+With `values` it also says whether the imported module, evaluated with NumPy, is right or wrong.
 """
 
 import contextlib
@@ -18,6 +19,7 @@ from typing import Any
 
 from repro_templates.formats import FORMATS, oracle
 from repro_templates.probes import frames
+from repro_templates.probes.arrays import FINE, difference
 from repro_templates.probes.patching import wrap
 from repro_templates.probes.recorder import Execution, Imported, Recorder
 from repro_templates.probes.reference import run_module
@@ -67,6 +69,25 @@ def _node_in(frame: FrameType) -> tuple[str, str] | None:
     return None
 
 
+def _as_imported(imported: Imported, execution: Execution) -> str | None:
+    """NumPy must side with the reference or with TVM, so a slip of our own claims nothing."""
+    from repro_templates.probes.interpreter import evaluate
+
+    format = oracle(imported.format)
+    ours = evaluate(execution.compiled.lineage.origin[execution.function], execution.inputs)
+    wanted = next(format.references(imported.model)).run(execution.inputs)
+    allowance = format.allowance(imported.model)
+    sides = [
+        side
+        for side, theirs in (("right", wanted), ("wrong", execution.outputs))
+        if all(
+            a.shape == b.shape and difference(a, b, *allowance)[0] in FINE
+            for a, b in zip(ours, theirs, strict=True)
+        )
+    ]
+    return sides[0] if len(sides) == 1 else None
+
+
 class _Origins:
     def __init__(self, recorder: Recorder, options: dict[str, Any]) -> None:
         self.recorder, self.options = recorder, options
@@ -82,6 +103,7 @@ class _Origins:
         self.passes: dict[CodeType, None] = {}
         self.lines: dict[CodeType, set[int]] = {}
         self.blamed: dict[str, str] = {}
+        self.as_imported: str | None = None
         self.reports = Counter[bool]()
         """Those at errors are counted apart."""
 
@@ -166,16 +188,26 @@ class _Origins:
         imported = compiled.lineage.imported
         if self.options.get("values") and imported and not self.blamed:
             self.ask("miscomputed", imported, execution, run_in_tvm)
-        self.settled = bool(self.options.get("values") and self.blamed)
+        if self.options.get("values") and imported:
+            self.as_imported = self.untraced(partial(_as_imported, imported, execution))
+        self.settled = bool(self.options.get("values") and (self.blamed or self.as_imported))
         self.report("last")
 
     def ask(self, question: str, imported: Imported, *given: Any) -> None:
+        def asking() -> Any:
+            return getattr(diagnoser(imported.format), question)(imported, *given)
+
+        if found := self.untraced(asking):
+            self.blamed[question], self.blamed["detail"] = found
+
+    def untraced(self, work: Callable[[], Any]) -> Any:
+        """A model that cannot be taken apart leaves the question open."""
         sys.settrace(None)
-        # A model that cannot be taken apart leaves the question open.
+        answer = None
         with self.recorder.inside(), contextlib.suppress(Exception):
-            if found := getattr(diagnoser(imported.format), question)(imported, *given):
-                self.blamed[question], self.blamed["detail"] = found
+            answer = work()
         sys.settrace(self.on_call)
+        return answer
 
     def report(self, key: object) -> None:
         if self.settled and self.is_reported:
@@ -187,6 +219,7 @@ class _Origins:
             return
         walker = self.walker
         seen = self.blamed | {
+            "as_imported": self.as_imported,
             "imports": len(self.recorder.imports),
             "conversions": self.conversions,
             "walker": walker and _place(walker.f_code, walker.f_lineno),

@@ -212,13 +212,17 @@ def of_wrong_result(clues: Clues) -> Iterator[Location]:
     work = origins.of_node(origins.miscomputed)
     if not work and origins.imports > 1:  # the wrong one may not be the last
         return
+    converters = clues.of_converters()
     if work and len(origins.conversions) > 1:
-        yield from clues.converter(work, Known.MISCOMPUTES(operator=quoted(work.operator)))
+        converters = clues.converter(work, Known.MISCOMPUTES(operator=quoted(work.operator)))
         rules = [rule for rule in rules if rule.operator.rpartition(".")[2] in work.emits]
-    else:
-        yield from clues.of_converters()
-    yield from clues.of_spectrum("/frontend/|/legalize_ops/|/topi/")
+    importing = [*converters, *clues.of_spectrum("/frontend/")]
+    lowering = [*clues.of_spectrum("/legalize_ops/|/topi/")]
     for rule in rules if len(rules) < FEW else ():
         lowers = Known.LOWERS(operator=quoted(rule.operator))
         own = [] if rule.place.file.endswith("/common.py") else [rule.place]
-        yield from (clues.narrowed(place, lowers) for place in filter(None, [*own, rule.compute]))
+        lowering += (clues.narrowed(place, lowers) for place in filter(None, [*own, rule.compute]))
+    if origins.as_imported == "right":  # the fix may still be to emit another operator
+        yield from [*best(lowering)[: MOST_LOCATIONS - 1], *importing]
+    else:
+        yield from importing if origins.as_imported else importing + lowering

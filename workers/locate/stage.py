@@ -23,7 +23,7 @@ from workers.model.findings import Culprit, Findings
 from workers.model.judgement import Outcome
 from workers.model.order import Order
 from workers.model.trial import Build
-from workers.reasons.culprit import Guilt
+from workers.reasons.culprit import Guilt, Part
 from workers.reasons.locate import Known
 from workers.sentences import quoted
 from workers.trials.attempt import Attempt
@@ -78,7 +78,7 @@ def _diagnose(bench: Bench, subject: Subject, run: Attempt) -> tuple[Findings, D
     spectrum = Spectrum.of([origins, *failing], passing)
     clues = Clues(bench.version, origins, spectrum, is_relay, subject.is_minimal)
     if bench.kind == Kind.WRONG_RESULT:
-        rules = [*_guilty_rules(bench, subject, run)]
+        rules = [] if origins.as_imported == "wrong" else [*_guilty_rules(bench, subject, run)]
         culprit = findings.culprit or (None if rules else _culprit(bench, subject, run))
         findings = findings.but(culprit=culprit)
         step = culprit.pass_name if culprit else None
@@ -127,14 +127,19 @@ def _culprit(bench: Bench, subject: Subject, run: Attempt) -> Culprit | None:
 
     Only the reporter's own program may convict a pass.
     """
-    if read(Origins, run).mistyped:
+    origins, found = read(Origins, run), None
+    if origins.mistyped or origins.as_imported == "wrong":
+        evidence = Guilt.WRONG_AT_IMPORT if origins.mistyped else Guilt.WRONG_IN_NUMPY
         stage = importer(run.observation.format)
-        return Culprit(stage=stage, version=bench.version, evidence=Guilt.WRONG_AT_IMPORT())
+        return Culprit(stage=stage, version=bench.version, evidence=evidence())
     if subject.is_minimal and run.observation.format and not subject.files:
         small = bench.findings.but(program=subject.program, expectation=subject.expectation)
-        if (found := find_culprit(bench.lab, small)) and not found.pass_name:
-            return found
-    return find_culprit(bench.lab, bench.findings)
+        found = find_culprit(bench.lab, small)
+    if not found or found.pass_name:
+        found = find_culprit(bench.lab, bench.findings)
+    if found and origins.as_imported == "right" and Guilt.NO_PASS_CURES.matches(found.evidence):
+        return found.but(stage=Part.LOWERING(), evidence=Guilt.RIGHT_IN_NUMPY())
+    return found
 
 
 def _node(bench: Bench, subject: Subject, origins: Origins, found: tuple[Location, ...]) -> str:

@@ -1,6 +1,6 @@
 """What the probes report of one run. It comes from a sandbox, so it is checked as it is read."""
 
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
@@ -39,6 +39,8 @@ class Origins(Value):
     failing: str | None = None
     mistyped: str | None = None
     miscomputed: str | None = None
+    as_imported: Literal["right", "wrong"] | None = None
+    """The imported module's result, when NumPy evaluates it and no lowering has a part in it."""
     detail: str = Field("", max_length=500)
 
     def of_node(self, node: str | None) -> Work | None:

@@ -7,6 +7,7 @@ class Part(Catalog):
     IMPORTER = "the {format} importer"
     ANY_IMPORTER = "the importer"
     IMPORTER_OR_OPERATORS = "{importer}, or the operators that it emits"
+    LOWERING = "the lowering of its operators, or later"
     PARSER = "the parser"
     PRINTER = "the printer"
     SCHEDULE = "a schedule primitive"
@@ -26,3 +27,8 @@ class Guilt(Catalog):
     )
     NO_PASS_CURES = "We left out each pass in turn, and that never made the result right."
     WRONG_AT_IMPORT = "A value has the wrong type or shape as soon as it is imported."
+    WRONG_IN_NUMPY = "Evaluated with NumPy, the imported module gives the same wrong result."
+    RIGHT_IN_NUMPY = (
+        "Evaluated with NumPy, the imported module gives the right result. "
+        "Leaving out any one pass did not."
+    )

@@ -10,8 +10,10 @@ from bot.intake import read_file
 from workers.blobs import BlobStore
 from workers.locate import locate
 from workers.matrix import run_matrix
+from workers.model.case import Case, Program
 from workers.model.minimized import Minimized
 from workers.model.order import Order, Stage
+from workers.reasons.culprit import Guilt
 from workers.reasons.locate import Known, Workaround
 from workers.trials.lab import Lab
 
@@ -93,3 +95,30 @@ def test_an_intrinsic_is_blamed_only_if_the_c_library_does_better(diagnose):
     (place,) = diagnose("old-api-intrinsic-named-by-string", "0.21.0").locations
     assert place.file == "src/target/llvm/intrin_rule_llvm.cc"
     assert place.evidence.facts == {"name": "`tir.sinh`"}
+
+
+PLANTED = """
+import numpy as np, onnx.parser, tvm
+from tvm.relax.frontend.onnx import from_onnx, onnx_frontend
+from tvm.relax.transform.legalize_ops.common import _call_topi_without_attr as lower
+
+{fault}
+text = '<ir_version: 8, opset_import: ["" : 17]> g (float[4] x) => (float[4] y) {{ y = Sin(x) }}'
+mod = from_onnx(onnx.parser.parse_model(text))
+vm = tvm.relax.VirtualMachine(tvm.compile(mod, "llvm"), tvm.cpu())
+vm["main"](tvm.runtime.tensor(np.arange(4, dtype="float32")))
+"""
+IN_IMPORTER = "tvm.relax.op.sin = tvm.relax.op.cos"
+IN_LOWERING = "tvm.ir.register_op_attr('relax.sin', 'FLegalize', lower(tvm.topi.cos), 99)"
+
+
+@pytest.mark.parametrize(
+    ("fault", "evidence"),
+    [(IN_IMPORTER, Guilt.WRONG_IN_NUMPY), (IN_LOWERING, Guilt.RIGHT_IN_NUMPY)],
+)
+def test_a_wrong_import_is_told_from_a_wrong_lowering(settings, fault, evidence):
+    case = Case(programs=(Program(source=PLANTED.format(fault=fault)),), versions=("0.26.0",))
+    with Lab(case, settings) as lab:
+        found = locate(Order(stage=Stage.LOCATE, case=case, findings=run_matrix(lab)), lab)
+    assert evidence.matches(found.culprit.evidence)
+    assert ("/topi/" in found.locations[0].file) == (fault == IN_LOWERING)
