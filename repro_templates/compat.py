@@ -29,6 +29,7 @@ SPELLINGS = {
     "tvm_ffi.structural_hash": ("tvm.ir.structural_hash",),
     "get_sblock": ("get_block",),
     "ty": ("struct_info",),
+    "value": ("data",),
     "name": ("name_hint",),
 }
 """Today's name of each thing that we use, and its earlier names."""

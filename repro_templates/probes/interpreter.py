@@ -71,8 +71,6 @@ def evaluate(function: Any, inputs: Arrays) -> Arrays:
         match node:
             case relax.Var():
                 return values[node]
-            case relax.Constant():
-                return node.data.numpy()
             case relax.Tuple():
                 return [value(field) for field in node.fields]
             case relax.TupleGetItem():
@@ -82,12 +80,11 @@ def evaluate(function: Any, inputs: Arrays) -> Arrays:
             case relax.Call():
                 name = node.op.name.removeprefix("relax.")
                 result = _apply(name, node.attrs, [value(operand) for operand in node.args])
-                return np.asarray(result).astype(
-                    str(compat.member(node, "ty").dtype).removeprefix("T.")
-                )
+                dtype = str(compat.member(node, "ty").dtype).removeprefix("T.")
+                return np.asarray(result).astype(dtype)
             case int() | float():
                 return node
-        return value(node.value)  # a number in a wrapper
+        return node.numpy() if hasattr(node, "numpy") else value(compat.member(node, "value"))
 
     with np.errstate(all="ignore"):
         for block in function.body.blocks:
