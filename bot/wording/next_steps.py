@@ -62,7 +62,7 @@ def _starting_point(findings: Findings) -> str:
     if blamed(findings):
         start = "fix or revert that change"
     else:
-        start = "start a fix from the likeliest place" if findings.locations else "this needs a fix"
+        start = "start a fix from the likeliest place" if findings.locations else "find the cause"
     has_test = findings.minimized and findings.minimized.regression_test
     return f"{start}, and add the regression test below." if has_test else f"{start}."
 

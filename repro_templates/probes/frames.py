@@ -18,6 +18,8 @@ _WORKING_FOLDER = re.compile(
 )
 SCHEDULE_DUMP = re.compile(r"(?s)\s*The IR with diagnostic is:(?:.*Error message:|.*)")
 """A ScheduleError prints the whole module between the primitive's name and what is wrong."""
+COMPILED_CODE = "compiled code"
+"""Stands in a stack for a kernel, which has no frame."""
 KEPT_FRAMES = 40
 SCRIPT = "repro.py"
 
@@ -105,7 +107,7 @@ def stack_at_death(python_dump: str, stderr: str) -> list[dict[str, Any]]:
     native = printed(stderr.partition("!!!!!!!")[2])[::-1]
     native = [frame for frame in native if "backtrace" not in frame.file and of_tvm(frame)]
     if python and python[-1].function == "run_kernel" and is_probe(python[-1].file):
-        python.append(Frame("python/tvm/runtime", "compiled code", 0))
+        python.append(Frame("python/tvm/runtime", COMPILED_CODE, 0))
     # TVM may be in a library just then; a frame of the script's beneath it is a callback.
     beneath = list(takewhile(lambda frame: frame.file != SCRIPT, reversed(python)))
     return as_json(python + native) if native or any(map(of_tvm, beneath)) else []

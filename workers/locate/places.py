@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from workers.locate.sources import source_of
 from workers.locate.traces import Line, Origins, Work
@@ -24,6 +25,7 @@ _HELPER = re.compile(
     r"\.h$|_module\.cc$|^src/(node|support|script)/|/(ir|op|arith|sym|script|driver)/"
     r"|(block_builder|vm_build|build|build_module|pipeline|_type_checker|expr|utils)\.py$"
 )
+_CALLS_KERNELS = re.compile(r"(_module|/vm|/graph_executor|/thread_pool)\.cc$")
 _NAMED_OPERATOR = re.compile(r"\b(?:relax|R)\.(?:\w+\.)?(\w+)")
 
 
@@ -98,6 +100,12 @@ class Clues:
             facts = {"operator": quoted(work.operator), "detail": quoted(self.origins.detail)}
             why = Known.MISTYPES_MINIMAL if self.is_minimal else Known.MISTYPES
             yield from self.converter(work, why(**facts))
+
+    def of_rules(self, rules: Sequence[Work]) -> Iterator[Location]:
+        for rule in rules if len(rules) < FEW else ():
+            lowers = Known.LOWERS(operator=quoted(rule.operator))
+            own = [] if rule.place.file.endswith("/common.py") else [rule.place]
+            yield from (self.narrowed(one, lowers) for one in filter(None, [*own, rule.compute]))
 
     def of_spectrum(self, among: str) -> Iterator[Location]:
         spectrum = self.spectrum
@@ -176,6 +184,15 @@ def of_failure(
     yield from (at(frame, Known.RAISES()) for frame in [*thrower][:1])
 
 
+def of_kernel_crash(clues: Clues, native: tuple[str, ...]) -> Iterator[Location]:
+    """Generated code has no file of TVM's, and the virtual machine has only called it."""
+    own = takewhile(lambda file: not _CALLS_KERNELS.search(file), native)
+    yield from (Location(file=file, evidence=Known.RAISES()) for file in [*own][:1])
+    yield from clues.of_mistyped()
+    yield from clues.of_rules(clues.origins.rules)
+    yield from clues.of_converters()
+
+
 def _naming(clues: Clues, operators: set[str]) -> Iterator[Location]:
     """The converter that emitted an operator which the error names, and the rule that lowers it."""
     emitted = [(work, name) for work in clues.origins.conversions for name in work.emits]
@@ -217,11 +234,7 @@ def of_wrong_result(clues: Clues) -> Iterator[Location]:
         converters = clues.converter(work, Known.MISCOMPUTES(operator=quoted(work.operator)))
         rules = [rule for rule in rules if rule.operator.rpartition(".")[2] in work.emits]
     importing = [*converters, *clues.of_spectrum("/frontend/")]
-    lowering = [*clues.of_spectrum("/legalize_ops/|/topi/")]
-    for rule in rules if len(rules) < FEW else ():
-        lowers = Known.LOWERS(operator=quoted(rule.operator))
-        own = [] if rule.place.file.endswith("/common.py") else [rule.place]
-        lowering += (clues.narrowed(place, lowers) for place in filter(None, [*own, rule.compute]))
+    lowering = [*clues.of_spectrum("/legalize_ops/|/topi/"), *clues.of_rules(rules)]
     if origins.as_imported == "right":  # the fix may still be to emit another operator
         yield from [*best(lowering)[: MOST_LOCATIONS - 1], *importing]
     else:

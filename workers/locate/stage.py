@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from repro_templates.probes.frames import COMPILED_CODE
 from workers.culprit import find_culprit
 from workers.culprit.search import error_of, running_step
 from workers.culprit.stages import importer
@@ -106,6 +107,8 @@ def _of_failure(bench: Bench, clues: Clues, run: Attempt, step: str | None) -> I
         native = ()  # that stack is of an earlier error, which TVM caught itself
     if bench.kind == Kind.HANG:
         return places.of_hang(clues, frames, native, step)
+    if not error and any(frame.function == COMPILED_CODE for frame in run.observation.stack):
+        return places.of_kernel_crash(clues, native)
     # The backend of torch.compile is in that folder too, and goes on to compile.
     if any("/frontend/" in f.file and not f.file.endswith("/dynamo.py") for f in frames):
         return places.of_import_error(clues, frames, error.type if error else "")

@@ -89,7 +89,7 @@ def test_every_verdict_ends_in_a_next_step_for_someone(verdict):
 
 
 def test_the_next_step_names_only_what_the_comment_has():
-    assert "this needs a fix. `/repro try #N`" in top(present())
+    assert "find the cause. `/repro try #N`" in top(present())
     rich = present(diagnosis=DIAGNOSIS, minimized=minimized(regression_test="def test(): ..."))
     assert "from the likeliest place, and add the regression test below." in top(rich)
     broke = bisection(direction="broke", commit=COMMIT)

@@ -100,3 +100,13 @@ def test_of_several_models_the_last_is_not_blamed_for_being_last():
     assert ranked(places.of_wrong_result(Clues("0.26.0", origins, Spectrum()))) == []
     found = places.of_wrong_result(Clues("0.26.0", origins.but(miscomputed="add"), Spectrum()))
     assert ranked(found) == [("Add._impl_v1", 9)]
+
+
+def test_a_crash_in_generated_code_is_not_laid_on_the_machine_that_called_it():
+    rule = Frame(file="python/tvm/relax/transform/legalize_ops/binary.py", function="mod", line=3)
+    origins = Origins(rules=(Work(operator="relax.mod", place=rule),))
+    clues = Clues("0.26.0", origins, Spectrum())
+    callers = ("src/target/llvm/llvm_module.cc", "src/runtime/vm/vm.cc")
+    assert ranked(places.of_kernel_crash(clues, callers)) == [("mod", 3)]
+    builtin = "src/runtime/vm/builtin.cc"
+    assert ranked(places.of_kernel_crash(clues, (builtin, *callers)))[0] == (builtin, None)
