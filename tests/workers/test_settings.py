@@ -25,7 +25,8 @@ def test_an_unreadable_file_is_named_by_its_variable(tmp_path, monkeypatch):
 
 
 def test_every_setting_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/deploy.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "deploy.md").read_text() + (docs / "limits.md").read_text()
     assert [name for name in WorkerSettings.model_fields if f"`{name.upper()}`" not in manual] == []
 
 

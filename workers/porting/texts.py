@@ -8,6 +8,7 @@ from collections.abc import Callable
 from workers.source.edits import Edits
 from workers.source.flow import origins
 from workers.source.nodes import dotted, walk
+from workers.tvm_api.imports import tvmscript_imports
 
 _RUNS_TEXT = re.compile(
     r"(^|\.)(from_source|exec|Popen|check_output|subprocess\.\w+|script\.parse)$"
@@ -18,10 +19,7 @@ _END_OF_IMPORTS = "# The text begins here.\n"
 
 def implied_imports(text: str) -> str:
     """What `from_source` defines for TVMScript, in the names that the text is written in."""
-    tir = "tir" if re.search(r"import tir as T|\bT\.block\(", text) else "tirx"
-    homes = {"I": "ir", "R": "relax", "T": tir}
-    imports = (f"from tvm.script import {home} as {name}\n" for name, home in homes.items())
-    return "import tvm\n" + "".join(imports)
+    return "\n".join(["import tvm", *tvmscript_imports(text, likely_old=False).values(), ""])
 
 
 def port_texts(source: str, tree: ast.Module, port: Callable[[str], str]) -> str:

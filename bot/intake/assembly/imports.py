@@ -5,18 +5,13 @@ import re
 
 from bot.intake.text.characters import listed
 from bot.intake.text.code import Code
+from workers.tvm_api.imports import MEMBERS, tvmscript_imports
 
 _MODULES = """argparse collections copy ctypes functools gc itertools json logging math numpy onnx
 onnxruntime operator os pathlib pickle pytest random re scipy struct subprocess sys tempfile time
 torch traceback typing unittest warnings tvm tvm_ffi"""
 _ALIASES = {"np": "numpy", "ort": "onnxruntime", "F": "torch.nn.functional"}
-_MEMBERS = {
-    "tvm": "relax relay te tir tirx s_tir topi arith autotvm auto_scheduler IRModule",
-    "tvm.contrib": "graph_executor",
-    "tvm.relax.frontend.onnx": "from_onnx",
-    "tvm.relax.frontend.torch": "from_exported_program from_fx relax_dynamo",
-    "tvm.relax.frontend.tflite": "from_tflite",
-    "tvm.target": "Target",
+_MEMBERS = MEMBERS | {
     "onnx": "helper numpy_helper TensorProto checker shape_inference",
     "onnx.helper": "make_node make_graph make_model make_tensor make_tensor_value_info",
     "onnxruntime": "InferenceSession",
@@ -30,15 +25,13 @@ _IMPORTS = (
     {name: f"import {name}" for name in _MODULES.split()}
     | {alias: f"import {module} as {alias}" for alias, module in _ALIASES.items()}
     | {n: f"from {module} import {n}" for module, names in _MEMBERS.items() for n in names.split()}
-    | {"I": "from tvm.script import ir as I", "R": "from tvm.script import relax as R"}
 )
-_NEW_TIR = re.compile(r"\bsblock|s_tir|tirx")
 _PRINTED_IMPORT = re.compile(r"^# (from tvm\S* import \w+ as (\w+))$", re.MULTILINE)
 
 
 def import_for(name: str, source: str) -> str | None:
-    if name == "T":
-        return f"from tvm.script import {'tirx' if _NEW_TIR.search(source) else 'tir'} as T"
+    if name in ("I", "R", "T"):
+        return tvmscript_imports(source, likely_old=True)[name]
     if name == "nn" and "torch" in source:
         return "from torch import nn"
     return _IMPORTS.get(name)

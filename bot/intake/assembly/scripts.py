@@ -7,6 +7,7 @@ from bot.intake.assembly.imports import import_for
 from bot.intake.text.code import Code
 from bot.intake.text.document import Piece
 from workers.source.nodes import strings
+from workers.tvm_api.suite import IMPORTER_FILES
 
 MAX_SCRIPTS = 4
 _MAX_CANDIDATES = 8
@@ -20,9 +21,8 @@ _ASIDE = re.compile(
 )
 _FAILING = re.compile(r"\b(repro\w*|fails?|failing|crash\w*|triggers?|raises|throws)\b", re.I)
 _NO_USE = re.compile(r"^(import|from) [^;]*$|__version__|__file__|libinfo")
-_USES_TVM = re.compile(
-    r"\b(tvm|relax|relay|from_(onnx|fx|exported_program|tflite)|relax_dynamo|topi|te\.|tirx?\.|[TRI]\.\w)"
-)
+_IMPORTERS = "|".join(name for name in IMPORTER_FILES if "." not in name)
+_USES_TVM = re.compile(rf"\b(tvm|relax|relay|{_IMPORTERS}|topi|te\.|tirx?\.|[TRI]\.\w)")
 
 
 @dataclass(frozen=True)
