@@ -2,13 +2,12 @@
 
     TVM_REPRO_TVM_GIT=... python -m benchmarks.review_fixes [COMMIT...]
 
-It takes each commit between v0.25.0 and v0.26.0 that has "fix" in its subject, changes TVM's Python
-and no native code, and adds or edits a test. TVM's own CI passed these tests, so `review` is wrong
-if it says that one fails with the commit.
+It takes every commit between v0.25.0 and v0.26.0 that has "fix" in its subject, changes TVM's
+Python and no native code, and adds or edits a test. Those that add a test are also counted apart.
+TVM's own CI passed these tests, so `review` is wrong if it says that one fails with the commit.
 """
 
 import random
-import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -32,25 +31,28 @@ def fixes(settings: WorkerSettings, only: list[str]) -> Iterator[tuple[str, Chan
     # Shuffled, so that a run that is cut short is a fair sample.
     for commit in random.Random(0).sample(commits, len(commits)):
         wanted = commit.sha.startswith(tuple(only) or "")
-        if wanted and not commit.native and re.search(r"\bfix", commit.subject, re.IGNORECASE):
+        if wanted and not commit.native and "fix" in commit.subject.lower():
             change = between(commit.short, repository, commit.parent, commit.sha)
             if own_tests(change, None).added:
                 yield commit.subject, change
 
 
 def main() -> None:
-    settings, tally = WorkerSettings(), Counter[str]()
+    settings, every, adding = WorkerSettings(), Counter[str](), Counter[str]()
     for subject, change in fixes(settings, sys.argv[1:]):
         found = review(change, settings, versions=RELEASES, node_tests=False)
         sides = Counter((test.before.value, test.after.value) for test in found.tests)
         grade = "shown" if (Status.FAILED, Status.PASSED) in sides else "not shown"
         grade = "false" if any(after == Status.FAILED for _, after in sides) else grade
-        tally[grade] += 1
+        every[grade] += 1
+        adding[grade] += any(test.added for test in found.tests)
         print(f"{grade:10}{change.name} {subject[:70]}\n    {found.without}: {dict(sides)}")
         if grade != "shown":
             print("   ", *{test.summary for test in found.tests}, *found.unchecked[:1])
         sys.stdout.flush()
-    print(f"{tally['shown']} of {tally.total()} shown, {tally['false']} false")
+    for kind, tally in (("add", adding), ("add or edit", every)):
+        shown = f"{tally['shown']} of {tally.total()} shown, {tally['false']} false"
+        print(f"Fixes that {kind} a test: {shown}")
 
 
 if __name__ == "__main__":

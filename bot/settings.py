@@ -64,6 +64,8 @@ class Settings(WorkerSettings):
     shadow: bool = False
     auto_review: bool = False
     """Review each pull request when it opens or is pushed to."""
+    auto_compare: str = "*"
+    """The cases that are compared when a release appears, as for `compare --only`."""
 
     rerun_quota: int = Field(5, ge=0)
     author_quota: int = Field(30, ge=1)

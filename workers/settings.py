@@ -29,6 +29,7 @@ ALLOWED_PACKAGES = {
     "timm": "timm",
     "safetensors": "safetensors",
     "tflite": "tflite",
+    "tensorflow": "tensorflow-cpu",
     "ai_edge_litert": "ai-edge-litert",
     "flatbuffers": "flatbuffers",
     "h5py": "h5py",

@@ -26,6 +26,8 @@ class Stage(StrEnum):
            "bisect_seconds", "Trying a change", False, False)
     REVIEW = ("review", "bisect", "workers.changes.review:review_order",
               "bisect_seconds", "Reviewing", False, False)
+    COMPARE = ("compare", "bisect", "workers.changes.compare:compare_order",
+               "bisect_seconds", "Comparing", False, False)
     # fmt: on
 
     queue: str
@@ -44,7 +46,7 @@ class Stage(StrEnum):
 
     @property
     def function(self) -> Callable[..., Any]:
-        """From an Order and a Lab to Findings or a Review. Imported late, for a quick verdict."""
+        """From an Order and a Lab to what the stage found. Imported late, for a quick verdict."""
         function: Callable[..., Any] = resolve_name(self._function)
         return function
 

@@ -17,13 +17,8 @@ if TYPE_CHECKING:
     from workers.settings import WorkerSettings
 
 _KINDS = "'#N', main, a commit, a patch file, a TVM checkout, a wheel or a Python interpreter."
-_PAGE_HEAD = (
-    '<!doctype html><meta charset="utf-8"><title>tvm-repro</title><style>'
-    "body{font-family:sans-serif;max-width:70em;margin:2em auto}table{border-collapse:collapse}"
-    "td,th{border:1px solid #ccc;padding:.3em .6em;text-align:left}</style>\n"
-)
 ChangeName = Annotated[str, typer.Argument(metavar="CHANGE", help=_KINDS)]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save Markdown, HTML and JSON.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the result in this folder.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -92,6 +87,7 @@ def review(
         opened, settings, versions=comma_list(versions), stored=_stored(), progress=Progress()
     )
     _show(found.model_dump(), comment.review(found), as_json, out)
+    _save_page(out, "review.html", found=found, row=None)
 
 
 def compare(
@@ -110,7 +106,7 @@ def compare(
     out: Out = None,
 ) -> None:
     """List what regressed and what was fixed between two builds. It resumes if interrupted."""
-    from bot.cli.output import prepare_folder
+    from bot.cli.output import COMMENT, prepare_folder
     from bot.cli.progress import Progress
     from bot.comment import changes as comment
     from workers.changes.compare import compare, pair_of
@@ -135,6 +131,7 @@ def compare(
     if not found.ran and only != "*":
         raise BadInput(f"--only {only} matches no case. They are named like test_abs or a/tvm#12.")
     _show(found.model_dump(), comment.comparison(found), as_json, out)
+    _save_page(out, "release.html", found=found, left=0, markdown=COMMENT)
 
 
 def _release_or_change(given: str, settings: "WorkerSettings") -> "str | Change":
@@ -162,8 +159,14 @@ def _open(given: str, settings: "WorkerSettings") -> "Change":
     return open_change(given if Path(given).exists() else change_named(given) or given, settings)
 
 
+def _save_page(out: Path | None, template: str, **values: object) -> None:
+    if out:
+        from bot.pages.views import standalone
+
+        (out / "result.html").write_text(standalone(template, **values), encoding="utf-8")
+
+
 def _show(result: dict[str, object], comment: str, as_json: bool, out: Path | None) -> None:
-    from markdown_it import MarkdownIt
     from pydantic_core import to_jsonable_python
     from rich.console import Console
     from rich.markdown import Markdown
@@ -173,8 +176,6 @@ def _show(result: dict[str, object], comment: str, as_json: bool, out: Path | No
     text = json.dumps(to_jsonable_python(result | {"comment": comment}), indent=2)
     if out:
         (out / COMMENT).write_text(comment, encoding="utf-8")
-        page = MarkdownIt("commonmark").enable("table").render(comment)
-        (out / "result.html").write_text(f"{_PAGE_HEAD}{page}", encoding="utf-8")
         (out / "result.json").write_text(text, encoding="utf-8")
     if as_json:
         print(text)

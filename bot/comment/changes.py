@@ -18,9 +18,12 @@ ICONS = {
     Effect.CANNOT_TELL: "❔",
 }
 _STATUSES = {Status.PASSED: "✅ passes", Status.FAILED: "❌ fails", Status.NOT_RUN: "not run"}
+CONFIRMED = "Each difference was confirmed by a second run."
+UNFINISHED = "This comparison is still running, so it may find more."
 _MOST_ROWS = 20
 _MOST_CAUSES = 50
 _MOST_NAMES = 4
+_MOST_SCRIPTS = 8
 _LONGEST_SCRIPT = 3000
 
 
@@ -34,16 +37,11 @@ def tried(change: TriedChange) -> str:
 
 
 def review(found: Review) -> str:
-    ran = [
-        count(sum(test.after != Status.NOT_RUN for test in found.tests), "test") + " of its own",
-        count(found.node_tests, "ONNX node test"),
-        count(found.reproductions, "stored reproduction"),
-    ]
-    builds = f"Without it: {found.without}. With it: {found.having}. Run: {', '.join(ran)}."
     return paragraphs(
-        f"**{prose(_review_headline(found))}**",
-        prose(builds) if found.base else "",
+        f"**{prose(review_headline(found))}**",
+        prose(what_ran(found)),
         _differences("❌ It breaks", found.breaks),
+        _scripts("Reproductions", found.breaks),
         _tests(found.tests),
         _differences("❌ It says that it fixes these, and they still fail", found.unfixed),
         _differences("✅ It fixes", found.fixes),
@@ -51,28 +49,43 @@ def review(found: Review) -> str:
     )
 
 
-def comparison(found: Comparison) -> str:
+def comparison(found: Comparison, finished: bool = True) -> str:
     """For a release vote."""
-    headline = (
-        f"From {found.old} to {found.new}: {len(found.regressed)} regressed and "
-        f"{len(found.fixed)} fixed, of {count(found.ran, 'case')} run on both."
-    )
-    scripts = [
-        paragraphs(f"{code(each.name)}:", block(each.script, "python"))
-        for each in found.regressed
-        if each.script and len(each.script) <= _LONGEST_SCRIPT
-    ]
     return paragraphs(
-        f"**{prose(headline)}**",
-        "Each difference was confirmed by a second run." if found.regressed or found.fixed else "",
+        "" if finished else f"⏳ {UNFINISHED}",
+        f"**{prose(comparison_headline(found))}**",
+        CONFIRMED if found.regressed or found.fixed else "",
         _differences("❌ Regressed", found.regressed, _MOST_CAUSES),
-        fold("Minimal reproductions", *scripts),
+        _scripts("Minimal reproductions", found.regressed),
         _differences("✅ Fixed", found.fixed, _MOST_CAUSES),
         _unchecked(found.unchecked),
     )
 
 
-def _review_headline(found: Review) -> str:
+def comparison_headline(found: Comparison) -> str:
+    return (
+        f"From {found.old} to {found.new}: {len(found.regressed)} regressed and "
+        f"{len(found.fixed)} fixed, of {count(found.ran, 'case')} run on both."
+    )
+
+
+def what_ran(found: Review) -> str:
+    ran = [
+        count(sum(test.after != Status.NOT_RUN for test in found.tests), "test") + " of its own",
+        count(found.node_tests, "ONNX node test"),
+        count(found.reproductions, "stored reproduction"),
+        *[f"{count(found.variants, 'variant')} of those"] * bool(found.variants),
+    ]
+    builds = f"Without it: {found.without}. With it: {found.having}. Run: {', '.join(ran)}."
+    return builds if found.base else ""
+
+
+def remark(test: OwnTest) -> str:
+    idle = test.added and test.before == test.after == Status.PASSED
+    return "⚠️ This new test passes without the change." if idle else test.summary
+
+
+def review_headline(found: Review) -> str:
     sides = [(test.before, test.after) for test in found.tests]
     failing = sum(after == Status.FAILED for _, after in sides)
     shown = sides.count((Status.FAILED, Status.PASSED))
@@ -94,10 +107,8 @@ def _review_headline(found: Review) -> str:
 def _tests(tests: Sequence[OwnTest]) -> str:
     rows = []
     for test in tests[:_MOST_ROWS]:
-        idle = test.added and test.before == test.after == Status.PASSED
-        remark = "⚠️ This new test passes without the change." if idle else prose(test.summary, 250)
-        name = code(test.name.rpartition("/")[2], 120)
-        rows.append([name, _STATUSES[test.before], _STATUSES[test.after], remark])
+        name, said = code(test.name.rpartition("/")[2], 120), prose(remark(test), 250)
+        rows.append([name, _STATUSES[test.before], _STATUSES[test.after], said])
     header = ["Its tests", "Before", "After", ""]
     return paragraphs(table(header, rows), _more(tests)) if rows else ""
 
@@ -105,7 +116,7 @@ def _tests(tests: Sequence[OwnTest]) -> str:
 def _differences(title: str, differences: Sequence[Difference], most: int = _MOST_ROWS) -> str:
     if not (groups := by_cause(differences)):
         return ""
-    columns = 3 if any(each.commit for each in differences) else 2
+    columns = 3 if any(each.commit or each.suspects for each in differences) else 2
     rows = [
         [_names(group), prose(group[0].summary, 200), _commit(group)][:columns]
         for group in groups[:most]
@@ -116,10 +127,24 @@ def _differences(title: str, differences: Sequence[Difference], most: int = _MOS
 
 def _commit(group: Sequence[Difference]) -> str:
     if not (sha := group[0].commit):
-        return "not found"
+        suspects = ", ".join(map(_link, group[0].suspects))
+        return f"unconfirmed suspects: {suspects}" if suspects else ""
     turned = sum(each.commit == sha for each in group)
     share = f" (for {turned} of them)" if turned < len(group) else ""
-    return f"[{sha[:7]}]({commit_url(sha)}){share}"
+    return f"{_link(sha)}{share}"
+
+
+def _link(sha: str) -> str:
+    return f"[{sha[:7]}]({commit_url(sha)})"
+
+
+def _scripts(title: str, differences: Sequence[Difference]) -> str:
+    scripts = [
+        paragraphs(f"{code(first.name)}:", block(first.script, "python"))
+        for first, *_ in by_cause(differences)
+        if first.script and len(first.script) <= _LONGEST_SCRIPT
+    ]
+    return fold(title, *scripts[:_MOST_SCRIPTS], _more(scripts, _MOST_SCRIPTS))
 
 
 def _names(group: Sequence[Difference]) -> str:

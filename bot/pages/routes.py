@@ -1,9 +1,9 @@
 """What each address answers."""
 
 from collections.abc import Callable, Coroutine
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,18 +14,16 @@ from starlette.background import BackgroundTask
 from bot import duplicates
 from bot.artifacts import artifacts
 from bot.comment.text import line
-from bot.pages import access, areas
-from bot.pages.views import Paging, page, root_of
+from bot.pages import access, areas, change_routes
+from bot.pages.views import PAGE_SIZE, STYLE, PageNumber, Paging, attachment, page, root_of
 from bot.settings import Settings
-from bot.store import Store
+from bot.store import Store, changes
 from bot.store.tables import Investigation
 from workers.blobs import BlobStore
 from workers.errors import Fault
 
-PAGE_SIZE = 50
 AREA_SIZE = 10
 _FILTERS = ("verdict", "version", "target", "pass", "area")
-_PageNumber = Annotated[int, Query(alias="page", ge=1)]
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -45,7 +43,7 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
 
     @routes.get("/style.css")
     def style() -> Response:
-        return FileResponse(Path(__file__).with_name("style.css"))
+        return FileResponse(STYLE)
 
     @routes.get("/")
     def listing(
@@ -82,18 +80,22 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
         if not (rows := areas.with_tests(areas.open_bugs(store, line(area, 500)))):
             raise HTTPException(404, "No open bug in this area has a regression test.")
         file = areas.archive(rows, blobs)
-        headers = _attachment(f"tests-{PurePosixPath(area).stem}.zip")
+        headers = attachment(f"tests-{PurePosixPath(area).stem}.zip")
         return StreamingResponse(file, headers=headers, background=BackgroundTask(file.close))
 
     @routes.get("/queue")
-    def queue(request: Request, number: _PageNumber = 1) -> Response:
+    def queue(request: Request, number: PageNumber = 1) -> Response:
         totals = store.queue_totals()
         paging = Paging(number, PAGE_SIZE, sum(totals.values()))
-        jobs = [(job, store.find(job)) for job in store.queue(None, PAGE_SIZE, paging.offset)]
+        with store.read() as session:
+            jobs = [
+                (job, store.find(job), changes.pull_request(session, job))
+                for job in store.queue(None, PAGE_SIZE, paging.offset)
+            ]
         return page(request, "queue.html", jobs=jobs, totals=totals, paging=paging)
 
     @routes.get("/retractions")
-    def retractions(request: Request, number: _PageNumber = 1) -> Response:
+    def retractions(request: Request, number: PageNumber = 1) -> Response:
         paging = Paging(number, PAGE_SIZE, store.retraction_total())
         found = store.retractions(None, PAGE_SIZE, paging.offset)
         return page(request, "retractions.html", retractions=found, paging=paging)
@@ -133,7 +135,7 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
         content = artifacts(row.findings).get(name) if row.findings and not row.retracted else None
         if content is None:
             raise HTTPException(404, "This investigation has no such file.")
-        headers = _attachment(PurePosixPath(name).name)
+        headers = attachment(PurePosixPath(name).name)
         if isinstance(content, str):
             return Response(content.encode(errors="replace"), headers=headers)
         try:
@@ -141,18 +143,13 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
         except Fault as error:
             raise HTTPException(404, "That file is no longer stored. Run it again.") from error
 
+    change_routes.add(routes, store)
+
     @routes.get("/{anything:path}")
     def unknown(anything: str) -> Response:
         raise HTTPException(404, "There is no page at this address.")
 
     return routes
-
-
-def _attachment(name: str) -> dict[str, str]:
-    return {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
-        "Content-Type": "application/octet-stream",
-    }
 
 
 def _guarded(settings: Settings) -> type[APIRoute]:

@@ -1,19 +1,29 @@
 """The templates, and the helpers that they may call. Everything is escaped."""
 
 import math
+import re
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
 
-from fastapi import Request
+from fastapi import Query, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from bot import wording
-from bot.comment import links
+from bot.comment import changes, links
 from bot.comment.text import printable, spans
 from bot.pages.drawing import draw
+from workers.model.changes import by_cause
+
+PAGE_SIZE = 50
+PageNumber = Annotated[int, Query(alias="page", ge=1)]
+STYLE = Path(__file__).with_name("style.css")
+_ISSUE = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,19 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
     return HTMLResponse(printable(html), status)
 
 
+def standalone(template: str, **values: object) -> str:
+    """A page for a file, which needs nothing beside it."""
+    style = Markup(STYLE.read_text(encoding="utf-8"))
+    return printable(_TEMPLATES.get_template(template).render(root=None, style=style, **values))
+
+
+def attachment(name: str) -> dict[str, str]:
+    return {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Content-Type": "application/octet-stream",
+    }
+
+
 def _sentence(text: str) -> Markup:
     return Markup().join(
         Markup("<code>{}</code>").format(piece) if is_code else piece
@@ -74,4 +97,5 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals.update(wording=wording, links=links, draw=draw)
+_TEMPLATES.globals.update(changes=changes, by_cause=by_cause, issue_in=_ISSUE.match)
 _TEMPLATES.filters.update(sentence=_sentence, moment=_moment, age=_age)

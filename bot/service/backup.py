@@ -20,6 +20,8 @@ from workers.blobs import BlobStore
 from workers.errors import BadInput
 
 _FILE = re.compile(r"[0-9a-f]{64}")
+_SINCE_0002 = (tables.PullRequest.__tablename__, tables.ComparisonPart.__tablename__)
+"""An older backup lacks these."""
 
 
 def back_up(store: Store, settings: Settings, destination: Path) -> None:
@@ -48,11 +50,8 @@ def back_up(store: Store, settings: Settings, destination: Path) -> None:
 def restore(store: Store, settings: Settings, source: Path) -> None:
     try:
         with zipfile.ZipFile(source) as archive:
-            if archive.read("revision").decode() != newest_revision():
-                raise BadInput(
-                    f"{source} has another schema. Restore it with the tvm-repro that wrote it, "
-                    "then upgrade."
-                )
+            if archive.read("revision").decode() > newest_revision():
+                raise BadInput(f"{source} was written by a newer tvm-repro. Upgrade this one.")
             with store.write() as session:
                 if session.scalar(select(tables.Investigation.id).limit(1)):
                     raise BadInput(
@@ -80,6 +79,8 @@ def _write_rows(archive: zipfile.ZipFile, connection: Connection, stored: Table)
 
 def _read_rows(archive: zipfile.ZipFile, connection: Connection, stored: Table) -> None:
     connection.execute(stored.delete())
+    if f"{stored.name}.jsonl" not in archive.namelist() and stored.name in _SINCE_0002:
+        return
     with archive.open(f"{stored.name}.jsonl") as lines:
         while batch := [json.loads(line) for line in islice(lines, 100)]:
             connection.execute(insert(_plain(stored)), batch)

@@ -1,4 +1,4 @@
-"""Changes to an investigation, each inside the caller's transaction."""
+"""Reading and changing investigations, inside the caller's transaction."""
 
 import time
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ from bot.store import facets
 from bot.store.jobs import IssueKey
 from bot.store.tables import Investigation, Retraction
 from workers.model.findings import Findings
+from workers.model.order import Stored
 
 
 def find(session: Session, issue: IssueKey) -> Investigation | None:
@@ -42,3 +43,27 @@ def retract(session: Session, row: Investigation, login: str, reason: str) -> No
     )
     row.retracted, row.updated_at = True, time.time()
     facets.index(session, row, set())
+
+
+def reproductions(session: Session, repository_id: int | None = None) -> tuple[Stored, ...]:
+    """Of open and closed issues, newest first, with only what it takes to run them again."""
+    query = select(Investigation).filter_by(retracted=False).order_by(Investigation.id.desc())
+    if repository_id is not None:  # Another repository that the bot serves may be private.
+        query = query.filter_by(repository_id=repository_id)
+    return tuple(
+        Stored(repository=row.repository, number=row.number, case=row.case, findings=_bare(found))
+        for row in session.scalars(query)
+        if row.case and (found := row.findings) and found.verdict.reproduced
+    )
+
+
+def _bare(findings: Findings) -> Findings:
+    small = findings.minimized
+    return Findings(
+        verdict=findings.verdict,
+        target=findings.target,
+        runs=tuple(run.but(log="", port_diff="") for run in findings.runs),
+        program=findings.program,
+        expectation=findings.expectation,
+        minimized=small and small.but(regression_test=None, graph_before=None),
+    )

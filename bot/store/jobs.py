@@ -44,6 +44,7 @@ class Priority(IntEnum):
     COMMAND = 0
     REPORT = 1
     WATCH = 2
+    COMPARISON = 3
 
 
 class IssueKey(Protocol):
@@ -125,6 +126,7 @@ def finish(job: Job, state: JobState = JobState.DONE, note: str = "") -> None:
 
 def retry(job: Job, seconds: float, note: str) -> None:
     job.state, job.due_at, job.note = JobState.WAITING, time.time() + seconds, note
+    job.lane = LANES[job.kind]  # It may have run on the idle worker of another.
 
 
 def postpone(job: Job, seconds: float, note: str) -> None:

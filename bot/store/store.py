@@ -81,16 +81,8 @@ class Store(Database):
             return list(session.scalars(query.order_by(position.desc()).limit(limit)))
 
     def reproductions(self, repository_id: int | None = None) -> tuple[Stored, ...]:
-        """Of open and closed issues, newest first, with only what it takes to run them again."""
-        query = select(Investigation).filter_by(retracted=False).order_by(Investigation.id.desc())
-        if repository_id is not None:  # Another repository that the bot serves may be private.
-            query = query.filter_by(repository_id=repository_id)
         with self.read() as session:
-            return tuple(
-                Stored(repository=r.repository, number=r.number, case=r.case, findings=_bare(found))
-                for r in session.scalars(query)
-                if r.case and (found := r.findings) and found.verdict.reproduced
-            )
+            return investigations.reproductions(session, repository_id)
 
     def facet_values(self, kind: str, limit: int = 200) -> list[str]:
         """The values in use. Each is one step in the index, however many rows share it."""
@@ -167,13 +159,3 @@ class Store(Database):
                 row.public = True
                 jobs.add_once(session, row, jobs.PUBLISH)
             return row
-
-
-def _bare(findings: Findings) -> Findings:
-    return Findings(
-        verdict=findings.verdict,
-        target=findings.target,
-        runs=tuple(run.but(log="", port_diff="") for run in findings.runs),
-        program=findings.program,
-        expectation=findings.expectation,
-    )

@@ -9,6 +9,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from bot.store.columns import Json, Prose
 from workers.model.case import Case
+from workers.model.changes import Comparison, Review
 from workers.model.findings import Findings
 
 
@@ -73,6 +74,37 @@ class Retraction(Table):
     created_at: Mapped[float] = mapped_column(default=time.time)
 
     investigation: Mapped[Investigation] = relationship(lazy="joined")
+
+
+class PullRequest(Table):
+    """One that has been sent to review."""
+
+    __tablename__ = "pull_requests"
+    __table_args__ = (UniqueConstraint("repository_id", "number", name="one_per_pull_request"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    repository_id: Mapped[int] = mapped_column(BigInteger)
+    repository: Mapped[str]
+    number: Mapped[int]
+    title: Mapped[str]
+    url: Mapped[str]
+    head: Mapped[str]
+    """The commit last sent to review. `review` may be of an earlier one."""
+    review: Mapped[Review | None] = mapped_column(Json(Review))
+    updated_at: Mapped[float] = mapped_column(default=time.time)
+
+
+class ComparisonPart(Table):
+    """One job's share of the comparison of two releases."""
+
+    __tablename__ = "comparison_parts"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    old: Mapped[str]
+    new: Mapped[str] = mapped_column(index=True)
+    of_cause: Mapped[bool] = mapped_column(default=False)
+    found: Mapped[Comparison | None] = mapped_column(Json(Comparison))
+    created_at: Mapped[float] = mapped_column(default=time.time)
 
 
 class JobState(StrEnum):

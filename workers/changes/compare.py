@@ -1,31 +1,26 @@
 """Compares two builds over ONNX's node tests and the stored reproductions."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from packaging.version import Version
-
-from workers.bisect import bisect
 from workers.bisect.releases import bare
+from workers.changes.causes import explained
 from workers.changes.change import Change
 from workers.changes.effects import Answer
 from workers.changes.kept import Kept, identity
 from workers.changes.node_tests import Differences, NodeTests
 from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases
-from workers.changes.reading import read_change
 from workers.changes.stored import Reproduction
 from workers.errors import BadInput
 from workers.history.repository import NoHistory
-from workers.matrix import run_matrix
-from workers.minimize import minimize
-from workers.model.case import Case
-from workers.model.changes import Comparison, Difference, Effect, Status, Suite, by_cause
+from workers.model.changes import Comparison, Difference, Effect, Part, PartDone, Suite, merged
+from workers.model.order import Order
 from workers.reasons.changes import Unchecked
 from workers.trials.lab import Lab
 
-MOST_CAUSES = 10
+PART_TESTS = 100
+"""About a minute's work, beside which starting its sandboxes costs little."""
 
 
 def pair_of(lab: Lab, old: str | Change, new: str | Change) -> Pair:
@@ -51,6 +46,19 @@ def _side(lab: Lab, side: str | Change, releases: list[str]) -> Pair:
         raise BadInput(f"{side.name} cannot be run. {error.reason}") from None
 
 
+def compare_order(order: Order, lab: Lab) -> PartDone:
+    """This package's third row in the table of stages."""
+    part, stored = order.part, [Reproduction(**dict(each)) for each in order.stored]
+    assert part
+    pair, suite = pair_of(lab, part.old, part.new), NodeTests(lab)
+    if part.cause:
+        return PartDone(found=explained(lab, suite, pair, part.cause, stored))
+    names = suite.matching(part.only) if part.only else []
+    shares = (names[start : start + PART_TESTS] for start in range(0, len(names), PART_TESTS))
+    further = tuple(Part(old=part.old, new=part.new, tests=tuple(share)) for share in shares)
+    return PartDone(found=_differences(lab, suite, pair, part.tests, stored), further=further)
+
+
 def compare(
     lab: Lab,
     pair: Pair,
@@ -62,29 +70,27 @@ def compare(
 ) -> Comparison:
     """The Lab must hold no report. Causes are sought only between two releases."""
     suite = NodeTests(lab)
-    names = [n for n in suite.operators if fnmatchcase(n, only)] if Suite.ONNX in suites else []
-    reproductions = [
-        each
-        for each in (stored if Suite.STORED in suites else ())
-        if each.runnable and fnmatchcase(each.name, only)
-    ]
-    found = suite.differences(pair, names)
-    for position, each in enumerate(reproductions, 1):
-        lab.progress(f"Stored reproductions: {position} of {len(reproductions)}, {each.name}")
-        _add(found, each, _kept_answer(lab, each, pair))
+    names = suite.matching(only) if Suite.ONNX in suites else []
+    stored = [each for each in stored if Suite.STORED in suites and fnmatchcase(each.name, only)]
+    found = _differences(lab, suite, pair, names, stored)
+    if causes and all(side == bare(side.build.version) for side in (pair.without, pair.having)):
+        return merged([found, *(explained(lab, suite, pair, c, stored) for c in found.causes())])
+    return found
 
-    sides = (pair.without, pair.having)
-    if causes and all(side == bare(side.build.version) for side in sides):
-        search = _Causes(lab, suite, pair, reproductions)
-        found.broken = search.of(found.broken, regressed=True)
-        found.fixed = search.of(found.fixed, regressed=False)
-        found.unchecked += [Unchecked.NO_CAUSE(count=MOST_CAUSES)] * (search.left < 0)
+
+def _differences(
+    lab: Lab, suite: NodeTests, pair: Pair, names: Sequence[str], stored: Sequence[Reproduction]
+) -> Comparison:
+    found, runnable = suite.differences(pair, names), [each for each in stored if each.runnable]
+    for position, each in enumerate(runnable, 1):
+        lab.progress(f"Stored reproductions: {position} of {len(runnable)}, {each.name}")
+        _add(found, each, _kept_answer(lab, each, pair))
     return Comparison(
         old=pair.without.label,
         new=pair.having.label,
         regressed=tuple(found.broken),
         fixed=tuple(found.fixed),
-        ran=len(names) + len(reproductions),
+        ran=len(names) + len(runnable),
         unchecked=tuple(found.unchecked),
     )
 
@@ -108,67 +114,3 @@ def _add(found: Differences, each: Reproduction, answer: Answer) -> None:
         found.fixed.append(difference)
     elif answer.effect == Effect.CANNOT_TELL:
         found.unchecked.append(Unchecked.UNCLEAR(name=each.name, summary=answer.summary))
-
-
-class _Causes:
-    """Investigates the first case of each group as if it had been reported."""
-
-    def __init__(
-        self,
-        lab: Lab,
-        suite: NodeTests,
-        pair: Pair,
-        stored: Sequence[Reproduction],
-    ) -> None:
-        self._lab, self._suite = lab, suite
-        self._cases = {each.name: each.case for each in stored}
-        self._versions = (pair.without.build.version, pair.having.build.version)
-        self.left = MOST_CAUSES
-
-    def of(self, differences: list[Difference], *, regressed: bool) -> list[Difference]:
-        found = []
-        for group in by_cause(differences):
-            self.left -= 1
-            found += self._explained(group, regressed) if self.left >= 0 else group
-        return found
-
-    def _explained(self, group: list[Difference], regressed: bool) -> list[Difference]:
-        first, *others = group
-        self._lab.progress(f"Looking into {first.name}")
-        case = self._cases.get(first.name) or self._suite.case(first.name)
-        case = case.but(versions=self._versions)
-        kept = Kept(self._lab.settings, "causes", case.fingerprint(), self._lab.settings.tvm_git)
-        if not (known := kept.values).get("commit"):
-            self._investigate(case, kept, regressed and not known.get("script"))
-        sha = known.get("commit")
-        names = [each.name for each in others]
-        alike = self._turned_by(sha, names, regressed) if sha and others else ()
-        return [
-            first.but(commit=sha, script=known.get("script")),
-            *(each.but(commit=sha) if each.name in alike else each for each in others),
-        ]
-
-    def _investigate(self, case: Case, kept: Kept, shrink: bool) -> None:
-        with Lab(case, self._lab.settings, self._lab.progress) as lab:
-            findings = run_matrix(lab)
-            if not findings.boundary:
-                return
-            if shrink and (small := minimize(lab, findings)):
-                findings = findings.but(minimized=small)
-                kept.add({"script": None if small.files else small.script})
-            if (search := bisect(lab, findings)) and search.commit:
-                kept.add({"commit": search.commit.sha})
-
-    def _turned_by(self, sha: str, names: list[str], regressed: bool) -> list[str]:
-        """Failing alike does not prove one cause, so each is run without the commit and with it."""
-        in_order = Version(self._versions[0]) < Version(self._versions[1])
-        turn = (Status.PASSED, Status.FAILED)[:: 1 if regressed == in_order else -1]
-        with suppress(NoHistory):
-            change = read_change(sha, self._lab.settings)
-            releases = nearest_releases(change, self._lab.settings, self._versions)
-            pair = likeliest_pairs(self._lab, change, releases)[0]
-            turned = self._suite.alone(pair, names)
-            for side in (pair.without, pair.having):
-                self._lab.release(side.build)
-            return [name for name in names if tuple(r.status for r in turned[name]) == turn]
-        return []

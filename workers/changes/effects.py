@@ -12,6 +12,7 @@ from workers.model.case import Kind
 from workers.model.changes import Effect
 from workers.model.findings import Findings
 from workers.model.judgement import Expectation, Obstacle, Outcome
+from workers.model.observation import Observation
 from workers.reasons.bisect import joined
 from workers.reasons.changes import Try
 from workers.trials.lab import Lab
@@ -82,7 +83,7 @@ class Experiment:
         facts = builds | {"summary": having.summary.rstrip(".")}
         if having.outcome == Outcome.REPRODUCED:
             return _answer(pair, Effect.DOES_NOT_FIX, Try.STILL_FAILS(**facts), having)
-        if (doubt := _doubt(pair, having, self._findings.expectation)) is not None:
+        if (doubt := doubts(pair, having.observation, self._findings.expectation)) is not None:
             return _answer(pair, Effect.CANNOT_TELL, joined(Try.UNDECIDED(**facts), *doubt), having)
         return _answer(pair, Effect.CHANGES_FAILURE, Try.FAILS_OTHERWISE(**facts), having)
 
@@ -93,7 +94,7 @@ class Experiment:
         if having.outcome == Outcome.PASSED:
             return _answer(pair, Effect.STILL_PASSES, Try.STILL_PASSES(**builds), having)
         facts = builds | {"summary": having.summary.rstrip(".")}
-        if (doubt := _doubt(pair, having, self._anything)) is not None:
+        if (doubt := doubts(pair, having.observation, self._anything)) is not None:
             return _answer(pair, Effect.CANNOT_TELL, joined(Try.MAY_BREAK(**facts), *doubt), having)
         if not pair.partial and not _again(bench, pair, base, having):
             return Answer(Effect.CANNOT_TELL, Try.NOT_AGAIN(**builds))
@@ -120,11 +121,11 @@ def _answer(pair: Pair, effect: Effect, summary: str, having: Result) -> Answer:
     return Answer(effect, summary, having.summary)
 
 
-def _doubt(pair: Pair, having: Result, expectation: Expectation) -> list[str] | None:
+def doubts(pair: Pair, having: Observation | None, expectation: Expectation) -> list[str] | None:
     """None where a run that did not pass is the change's doing. Else what more there is to say."""
-    if not having.observation:
+    if not having:
         return []
-    judgement = judge(having.observation, expectation)
+    judgement = judge(having, expectation)
     if judgement.obstacle not in (None, Obstacle.OTHER_FAILURE, *_OF_THE_API):
         return []
     moved = bool(pair.having.build.overlay and judgement.signature)

@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -52,7 +53,7 @@ class NodeTests:
         self._recipe = (DATA_RELEASE, code)
 
     @cached_property
-    def _data(self) -> Path:
+    def data(self) -> Path:
         return (
             self._lab.environments.ensure(DATA_RELEASE).site_packages
             / "onnx/backend/test/data/node"
@@ -64,7 +65,7 @@ class NodeTests:
         kept = Kept(self._lab.settings, "onnx-operators", self._recipe)
         if not kept.values:
             models = {
-                f"{f.parent.name}/{f.name}": f.read_bytes() for f in self._data.glob("*/*.onnx")
+                f"{f.parent.name}/{f.name}": f.read_bytes() for f in self.data.glob("*/*.onnx")
             }
             trial = Trial(program=program(_TEMPLATE, "list_operators()"), files=models)
             seen = self._lab.warm(Build(version=DATA_RELEASE), trial)
@@ -72,6 +73,9 @@ class NodeTests:
                 raise Fault(f"ONNX's node tests could not be listed: {seen.stderr[-500:]}")
             kept.add(json.loads(seen.files[RESULTS]))
         return dict(sorted(kept.values.items()))
+
+    def matching(self, pattern: str) -> list[str]:
+        return [name for name in self.operators if fnmatchcase(name, pattern)]
 
     def reaching(self, reach: Reach, version: str) -> list[str]:
         """Those of the operators that the change names first, then of the others in turn."""
@@ -184,5 +188,5 @@ class NodeTests:
             return run_batch(self._lab, build, _TEMPLATE, names, self._files, seconds)
 
     def _files(self, names: Iterable[str]) -> dict[str, bytes]:
-        found = (file for name in names for file in (self._data / name).rglob("*.*"))
-        return {str(file.relative_to(self._data)): file.read_bytes() for file in found}
+        found = (file for name in names for file in (self.data / name).rglob("*.*"))
+        return {str(file.relative_to(self.data)): file.read_bytes() for file in found}

@@ -37,6 +37,10 @@ class Pair:
     def version(self) -> str:
         return self.without.build.version
 
+    def release(self, lab: Lab) -> None:
+        for side in (self.without, self.having):
+            lab.release(side.build)
+
 
 def pairs(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
     """The most telling first. Raises NoHistory, once they run out, if the best was not possible."""

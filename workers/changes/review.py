@@ -1,5 +1,6 @@
 """Reviews a change: its own tests, and whatever else we have that reaches its code."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases
 from workers.changes.reach import Reach, reach_of
 from workers.changes.reading import read_change
 from workers.changes.stored import Reproduction
+from workers.changes.variants import run_variants
 from workers.errors import BadInput
 from workers.history.repository import NoHistory
 from workers.history.span import find_release
@@ -24,6 +26,7 @@ from workers.trials.lab import Lab
 
 MOST_NODE_TESTS = 100
 MOST_PAIRS = 3
+MOST_VARIANTS = 100
 _STILL_FAILING = (Effect.DOES_NOT_FIX, Effect.CHANGES_FAILURE)
 _CLAIM = re.compile(
     r"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? +(?:issue +)?(?:\S*#|\S+/issues/)(\d{1,9})\b",
@@ -103,8 +106,7 @@ def _best_pair(lab: Lab, pairs: list[Pair], tests: OwnTests) -> tuple[Pair, tupl
         tried.append((pair, rows))
         if pair.exact or not any(Tests.MISFIT.matches(row.summary) for row in rows):
             break
-        for side in (pair.without, pair.having):
-            lab.release(side.build)
+        pair.release(lab)
     return max(tried, key=lambda each: sum(row.after != Status.NOT_RUN for row in each[1]))
 
 
@@ -134,6 +136,7 @@ def _with_stored(
     unknown = sorted(claimed - {each.number for each in runnable})[:10]
     found = _noting(found, *(Unchecked.NOT_STORED(number=number) for number in unknown))
     deadline = time.monotonic() + Stage.TRY.seconds(settings)
+    unbroken = []
     for position, each in enumerate(runnable):
         if time.monotonic() > deadline:
             return _noting(found, Unchecked.OUT_OF_TIME(count=len(runnable) - position))
@@ -143,6 +146,8 @@ def _with_stored(
         answer = each.on(pair, settings)
         if answer.effect != Effect.CANNOT_TELL:
             found = found.but(reproductions=found.reproductions + 1)
+        if answer.effect not in (Effect.BREAKS, Effect.CANNOT_TELL):
+            unbroken.append(each)
         difference = Difference(name=each.name, summary=answer.seen)
         if answer.effect == Effect.FIXES:
             found = found.but(fixes=(difference, *found.fixes))
@@ -152,4 +157,30 @@ def _with_stored(
             found = found.but(unfixed=(*found.unfixed, difference))
         elif each.number in claimed or answer.effect == Effect.CANNOT_TELL:
             found = _noting(found, Unchecked.UNCLEAR(name=each.name, summary=answer.summary))
-    return found
+    if pair.partial:  # Without its native part, a change is blamed for nothing.
+        return found
+    return _with_variants(found, unbroken, pair, settings, deadline, progress)
+
+
+def _with_variants(
+    found: Review,
+    stored: list[Reproduction],
+    pair: Pair,
+    settings: WorkerSettings,
+    deadline: float,
+    progress: Callable[[str], None],
+) -> Review:
+    """Each reproduction has an even share of what is left."""
+    cut_short = 0
+    for position, each in enumerate(stored):
+        share = math.ceil((MOST_VARIANTS - found.variants) / (len(stored) - position))
+        if not share or time.monotonic() > deadline:
+            cut_short += 1
+            continue
+        progress(f"Running variants of {each.name}")
+        varied = run_variants(each, pair, settings, share, deadline)
+        cut_short += varied.cut_short
+        found = found.but(
+            breaks=(*found.breaks, *varied.broken), variants=found.variants + varied.ran
+        )
+    return _noting(found, *[Unchecked.FEWER_VARIANTS(count=cut_short)] * bool(cut_short))

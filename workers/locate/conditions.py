@@ -11,7 +11,7 @@ from repro_templates.probes.variants import FOLDER
 from workers.locate import scripts
 from workers.locate.bench import Bench, Subject
 from workers.locate.traces import Origins, Planned, Variants, read
-from workers.model.case import Kind
+from workers.model.case import Case, Kind
 from workers.model.diagnosis import Condition
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
@@ -58,9 +58,24 @@ def vary(bench: Bench, subject: Subject, baseline: Attempt) -> list[Result]:
 
 
 def _experiments(bench: Bench, subject: Subject, baseline: Attempt) -> Iterator[Experiment]:
+    yield from of_script(subject, baseline, bench.kind, bench.lab.case)
+    # The model unchanged must fail in this setting too.
+    models = of_model(subject, baseline)
+    if models[1:] and (control := bench.failing_run(models[0].subject, models[0].probes)):
+        yield from of_model(replace(control[0], files=subject.files), baseline)[1:]
     source, seen = subject.program.source, baseline.observation
-    variants = [*scripts.options(source, of_operators=bench.kind != Kind.WRONG_RESULT)]
-    has_files = subject.files or (bench.lab.case.files and not subject.is_minimal)
+    if seen.executed and bench.findings.target == "llvm" and not _TARGET_OPTION.search(source):
+        yield Experiment(
+            Planned(what=LLVM_LEVEL, old="default", new="0"), subject, UNOPTIMIZED_LLVM
+        )
+
+
+def of_script(
+    subject: Subject, baseline: Attempt, kind: Kind | None, case: Case
+) -> Iterator[Experiment]:
+    source, seen = subject.program.source, baseline.observation
+    variants = [*scripts.options(source, of_operators=kind != Kind.WRONG_RESULT)]
+    has_files = subject.files or (case.files and not subject.is_minimal)
     if not seen.format or (seen.format in _WRITTEN_IN_PYTHON and not has_files):
         variants += [*scripts.dtypes(source), *scripts.sizes(source)]
     for variant in variants:
@@ -68,28 +83,21 @@ def _experiments(bench: Bench, subject: Subject, baseline: Attempt) -> Iterator[
         yield Experiment(
             change, replace(subject, program=subject.program.but(source=variant.source))
         )
-    yield from _of_model(bench, subject, baseline)
-    if seen.executed and bench.findings.target == "llvm" and not _TARGET_OPTION.search(source):
-        yield Experiment(
-            Planned(what=LLVM_LEVEL, old="default", new="0"), subject, UNOPTIMIZED_LLVM
-        )
 
 
-def _of_model(bench: Bench, subject: Subject, baseline: Attempt) -> Iterator[Experiment]:
-    """The first that was planned is the model unchanged, which must fail in this setting too."""
-    planned, left = read(Variants, baseline).planned, baseline.observation.files
-    probes = {"variants": {"use": True}}
+def of_model(subject: Subject, baseline: Attempt) -> list[Experiment]:
+    """Those that the baseline planned. The first is the model unchanged."""
+    left = baseline.observation.files
 
-    def using(number: int, given: Subject) -> Subject:
+    def using(number: int) -> Subject:
         parts = (name.partition(".") for name in left)
         files = {
             f"{FOLDER}/{name}": left[f"{n}.{name}"] for n, _, name in parts if n == str(number)
         }
-        return replace(given, files=subject.files | files)
+        return replace(subject, files=subject.files | files)
 
-    if planned[1:] and (control := bench.failing_run(using(0, subject), probes)):
-        for number, change in enumerate(planned[1:], 1):
-            yield Experiment(change, using(number, control[0]), probes)
+    planned = enumerate(read(Variants, baseline).planned)
+    return [Experiment(change, using(n), {"variants": {"use": True}}) for n, change in planned]
 
 
 def conditions(results: list[Result], findings: Findings) -> tuple[Condition, ...]:

@@ -1,12 +1,17 @@
 """What trying, reviewing and comparing changes found."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from workers.model.judgement import Outcome, Signature
 from workers.model.value import Value
 from workers.reasons import Sentence
+from workers.reasons.changes import Unchecked
+
+MOST_REGRESSIONS = 30
+MOST_FIXES = 10
+"""Causes that a comparison looks into."""
 
 
 class Effect(StrEnum):
@@ -59,13 +64,15 @@ class Difference(Value):
     """A node test or a stored reproduction that passes on one side only."""
 
     name: str
-    """ONNX's name for the test, or `owner/repo#N`."""
+    """ONNX's name for the test, or `owner/repo#N` and what was varied."""
     summary: Sentence
     """Its failure, on the side that fails."""
     cause: str = ""
     """The same for those that fail alike."""
     commit: str | None = None
     """Only when running this very case without and with the commit confirmed it."""
+    suspects: tuple[str, ...] = ()
+    """Where no commit is confirmed, the likeliest."""
     script: str | None = None
     """A minimal reproduction, for the first of its cause."""
 
@@ -92,6 +99,7 @@ class Review(Value):
     """Issues that it says it fixes, and that still fail."""
     node_tests: int = 0
     reproductions: int = 0
+    variants: int = 0
     """How many of each were run."""
     unchecked: tuple[Sentence, ...] = ()
 
@@ -103,3 +111,45 @@ class Comparison(Value):
     fixed: tuple[Difference, ...] = ()
     ran: int = 0
     unchecked: tuple[Sentence, ...] = ()
+
+    def causes(self) -> list["Comparison"]:
+        """One for each group that is to be looked into, regressions first."""
+        nothing = Comparison(old=self.old, new=self.new)
+        regressed, fixed = by_cause(self.regressed), by_cause(self.fixed)
+        found = [nothing.but(regressed=tuple(group)) for group in regressed[:MOST_REGRESSIONS]]
+        found += [nothing.but(fixed=tuple(group)) for group in fixed[:MOST_FIXES]]
+        if left := len(regressed) + len(fixed) - len(found):
+            found[-1] = found[-1].but(unchecked=(Unchecked.NO_CAUSE(count=left),))
+        return found
+
+
+def merged(parts: Sequence[Comparison]) -> Comparison:
+    """What a later part says of a case stands."""
+
+    def by_name(differences: Iterable[Difference]) -> tuple[Difference, ...]:
+        latest = {each.name: each for each in differences}
+        return tuple(latest[name] for name in sorted(latest))
+
+    return parts[0].but(
+        regressed=by_name(each for part in parts for each in part.regressed),
+        fixed=by_name(each for part in parts for each in part.fixed),
+        ran=sum(part.ran for part in parts),
+        unchecked=tuple(dict.fromkeys(said for part in parts for said in part.unchecked)),
+    )
+
+
+class Part(Value):
+    """As much of a comparison of two releases as one worker takes at a time."""
+
+    old: str
+    new: str
+    only: str = ""
+    """Run none of the node tests that match this, but split them into further parts."""
+    tests: tuple[str, ...] = ()
+    cause: Comparison | None = None
+    """Differences to look into."""
+
+
+class PartDone(Value):
+    found: Comparison
+    further: tuple[Part, ...] = ()

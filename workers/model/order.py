@@ -1,6 +1,7 @@
 """An Order: one stage of one investigation, as it is handed to a worker."""
 
 from workers.model.case import Case
+from workers.model.changes import Part
 from workers.model.findings import Findings
 from workers.model.value import Value
 from workers.stages import Stage as Stage
@@ -14,6 +15,10 @@ class Stored(Value):
     case: Case
     findings: Findings
 
+    @property
+    def name(self) -> str:
+        return f"{self.repository}#{self.number}"
+
 
 class Order(Value):
     stage: Stage
@@ -26,4 +31,5 @@ class Order(Value):
     change: str | None = None
     """What to try or review: `#123`, `main`, a commit or the text of a diff."""
     stored: tuple[Stored, ...] = ()
-    """What a review may run beside the change's own tests."""
+    """What a review or a comparison may run."""
+    part: Part | None = None

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from workers.model.changes import Review
+from workers.model.changes import PartDone, Review
 from workers.model.findings import Findings
 from workers.model.order import Order
 from workers.model.value import Value
@@ -22,6 +22,7 @@ class Ticket(Value):
     note: str = ""
     findings: Findings | None = None
     review: Review | None = None
+    part: PartDone | None = None
     seconds: float = 0
 
     @property

@@ -30,6 +30,8 @@ def perform(assignment: Assignment, progress: Callable[[str], None]) -> Ticket:
                 lab.catalog.refresh()
             if assignment.order.stage == Stage.REVIEW:
                 done = Ticket(state="done", review=Stage.REVIEW.function(assignment.order, lab))
+            elif assignment.order.stage == Stage.COMPARE:
+                done = Ticket(state="done", part=Stage.COMPARE.function(assignment.order, lab))
             else:
                 done = Ticket(state="done", findings=run_stage(assignment.order, lab))
     except BadInput as error:

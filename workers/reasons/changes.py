@@ -71,4 +71,6 @@ class Unchecked(Catalog):
     OUT_OF_TIME = "The time ran out with {count} stored reproductions not run."
     LOST_FILES = "Its files are no longer stored."
     ELSEWHERE = "The rest of TVM's test suite was not run."
-    NO_CAUSE = "The commit was sought for only the first {count} causes."
+    NO_CAUSE = "No commit was sought for {count} of the causes, those with the fewest cases."
+    PART_FAILED = "A part of the comparison did not finish. {cause}"
+    FEWER_VARIANTS = "Not every variant was run of {count} of the stored reproductions."

@@ -1,4 +1,4 @@
-"""When a release appears, test the open reproduced issues again."""
+"""When a release appears, test the open reproduced issues again, and compare it with the last."""
 
 import logging
 from contextlib import suppress
@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from bot.service.issues import runs
+from bot.service.issues import comparisons, runs
 from bot.service.payloads import Work
 from bot.settings import Settings
 from bot.store import Investigation, Store, jobs, marks
@@ -39,6 +39,9 @@ def watch(store: Store, settings: Settings) -> None:
     if all_queued:
         with store.write() as session:
             marks.put(session, "releases", matrix)
+    releases = catalog.releases()
+    with store.write() as session:
+        comparisons.start_new(session, releases, settings.auto_compare)
     if new:
         log.info("New in the matrix: %s.", ", ".join(new))
 

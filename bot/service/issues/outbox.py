@@ -14,7 +14,7 @@ from bot.github.errors import Forbidden, Gone, pull_request_access
 from bot.github.values import OWN_PREFIX, Comment, Issue
 from bot.service.payloads import Reaction, Reply, ReviewComment
 from bot.settings import Settings
-from bot.store import Investigation, Job, Store, jobs
+from bot.store import Investigation, Job, Store, changes, jobs
 from workers.model.findings import Findings, Verdict
 from workers.model.order import Stage
 
@@ -46,7 +46,8 @@ def _write(job: Job, row: jobs.IssueKey, store: Store, settings: Settings, githu
         if job.kind == jobs.PUBLISH:
             _converge(job, store, settings, github, issue)
         elif job.kind == jobs.POST_REVIEW:
-            _post_review(ReviewComment.model_validate_json(job.payload), github, issue)
+            review = ReviewComment.model_validate_json(job.payload)
+            _post_review(review, _footer(job, store, settings), github, issue)
         else:
             _reply_once(Reply.model_validate_json(job.payload), github, issue)
 
@@ -96,10 +97,17 @@ def _converge(job: Job, store: Store, settings: Settings, github: GitHub, issue:
             )
 
 
-def _post_review(review: ReviewComment, github: GitHub, pull: Issue) -> None:
+def _footer(job: Job, store: Store, settings: Settings) -> str:
+    with store.read() as session:
+        row = changes.pull_request(session, job) if settings.public_url else None
+    page = f" · [All of it]({settings.public_url}/reviews/{row.id})" if row else ""
+    return f"<sub>`/repro review` runs it again{page}</sub>"
+
+
+def _post_review(review: ReviewComment, footer: str, github: GitHub, pull: Issue) -> None:
     posted = _ours(github.comments(pull), github.login, REVIEW_MARKER)
     if posted or review.is_news or review.command_id:
-        _put(f"{REVIEW_MARKER}\n{review.text}", posted, github, pull)
+        _put(f"{REVIEW_MARKER}\n{review.text}\n\n{footer}", posted, github, pull)
     if posted and review.command_id:  # An edit notifies nobody.
         headline = review.text.partition("\n")[0]
         _reply_once(Reply(key=str(review.command_id), text=headline), github, pull)

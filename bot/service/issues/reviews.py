@@ -1,9 +1,7 @@
-"""Reviews of pull requests: when one starts, and what becomes of its result.
-
-A pull request has no Investigation. All that is remembered of it is the head last sent to review.
-"""
+"""Reviews of pull requests: when one starts, and what becomes of its result."""
 
 import logging
+import time
 
 from sqlalchemy.orm import Session
 
@@ -15,8 +13,9 @@ from bot.service.issues import quotas, runs
 from bot.service.issues.slash_commands import OVER_QUOTA, Request, acknowledge, new_commands
 from bot.service.payloads import ReviewComment, SyncRequest, Work
 from bot.settings import Settings
-from bot.store import Job, JobState, Store, jobs, marks
+from bot.store import Job, JobState, Store, changes, jobs
 from bot.store.jobs import Priority
+from bot.store.tables import PullRequest
 from workers.model.case import Case
 from workers.model.changes import Review, Status
 from workers.model.order import Order, Stage
@@ -31,7 +30,7 @@ def is_review(command: object) -> bool:
 
 
 def is_followed(session: Session, pull: jobs.IssueKey) -> bool:
-    return bool(marks.get(session, _mark(pull)))
+    return changes.pull_request(session, pull) is not None
 
 
 def sync_pull_request(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
@@ -42,7 +41,7 @@ def sync_pull_request(job: Job, store: Store, settings: Settings, github: GitHub
     found = new_commands(pull, github.comments(pull), hint.comment_id, store, settings, github)
     requests = [request for request in found if is_review(request.command)]
     with store.read() as session:
-        reviewed = marks.get(session, _mark(pull))
+        reviewed = row.head if (row := changes.pull_request(session, pull)) else None
     automatic = settings.auto_review and pull.open and (hint.start or reviewed)
     if not (requests or automatic or reviewed):
         return
@@ -59,7 +58,7 @@ def sync_pull_request(job: Job, store: Store, settings: Settings, github: GitHub
             asked += [older.command_id] if older.command_id else []
         jobs.drop_set_aside(session, pull, [Stage.REVIEW])
         if asked or (automatic and _within_quota(session, settings, pull)):
-            marks.put(session, _mark(pull), head)
+            _follow(session, pull, head)
             order = Order(stage=Stage.REVIEW, case=Case(), change=f"#{pull.number}", stored=stored)
             jobs.add(
                 session,
@@ -74,6 +73,8 @@ def sync_pull_request(job: Job, store: Store, settings: Settings, github: GitHub
 
 def settle(session: Session, job: Job, review: Review, seconds: float) -> None:
     runs.finish_stage(session, job, seconds)
+    if row := changes.pull_request(session, job):
+        row.review, row.updated_at = review, time.time()
     ran = any(test.after != Status.NOT_RUN for test in review.tests)
     payload = ReviewComment(
         text=comment.review(review),
@@ -103,5 +104,10 @@ def _within_quota(session: Session, settings: Settings, pull: Issue) -> bool:
     return True
 
 
-def _mark(pull: jobs.IssueKey) -> str:
-    return f"reviewed:{pull.repository_id}:{pull.number}"
+def _follow(session: Session, pull: Issue, head: str) -> None:
+    row = changes.pull_request(session, pull) or PullRequest(
+        repository_id=pull.repository_id, number=pull.number
+    )
+    row.repository, row.title, row.url = pull.repository, pull.title, pull.url
+    row.head, row.updated_at = head, time.time()
+    session.add(row)

@@ -10,12 +10,13 @@ from sqlalchemy.orm import Session
 
 from bot.github.client import GitHub
 from bot.github.errors import Denied, Gone, RateLimited, Unavailable
-from bot.service.issues import outbox, runs
+from bot.service.issues import comparisons, outbox, runs
 from bot.service.issues.quotas import OverQuota
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, jobs, marks
 from workers.errors import BadInput, Fault, is_outage
 from workers.queue.logs import redact
+from workers.stages import Stage
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,7 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
     """At the defaults a failing job is tried again after 10, 20 and 40 s, then set aside."""
     note = redact(str(failure or ""), settings.secrets())[:2000]
     patience = min(settings.retry_seconds * 2 ** min(job.postponements, 20), LONGEST_WAIT)
+    give_up = comparisons.give_up if job.kind == Stage.COMPARE else runs.give_up
     match failure:
         case None | Gone():
             jobs.finish(job, note=note)
@@ -70,13 +72,13 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
         case _ if isinstance(failure, OperationalError) or is_outage(failure):
             jobs.postpone(job, min(patience, LONGEST_OWN_WAIT), note)
         case BadInput():
-            runs.give_up(session, job, note)
+            give_up(session, job, note)
             jobs.finish(job, note=note)
         case _ if job.attempts < settings.job_attempts:
             jobs.retry(job, settings.retry_seconds * 2 ** (job.attempts - 1), note)
         case _:
             jobs.finish(job, JobState.SET_ASIDE, note)
-            runs.give_up(session, job, runs.OUR_FAULT)
+            give_up(session, job, runs.OUR_FAULT)
     level = logging.WARNING if failure else logging.INFO
     log.log(level, "The job is %s. %s", job.state, note, extra=about(job))
 

@@ -11,7 +11,7 @@ from collections import Counter
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.exc import OperationalError
 
-from bot.service.issues import reviews, runs
+from bot.service.issues import comparisons, reviews, runs
 from bot.service.jobs.attempts import about, claim, end
 from bot.service.payloads import Work
 from bot.settings import Settings
@@ -21,10 +21,12 @@ from workers.queue import broker
 from workers.queue.lanes import queue_name
 from workers.queue.messages import OFFERED, Assignment, Ticket
 from workers.queue.tickets import Tickets
+from workers.stages import Stage
 
 log = logging.getLogger(__name__)
 
 _FAILURES: dict[str, type[Exception]] = {"refused": BadInput, "blocked": Outage}
+_IS_PART = Job.kind == Stage.COMPARE
 
 
 class Dispatcher:
@@ -64,23 +66,41 @@ class Dispatcher:
         capacity = Counter(device for worker in workers for device in worker.devices)
         devices = list(capacity)
         with self._store.read() as session:
-            busy = [job.device for job in jobs.running(session, [lane])]
+            running = jobs.running(session, [lane])
+        parts = [job for job in running if job.kind == Stage.COMPARE]
+        busy = [job.device for job in running if job not in parts]
         for device in devices:
             for _ in range(capacity[device] - busy.count(device)):
-                if self._offer(lane, device, Job.device == device):
+                if self._offer(lane, device, self._claim(lane, Job.device == device)):
                     busy.append(device)
         # Where no worker has the device, any worker can at least compile for it.
         for _ in range(len(workers) - len(busy)):
-            self._offer(lane, "", Job.device.not_in(devices))
+            if self._offer(lane, "", self._claim(lane, Job.device.not_in(devices) & ~_IS_PART)):
+                busy.append("")
+        self._lend(lane, max(0, len(workers) - len(busy)), parts)
 
-    def _offer(self, lane: str, device: str, wanted: ColumnElement[bool]) -> bool:
-        seconds = self._settings.lease_seconds
-        job = claim(self._store, lane, seconds, wanted)
+    def _lend(self, lane: str, idle: int, parts: list[Job]) -> None:
+        """A comparison has the workers of every lane, for as long as nothing else wants them."""
+        for job in sorted(parts, key=lambda job: job.started_at or 0)[idle:]:
+            with self._store.write() as session:
+                if held := jobs.held(session, job):
+                    jobs.postpone(held, 0, "It gave way to other work.")
+            self.tickets.revoke(job.lease)
+        for _ in range(idle - len(parts)):
+            if part := self._claim(Stage.COMPARE.queue, _IS_PART):
+                with self._store.write() as session:
+                    session.get_one(Job, part.id).lane = lane
+                self._offer(lane, "", part)
+
+    def _claim(self, lane: str, wanted: ColumnElement[bool]) -> Job | None:
+        return claim(self._store, lane, self._settings.lease_seconds, wanted)
+
+    def _offer(self, lane: str, device: str, job: Job | None) -> bool:
         if job:
             work = Work.model_validate_json(job.payload)
             assignment = Assignment(
                 lease=job.lease,
-                lease_seconds=seconds,
+                lease_seconds=self._settings.lease_seconds,
                 order=work.order,
                 new_releases=work.new_releases,
             )
@@ -91,10 +111,12 @@ class Dispatcher:
 
     def _take(self, job: Job, ticket: Ticket) -> None:
         failure = _FAILURES.get(ticket.state, Fault)(ticket.note)
-        if ticket.review:
+        if ticket.review or ticket.part:
             with self._store.write() as session:
-                if held := jobs.held(session, job):
+                if (held := jobs.held(session, job)) and ticket.review:
                     reviews.settle(session, held, ticket.review, ticket.seconds)
+                elif held and ticket.part:
+                    comparisons.settle(session, held, ticket.part, ticket.seconds)
             return
         if ticket.findings:
             try:

@@ -57,7 +57,9 @@ def test_open_bugs_by_area_and_their_tests_as_one_download(site, page, tmp_path)
     expect(page.locator("section").first.locator("li > div > div")).to_have_text(
         ["Passes on 0.27.0.post1. In TopK._impl_v11.", "Fails on 0.26.0. In Pool._impl_v1."]
     )
-    expect(page.locator("a.issue").first).to_have_text("example/tvm#2")
+    expect(page.locator("li", has_text="TopK").get_by_role("link", name="tvm#")).to_have_attribute(
+        "href", "https://github.com/example/tvm/issues/2"
+    )
     with page.expect_download() as download:
         page.get_by_role("link", name="Download 2 regression tests").click()
     zipfile.ZipFile(download.value.path()).extractall(folder := tmp_path / "tests")

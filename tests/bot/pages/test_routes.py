@@ -4,7 +4,8 @@ import pytest
 from tests.samples import fixed, minimized
 from workers.model.value import Blob
 
-PATHS = ["/", "/queue", "/retractions", "/investigations/1", "/investigations/1/files/repro.py"]
+PATHS = ["/", "/queue", "/retractions", "/areas", "/reviews", "/releases"]
+PATHS += ["/investigations/1", "/investigations/1/files/repro.py"]
 
 
 def get(site, path, **options):
@@ -43,6 +44,8 @@ def test_files_are_downloads_whatever_their_name(site):
         (f"/investigations/{10**30}", 404, "no such investigation"),
         ("/investigations/1/files/other.py", 404, "no such file"),
         ("/investigations/1/files/model.onnx", 404, "no longer stored"),
+        ("/reviews/1", 404, "no such review"),
+        ("/releases/0.26.0/vote.md", 404, "has not been compared"),
         ("/?before=soon", 400, "<code>before</code> in the address is wrong"),
         ("/?q=%00&pass=%00", 200, "No investigation matches"),
     ],

@@ -9,9 +9,10 @@ import pytest
 from bot.service.jobs.attempts import drain
 from bot.store import Store, marks
 from tests.harness import reports
-from tests.harness.reports import nothing_to_run, script_report
+from tests.harness.reports import nothing_to_run
 from tests.harness.stack import wait_for
-from workers.model.case import Case
+from tests.samples import run
+from workers.model.case import Case, Program
 from workers.model.findings import Findings
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
@@ -84,24 +85,37 @@ def index():
         server.shutdown()
 
 
-def test_publishing_a_fixing_version_updates_the_comment_once(serving, settings, index, tmp_path):
+def mark(stack, name):
+    with stack.store.read() as session:
+        return marks.get(session, name)
+
+
+def test_a_new_release_updates_the_comment_once_and_is_compared(serving, settings, index, tmp_path):
     for version in ("0.25.0", "0.26.0"):
         Environments(settings, Catalog(settings)).ensure(version)
     (tmp_path / "environments").symlink_to(settings.cache / "environments")
     catalog = {"index_url": f"http://127.0.0.1:{index.server_port}/", "community_builds": False}
-    with serving(versions=None, cache=tmp_path, watch_seconds=1, **catalog) as stack:
+    quick = {"watch_seconds": 1, "minimize_seconds": 0.01, "auto_compare": "test_lppool_2d_pads"}
+    with serving(versions=None, cache=tmp_path, **catalog, **quick) as stack:
         github = stack.github
+        with github.hooks.held():
+            number = github.open_issue("[Bug] TopK", "", created_at=0)
         stack.start()
-        error = "TypeError: Binary operators must have the same datatype for both operands."
-        number = github.open_issue(*script_report(reports.FIXED_IN_0_26, error))
+        case = Case(programs=[Program(source=reports.FIXED_IN_0_26)])
+        present = Findings(verdict="present", runs=[run("0.25.0")])
+        stack.store.record(stack.key(number), case, present, post=True)
         edits = len(stack.comment(number).history)
-        assert stack.investigation(number).findings.verdict == "present"
+        wait_for(lambda: mark(stack, "compared"))
 
         index.published.append("0.26.0")
         wait_for(lambda: len(github.bot_comments(number)) == 2)
-        with stack.store.read() as session:
-            wait_for(lambda: marks.get(session, "releases") == index.published)
+        wait_for(lambda: mark(stack, "releases") == mark(stack, "compared") == index.published)
         comment, (notice,) = stack.comment(number), stack.replies(number)
         assert len(comment.history) == edits + 1
         assert ("Fixed in 0.26.0" in comment.body, "⏳" in comment.body) == (True, False)
         assert notice.startswith("This no longer reproduces on 0.26.0.")
+
+        stack.settle()
+        vote = stack.get("/releases/0.26.0/vote.md")[1]
+        assert vote.startswith("**From 0.25.0 to 0.26.0: 0 regressed and 1 fixed, of 1 case")
+        assert len(github.bot_comments(number)) == 2

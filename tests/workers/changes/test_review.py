@@ -4,6 +4,7 @@ import difflib
 import json
 
 from tests.command import tvm_repro
+from tests.samples import minimized
 from tests.workers.bisect.test_real_wheels import FINDINGS, PROGRAM, converter
 from workers.bisect.builds.runner import Setup
 from workers.changes.local import open_change
@@ -44,6 +45,18 @@ def test_fails_for_one_parameter(number):
 
 def test_needs_a_package():
     pytest.importorskip("no_such_package")
+"""
+RUNS_TOPK = """
+import numpy as np
+import onnx
+import tvm
+from tvm.relax.frontend.onnx import from_onnx
+
+text = '''<ir_version: 8, opset_import: ["" : 17]>
+g (float[3] x) => (float[2] y) <int64[1] k = {2}> { y, i = TopK<largest = 1>(x, k) }'''
+mod = from_onnx(onnx.parser.parse_model(text))
+vm = tvm.relax.VirtualMachine(tvm.compile(mod, "llvm"), tvm.cpu())
+vm["main"](tvm.runtime.tensor(np.array([2, 1, 3], "float32")))
 """
 
 
@@ -107,6 +120,26 @@ def test_stored_reproductions_are_run_if_they_reach_the_change(settings, tmp_pat
     found = review(change, settings, versions=["0.26.0"], stored=stored, node_tests=False)
     assert ([each.name for each in found.breaks], found.reproductions) == (["a/tvm#1"], 1)
     assert "issue 9, of which no reproduction is stored" in found.unchecked[0]
+
+
+def test_a_change_that_spares_a_stored_case_is_caught_by_its_variants(
+    settings, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("workers.changes.review.MOST_VARIANTS", 6)
+    site = Environments(settings, Catalog(settings)).ensure("0.26.0").site_packages
+    source = (site / IMPORTER).read_text()
+    sound = converter(source, "TopK")
+    faulty = sound.replace('attr.get("largest", 1)', "1")
+    (tmp_path / "a.patch").write_text(
+        diff(f"python/{IMPORTER}", source, source.replace(sound, faulty))
+    )
+    findings = FINDINGS.but(minimized=minimized(script=RUNS_TOPK))
+    stored = [Reproduction("a/tvm", 1, Case(programs=(PROGRAM,)), findings)]
+    change = open_change(str(tmp_path / "a.patch"), settings)
+    found = review(change, settings, versions=["0.26.0"], stored=stored, node_tests=False)
+    assert (found.reproductions, found.variants) == (1, 6)
+    assert [each.name for each in found.breaks] == ["a/tvm#1 with largest = 0"]
+    assert any("Not every variant" in said for said in found.unchecked)
 
 
 def test_node_tests_that_fail_on_both_sides_do_not_count_as_a_check(settings):

@@ -1,0 +1,134 @@
+"""The variants around a stored reproduction, which a fix for that one case may break."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+from typing import Any
+
+from pydantic import ValidationError
+
+from repro_templates.batch import RESULTS
+from workers.changes.batches import program
+from workers.changes.effects import doubts
+from workers.changes.pairs import Pair
+from workers.changes.stored import Reproduction
+from workers.locate.bench import Subject
+from workers.locate.conditions import Experiment, of_model, of_script
+from workers.model.case import Kind, Program
+from workers.model.changes import Difference
+from workers.model.judgement import Expectation, Outcome
+from workers.model.trial import Build, Trial
+from workers.model.value import Value
+from workers.settings import WorkerSettings
+from workers.trials.attempt import Attempt, attempt
+from workers.trials.lab import Lab
+
+MOST_OPERATORS = 2
+_ANY_FAILURE = Expectation()
+
+_Variant = tuple[str, Subject, dict[str, Any]]
+"""What was varied, the program, and the probes that it needs."""
+
+
+@dataclass
+class Varied:
+    ran: int = 0
+    broken: list[Difference] = field(default_factory=list)
+    cut_short: bool = False
+
+
+class _Script(Value):
+    what: str
+    source: str
+
+
+def run_variants(
+    stored: Reproduction, pair: Pair, settings: WorkerSettings, most: int, deadline: float
+) -> Varied:
+    """One is broken if it passes without the change and fails with it, warm and then cold."""
+    varied, findings, failing = Varied(), stored.findings, stored.findings.newest_failing
+    if findings.expectation.kind == Kind.HANG or 0 < failing.failures < failing.attempts:
+        return Varied(cut_short=True)
+    with Lab(stored.case, settings) as lab:
+        for what, subject, probes in _variants(lab, stored, pair.without.build):
+            if varied.ran == most or time.monotonic() > deadline:
+                varied.cut_short = True
+                break
+            varied.ran += 1
+            # Variants that fail alike are one finding, so one cold run speaks for them.
+            failure = _broken(lab, pair, subject, probes, cold=False)
+            cause = f"{stored.name} {failure.judgement.signature}" if failure else ""
+            known = any(each.cause == cause for each in varied.broken)
+            if failure := failure and _broken(lab, pair, subject, probes, cold=not known):
+                varied.broken.append(
+                    Difference(
+                        name=f"{stored.name} with {what[:200]}",
+                        summary=failure.judgement.summary,
+                        cause=cause,
+                        script=None if subject.files else failure.program.source,
+                    )
+                )
+    return varied
+
+
+def _broken(
+    lab: Lab, pair: Pair, subject: Subject, probes: dict[str, Any], cold: bool
+) -> Attempt | None:
+    having = _run(lab, pair.having.build, subject, probes, cold)
+    seen, outcome = having.observation, having.judgement.outcome
+    if outcome != Outcome.REPRODUCED or seen.flaw or doubts(pair, seen, _ANY_FAILURE) is not None:
+        return None
+    without = _run(lab, pair.without.build, subject, probes, cold)
+    return having if without.judgement.outcome == Outcome.PASSED else None
+
+
+def _run(
+    lab: Lab, build: Build, subject: Subject, probes: dict[str, Any], cold: bool = False
+) -> Attempt:
+    fields: dict[str, Any] = {"cold": cold, "files": subject.files, "probes": probes}
+    return attempt(lab, build, subject.program, _ANY_FAILURE, **fields)
+
+
+def _variants(lab: Lab, stored: Reproduction, base: Build) -> Iterator[_Variant]:
+    """Of the script, of its model and of its operators, one of each in turn."""
+    subject, findings = _smallest(lab, stored), stored.findings
+    # A model has the script's own inputs only if the script gets as far as running it.
+    for moment in ("run", "import"):
+        baseline = _run(lab, base, subject, {"variants": {"plan": moment}})
+        if (models := of_model(subject, baseline)) or not baseline.observation.format:
+            break
+    scripts = of_script(subject, baseline, findings.expectation.kind, lab.case)
+    graph = findings.minimized and findings.minimized.graph_after
+    operators = [*dict.fromkeys(graph.operators)] if graph else []
+    is_onnx = baseline.observation.format == "onnx"
+    kinds = (
+        map(_described, scripts),
+        map(_described, models[1:]),
+        _of_operators(lab, base, operators[:MOST_OPERATORS] if is_onnx else []),
+    )
+    return filter(None, chain.from_iterable(zip_longest(*kinds)))
+
+
+def _smallest(lab: Lab, stored: Reproduction) -> Subject:
+    small = stored.findings.minimized
+    if small and small.script and all(map(lab.blobs.has, small.files.values())):
+        files = {name: lab.blobs.path(blob).read_bytes() for name, blob in small.files.items()}
+        return Subject(Program(source=small.script), _ANY_FAILURE, files, is_minimal=True)
+    assert stored.findings.program
+    return Subject(stored.findings.program, _ANY_FAILURE)
+
+
+def _described(each: Experiment) -> _Variant:
+    return f"{each.change.what} = {each.change.new}", each.subject, each.probes
+
+
+def _of_operators(lab: Lab, base: Build, operators: list[str]) -> Iterator[_Variant]:
+    if not operators:
+        return
+    seen = lab.warm(base, Trial(program=program("operator_scripts", f"main({operators!r})")))
+    for line in seen.files.get(RESULTS, b"").splitlines():
+        with suppress(ValidationError):
+            script = _Script.model_validate_json(line)
+            yield script.what, Subject(Program(source=script.source), _ANY_FAILURE), {}
