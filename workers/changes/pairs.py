@@ -88,6 +88,23 @@ def pairs(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
     raise NoHistory(obstacle)
 
 
+def of_its_day(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
+    """All the Python from before the change and after it, over a release's native code."""
+    repository, installed = change.repository, lab.environments.ensure(version)
+    if change.build or not (repository and change.base and change.head):
+        return
+    if release := find_release(repository, version, installed.commit):
+        overlays = Overlays(repository, installed.site_packages, release)
+        before = _tree(overlays, change.base[:7], change.base, version)
+        after = _tree(overlays, change.name, change.head, version)
+        yield Pair(before, after, partial=bool(change.left_out))
+
+
+def _tree(overlays: Overlays, name: str, commit: str, version: str) -> Setup:
+    label = Label.TREE(change=name, version=version)
+    return Setup(label, Build(version=version, overlay=overlays.snapshot(commit)))
+
+
 def nearest_releases(
     change: Change, settings: WorkerSettings, versions: Sequence[str] = ()
 ) -> list[str]:
@@ -159,9 +176,7 @@ def _whole_tree(lab: Lab, change: Change, version: str, site: Path, release: str
         return wheels
     if not any(map(is_python, paths)):
         raise NoHistory(Try.NATIVE() if native else Try.NO_CODE())
-    overlay = Overlays(change.repository, site, release).snapshot(change.head)
-    label = Label.TREE(change=change.name, version=version)
-    having = Setup(label, Build(version=version, overlay=overlay))
+    having = _tree(Overlays(change.repository, site, release), change.name, change.head, version)
     return Pair(bare(version), having, exact=not native, partial=native)
 
 

@@ -8,14 +8,15 @@ import pytest
 
 from bot.service.jobs.attempts import drain
 from bot.store import Store, marks
-from tests.harness import reports
 from tests.harness.reports import nothing_to_run
 from tests.harness.stack import wait_for
 from tests.samples import run
-from workers.model.case import Case, Program
+from workers.model.case import Case, Program, Symptom
 from workers.model.findings import Findings
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
+
+NEEDS_0_26 = 'import tvm\n\ntvm.get_global_func("ir.TypeMissing")'
 
 
 def test_polling_needs_only_a_token_and_quotas_hold_one_author_back(serving):
@@ -93,15 +94,18 @@ def mark(stack, name):
 def test_a_new_release_updates_the_comment_once_and_is_compared(serving, settings, index, tmp_path):
     for version in ("0.25.0", "0.26.0"):
         Environments(settings, Catalog(settings)).ensure(version)
-    (tmp_path / "environments").symlink_to(settings.cache / "environments")
+    for name in ("environments", "results"):
+        (settings.cache / name).mkdir(exist_ok=True)
+        (tmp_path / name).symlink_to(settings.cache / name)
     catalog = {"index_url": f"http://127.0.0.1:{index.server_port}/", "community_builds": False}
-    quick = {"watch_seconds": 1, "minimize_seconds": 0.01, "auto_compare": "test_lppool_2d_pads"}
+    quick = {"watch_seconds": 1, "auto_compare": "test_abs"}
     with serving(versions=None, cache=tmp_path, **catalog, **quick) as stack:
         github = stack.github
         with github.hooks.held():
-            number = github.open_issue("[Bug] TopK", "", created_at=0)
+            number = github.open_issue("[Bug] A function is missing", "", created_at=0)
         stack.start()
-        case = Case(programs=[Program(source=reports.FIXED_IN_0_26)])
+        symptom = Symptom(messages=["Cannot find global function"])
+        case = Case(programs=[Program(source=NEEDS_0_26)], symptom=symptom)
         present = Findings(verdict="present", runs=[run("0.25.0")])
         stack.store.record(stack.key(number), case, present, post=True)
         edits = len(stack.comment(number).history)
@@ -117,5 +121,5 @@ def test_a_new_release_updates_the_comment_once_and_is_compared(serving, setting
 
         stack.settle()
         vote = stack.get("/releases/0.26.0/vote.md")[1]
-        assert vote.startswith("**From 0.25.0 to 0.26.0: 0 regressed and 1 fixed, of 1 case")
+        assert vote.startswith("**From 0.25.0 to 0.26.0: 0 regressed and 0 fixed, of 1 case")
         assert len(github.bot_comments(number)) == 2

@@ -1,7 +1,14 @@
 import json
 
+import pytest
+
 from tests.command import tvm_repro
+from workers.changes.compare import compare_order
 from workers.changes.kept import Kept
+from workers.model.case import Case
+from workers.model.changes import Comparison, Part
+from workers.model.order import Order
+from workers.trials.lab import Lab
 
 ONE_FIX = ("--suite", "onnx", "--only", "test_lppool_2d_[dp][ea]*", "--json")
 
@@ -12,7 +19,7 @@ def compare(*arguments, folder):
     return json.loads(done.stdout), done.stderr
 
 
-def test_a_fix_is_found_and_is_a_regression_the_other_way_round(tmp_path):
+def test_a_fix_is_found_and_is_a_regression_the_other_way_round(settings, tmp_path):
     found, _ = compare("0.25.0", "0.26.0", *ONE_FIX, "--no-bisect", folder=tmp_path)
     assert [each["name"] for each in found["fixed"]] == ["test_lppool_2d_pads"]
     assert (found["regressed"], found["ran"]) == ([], 2)
@@ -23,6 +30,11 @@ def test_a_fix_is_found_and_is_a_regression_the_other_way_round(tmp_path):
     assert (regressed["name"], regressed["commit"]) == ("test_lppool_2d_pads", None)
     assert "LpPool" in regressed["script"]
     assert "test_lppool_2d_pads" in (tmp_path / "out/result.html").read_text()
+
+    cause = Comparison(old="0.26.0", new="0.25.0", regressed=[regressed | {"script": None}])
+    order = Order(stage="compare", case=Case(), part=Part(old="0.26.0", new="0.25.0", cause=cause))
+    with Lab(Case(), settings, pytest.fail) as lab:  # A worker finds it kept, and runs nothing.
+        assert compare_order(order, lab).found.regressed[0].script == regressed["script"]
 
 
 def test_what_cannot_be_compared_is_refused(tmp_path):
