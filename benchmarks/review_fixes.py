@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from workers.changes.change import Change
 from workers.changes.own_tests import own_tests
-from workers.changes.reading import between
+from workers.changes.resolve import between
 from workers.changes.review import review
 from workers.history.clone import open_history
 from workers.history.span import read_span

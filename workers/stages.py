@@ -22,7 +22,7 @@ class Stage(StrEnum):
               "minimize_seconds", "Looking for where it goes wrong", True, True)
     BISECT = ("bisect", "bisect", "workers.bisect.stages:find_cause",
               "bisect_seconds", "Looking for the cause", True, True)
-    TRY = ("try", "bisect", "workers.changes.trying:try_patch",
+    TRY = ("try", "bisect", "workers.changes.try_change:try_patch",
            "bisect_seconds", "Trying a change", False, False)
     REVIEW = ("review", "bisect", "workers.changes.review:review_order",
               "bisect_seconds", "Reviewing", False, False)

@@ -46,7 +46,7 @@ def try_(
     from bot.comment import changes as comment
     from bot.downloads import Downloader
     from workers.blobs import BlobStore
-    from workers.changes.trying import try_change
+    from workers.changes.try_change import try_change
     from workers.matrix import run_matrix
     from workers.settings import WorkerSettings
     from workers.trials.lab import Lab

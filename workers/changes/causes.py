@@ -6,10 +6,10 @@ from contextlib import suppress
 from packaging.version import Version
 
 from workers.bisect import bisect
-from workers.changes.kept import Kept
+from workers.changes.cache import ResultCache
 from workers.changes.node_tests import NodeTests
 from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases
-from workers.changes.reading import read_change
+from workers.changes.resolve import read_change
 from workers.changes.stored import Reproduction
 from workers.history.repository import NoHistory
 from workers.matrix import run_matrix
@@ -30,7 +30,7 @@ def explained(
     reported = next((each.case for each in stored if each.name == first.name), None)
     case = (reported or suite.case(first.name)).but(versions=versions)
     side, names = "regressed" if regressed else "fixed", [each.name for each in others]
-    kept = Kept(lab.settings, "cause", case.fingerprint(), names, lab.settings.tvm_git)
+    kept = ResultCache(lab.settings, "cause", case.fingerprint(), names, lab.settings.tvm_git)
     if known := kept.values.get(side):
         return cause.but(**{side: tuple(map(Difference.model_validate, known))})
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from workers.bisect.releases import bare
+from workers.changes.cache import ResultCache, identity
 from workers.changes.causes import explained
 from workers.changes.change import Change
 from workers.changes.effects import Answer
-from workers.changes.kept import Kept, identity
 from workers.changes.node_tests import Differences, NodeTests
 from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases
 from workers.changes.stored import Reproduction
@@ -97,7 +97,7 @@ def _differences(
 
 def _kept_answer(lab: Lab, each: Reproduction, pair: Pair) -> Answer:
     builds = [identity(side.build) for side in (pair.without, pair.having)]
-    kept = Kept(lab.settings, "stored-results", builds)
+    kept = ResultCache(lab.settings, "stored-results", builds)
     if known := kept.values.get(each.key):
         return Answer(Effect(known[0]), *known[1:])
     answer = each.on(pair, lab.settings)

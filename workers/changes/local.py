@@ -13,7 +13,7 @@ from packaging.version import InvalidVersion, Version
 
 from workers.changes.change import TESTS, Change, Rewrite, is_runnable
 from workers.changes.patches import read_patch
-from workers.changes.reading import NAMED, between, history_if_any, read_change, runnable_files
+from workers.changes.resolve import NAMED, between, history_if_any, read_change, runnable_files
 from workers.errors import BadInput
 from workers.history.changes import PACKAGE, is_native
 from workers.history.overlays import MAX_BYTES, blob_hash, read_texts

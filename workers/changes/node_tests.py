@@ -14,8 +14,8 @@ import repro_templates
 from repro_templates.batch import RESULTS
 from workers.bisect.builds.runner import Setup
 from workers.changes.batches import program, run_batch
+from workers.changes.cache import ResultCache, identity
 from workers.changes.effects import MISFITS
-from workers.changes.kept import Kept, identity
 from workers.changes.pairs import Pair
 from workers.changes.reach import COVERAGE, Reach, executed
 from workers.errors import Fault
@@ -25,9 +25,8 @@ from workers.model.changes import Difference, Ran, Status
 from workers.model.trial import Build, Trial
 from workers.reasons.changes import Unchecked
 from workers.trials.lab import Lab
+from workers.tvm_api.suite import DATA_RELEASE
 
-DATA_RELEASE = "0.26.0"
-"""Its onnx, 1.22, is the last to ship the tests as files."""
 BATCH = 20
 _TEMPLATE = "onnx_node_tests"
 _PLAINEST = "test_add"
@@ -62,7 +61,7 @@ class NodeTests:
     @cached_property
     def operators(self) -> dict[str, list[str]]:
         """By test, for those with plain tensor types."""
-        kept = Kept(self._lab.settings, "onnx-operators", self._recipe)
+        kept = ResultCache(self._lab.settings, "onnx-operators", self._recipe)
         if not kept.values:
             models = {
                 f"{f.parent.name}/{f.name}": f.read_bytes() for f in self.data.glob("*/*.onnx")
@@ -94,7 +93,7 @@ class NodeTests:
     def _traces(self, by_operator: dict[str, list[str]], version: str) -> dict[str, list[str]]:
         """What each operator runs of a release's Python; under "", what compiling anything runs."""
         build = Build(version=version)
-        kept = Kept(self._lab.settings, "onnx-reach", self._recipe, identity(build))
+        kept = ResultCache(self._lab.settings, "onnx-reach", self._recipe, identity(build))
 
         def trace(operator: str) -> None:
             names = by_operator.get(operator, [_PLAINEST])
@@ -166,7 +165,7 @@ class NodeTests:
         )
 
     def _screen(self, side: Setup, names: Sequence[str]) -> dict[str, Ran]:
-        kept = Kept(self._lab.settings, "onnx-results", self._recipe, identity(side.build))
+        kept = ResultCache(self._lab.settings, "onnx-results", self._recipe, identity(side.build))
         results = {
             name: Ran.model_validate(kept.values[name]) for name in names if name in kept.values
         }

@@ -13,7 +13,7 @@ from workers.changes.change import Change, Edit, Rewrite, is_test_code
 from workers.changes.effects import MISFITS
 from workers.changes.pairs import Pair
 from workers.changes.reach import changed_names, parse
-from workers.changes.reading import runnable_files
+from workers.changes.resolve import runnable_files
 from workers.history.overlays import DoesNotApply, read_texts
 from workers.history.repository import NoHistory
 from workers.model.changes import OwnTest, Ran, Status

@@ -11,7 +11,7 @@ from workers.changes.node_tests import NodeTests
 from workers.changes.own_tests import OwnTests, own_tests
 from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases, of_its_day
 from workers.changes.reach import Reach, reach_of
-from workers.changes.reading import read_change
+from workers.changes.resolve import read_change
 from workers.changes.stored import Reproduction
 from workers.changes.variants import run_variants
 from workers.errors import BadInput

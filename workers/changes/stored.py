@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from workers.bisect import explain
 from workers.bisect.builds.runner import OutOfTime
 from workers.blobs import BlobStore
+from workers.changes.cache import ResultCache, identity
 from workers.changes.effects import Answer, Experiment
-from workers.changes.kept import Kept, identity
 from workers.changes.pairs import Pair
 from workers.changes.reach import COVERAGE, Reach, executed
 from workers.model.case import Case, Kind
@@ -47,7 +47,7 @@ class Reproduction:
         if not reach.scopes or self._lost_files(settings):
             return reach.scopes != frozenset()
         build = Build(version=version)
-        kept = Kept(settings, "stored-reach", identity(build), self.key)
+        kept = ResultCache(settings, "stored-reach", identity(build), self.key)
         if not kept.values:
             assert self.findings.program
             with Lab(self.case, settings) as lab:

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from itertools import product
 from pathlib import PurePosixPath
 
+DATA_RELEASE = "0.26.0"
+"""Its onnx, 1.22, is the last to ship ONNX's node tests as files."""
+
 PASS_FILES = {
     "relax": "relax/test_transform_{}.py",
     "relay": "relay/test_pass_{}.py",

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from workers.bisect import bisect
-from workers.changes.trying import try_change
+from workers.changes.try_change import try_change
 from workers.model.case import Case, Kind, Program, Symptom
 from workers.model.findings import Findings, Run, Verdict
 from workers.model.judgement import Expectation, Outcome

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.command import tvm_repro
+from workers.changes.cache import ResultCache
 from workers.changes.compare import compare_order
-from workers.changes.kept import Kept
 from workers.model.case import Case
 from workers.model.changes import Comparison, Part
 from workers.model.order import Order
@@ -44,9 +44,9 @@ def test_what_cannot_be_compared_is_refused(tmp_path):
 
 def test_a_result_that_was_cut_off_loses_no_other(settings, tmp_path):
     settings = settings.model_copy(update={"cache": tmp_path})
-    Kept(settings, "kind", 1).add({"a": 1})
+    ResultCache(settings, "kind", 1).add({"a": 1})
     [file] = (tmp_path / "results").iterdir()
     file.write_bytes(file.read_bytes() + b'\n{"b": ')
-    Kept(settings, "kind", 1).add({"c": 3})
-    assert Kept(settings, "kind", 1).values == {"a": 1, "c": 3}
-    assert Kept(settings, "kind", 2).values == {}
+    ResultCache(settings, "kind", 1).add({"c": 3})
+    assert ResultCache(settings, "kind", 1).values == {"a": 1, "c": 3}
+    assert ResultCache(settings, "kind", 2).values == {}

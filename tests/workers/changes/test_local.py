@@ -7,7 +7,7 @@ import pytest
 
 from tests.workers.bisect.test_real_wheels import FINDINGS, PROGRAM
 from workers.changes.local import open_change
-from workers.changes.trying import try_change
+from workers.changes.try_change import try_change
 from workers.errors import BadInput
 from workers.model.case import Case
 from workers.model.changes import Effect

@@ -7,7 +7,7 @@ from workers.bisect.builds.runner import OutOfTime
 from workers.changes.change import Change
 from workers.changes.effects import Answer, Experiment
 from workers.changes.pairs import pairs
-from workers.changes.reading import name_of, read_change
+from workers.changes.resolve import name_of, read_change
 from workers.history.repository import NoHistory
 from workers.model.bisection import TriedChange, with_tried
 from workers.model.case import Kind

@@ -14,7 +14,7 @@ def identity(build: Build) -> object:
     return build.model_dump_json(), build.wheel and build.wheel.stat().st_mtime_ns
 
 
-class Kept:
+class ResultCache:
     """JSON values by name. Each is one appended line, so several processes may share the file."""
 
     def __init__(self, settings: WorkerSettings, kind: str, *recipe: object) -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 from workers.changes.local import open_change
-from workers.changes.trying import try_change
+from workers.changes.try_change import try_change
 from workers.errors import BadInput
 from workers.model.changes import Effect
 from workers.model.findings import Run
