@@ -1,8 +1,9 @@
-"""Evaluates a Relax function with NumPy, to tell a wrong import from a wrong lowering.
+"""Evaluates a Relax function with NumPy: a result in which no lowering has had a part.
 
 It knows only common operators, and raises on anything else.
 """
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,8 +12,10 @@ from tvm import relax
 
 from repro_templates import compat
 from repro_templates.formats import Arrays
-from repro_templates.probes.arrays import flatten
+from repro_templates.probes.arrays import UNSTATED, difference, flatten
 
+MOST_RUN_ALONE = 12
+"""Operators, since each takes a compilation."""
 # Not `round` or `mod`: which ties and signs Relax means by them is itself in dispute.
 _AS_IN_NUMPY = """
     abs acos acosh add asin asinh atan atanh bitwise_and bitwise_or bitwise_xor broadcast_to ceil
@@ -55,16 +58,59 @@ _OTHERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _apply(name: str, attrs: Any, operands: list[Any]) -> Any:
+def _in_numpy(call: Any, operands: list[Any]) -> Any:
+    name, attrs = call.op.name.removeprefix("relax."), call.attrs
     if name in _AS_IN_NUMPY.split():
-        return getattr(np, name)(*operands)
-    if name in _REDUCTIONS:
+        result = getattr(np, name)(*operands)
+    elif name in _REDUCTIONS:
         reduce = getattr(np, _REDUCTIONS[name])
-        return reduce(*operands, axis=_axes(attrs.axis), keepdims=bool(attrs.keepdims))
-    return _OTHERS[name](attrs, *operands)
+        result = reduce(*operands, axis=_axes(attrs.axis), keepdims=bool(attrs.keepdims))
+    else:
+        result = _OTHERS[name](attrs, *operands)
+    return np.asarray(result).astype(str(compat.member(call, "ty").dtype).removeprefix("T."))
 
 
-def evaluate(function: Any, inputs: Arrays) -> Arrays:
+def _alone(call: Any, operands: list[Any]) -> tuple[Any, Arrays]:
+    """A module that makes only this call, and its inputs."""
+    inputs = {}
+
+    def argument(node: Any, value: Any) -> Any:
+        if isinstance(node, relax.Tuple):
+            return relax.Tuple(list(map(argument, node.fields, value)))
+        if isinstance(node, relax.Var):
+            inputs[node := relax.Var("x", compat.member(node, "ty"))] = value
+        return node
+
+    alone = relax.Call(call.op, list(map(argument, call.args, operands)), call.attrs)
+    builder = relax.BlockBuilder()
+    with builder.function("main", list(inputs)):
+        builder.emit_func_output(builder.emit(alone))
+    return builder.get(), list(inputs.values())
+
+
+def first_wrong(
+    function: Any, inputs: Arrays, run_in_tvm: Callable[[Any, Arrays], Arrays]
+) -> str | None:
+    """The first operator that TVM, given it alone, computes otherwise than NumPy does."""
+    compared: list[tuple[str, bool]] = []
+
+    def compare(call: Any, operands: list[Any]) -> Any:
+        if len(compared) == MOST_RUN_ALONE or any(differs for _, differs in compared):
+            raise StopIteration
+        [got], differs = run_in_tvm(*_alone(call, operands)), False
+        with contextlib.suppress(KeyError):  # an operator that we do not know
+            differs = difference(got, _in_numpy(call, operands), UNSTATED)[0] == "values"
+        compared.append((call.op.name, differs))
+        return got
+
+    with contextlib.suppress(StopIteration):
+        evaluate(function, inputs, compare)
+    return next((name for name, differs in compared if differs), None)
+
+
+def evaluate(
+    function: Any, inputs: Arrays, apply: Callable[[Any, list[Any]], Any] = _in_numpy
+) -> Arrays:
     values = dict(zip(function.params, inputs, strict=True))
 
     def value(node: Any) -> Any:
@@ -78,10 +124,7 @@ def evaluate(function: Any, inputs: Arrays) -> Arrays:
             case relax.ShapeExpr():
                 return tuple(map(int, node.values))
             case relax.Call():
-                name = node.op.name.removeprefix("relax.")
-                result = _apply(name, node.attrs, [value(operand) for operand in node.args])
-                dtype = str(compat.member(node, "ty").dtype).removeprefix("T.")
-                return np.asarray(result).astype(dtype)
+                return apply(node, [value(operand) for operand in node.args])
             case int() | float():
                 return node
         return node.numpy() if hasattr(node, "numpy") else value(compat.member(node, "value"))

@@ -3,7 +3,7 @@
 It reports as `origins LINE` at each error, by the script's line, and as `origins last` otherwise.
 Two options have the model's format look for the first node that goes wrong: `types` compares what
 the importer made with the reference, and `values` compares what each node computes.
-With `values` it also says whether the imported module, evaluated with NumPy, is right or wrong.
+With `values` the module is also evaluated with NumPy, to tell a wrong import from a wrong lowering.
 """
 
 import contextlib
@@ -88,6 +88,16 @@ def _as_imported(imported: Imported, execution: Execution) -> str | None:
     return sides[0] if len(sides) == 1 else None
 
 
+def _mislowered(execution: Execution) -> str | None:
+    from repro_templates.probes.interpreter import first_wrong
+
+    def run_in_tvm(module: Any, inputs: Any) -> Any:
+        return run_module(execution.compiled, module, "main", inputs)
+
+    function = execution.compiled.lineage.origin[execution.function]
+    return first_wrong(function, execution.inputs, run_in_tvm)
+
+
 class _Origins:
     def __init__(self, recorder: Recorder, options: dict[str, Any]) -> None:
         self.recorder, self.options = recorder, options
@@ -104,6 +114,7 @@ class _Origins:
         self.lines: dict[CodeType, set[int]] = {}
         self.blamed: dict[str, str] = {}
         self.as_imported: str | None = None
+        self.mislowered: str | None = None
         self.reports = Counter[bool]()
         """Those at errors are counted apart."""
 
@@ -190,7 +201,13 @@ class _Origins:
             self.ask("miscomputed", imported, execution, run_in_tvm)
         if self.options.get("values") and imported:
             self.as_imported = self.untraced(partial(_as_imported, imported, execution))
-        self.settled = bool(self.options.get("values") and (self.blamed or self.as_imported))
+        is_later = self.as_imported == "right" or (
+            not imported and len(self.recorder.executions) == 1
+        )
+        if self.options.get("values") and is_later:
+            self.mislowered = self.untraced(partial(_mislowered, execution))
+        is_found = self.blamed or self.as_imported or self.mislowered
+        self.settled = bool(self.options.get("values") and is_found)
         self.report("last")
 
     def ask(self, question: str, imported: Imported, *given: Any) -> None:
@@ -220,6 +237,7 @@ class _Origins:
         walker = self.walker
         seen = self.blamed | {
             "as_imported": self.as_imported,
+            "mislowered": self.mislowered,
             "imports": len(self.recorder.imports),
             "conversions": self.conversions,
             "walker": walker and _place(walker.f_code, walker.f_lineno),

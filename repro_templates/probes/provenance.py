@@ -7,7 +7,10 @@ import ast
 import functools
 import sys
 
-_UNRELATED = {*sys.stdlib_module_names, "numpy", "onnx", "onnxruntime", "scipy", "torch", "pytest"}
+from repro_templates.formats import FORMATS
+
+_UNRELATED = {*sys.stdlib_module_names, "numpy", "onnx", "onnxruntime", "scipy", "pytest"}
+_UNRELATED |= {package for format in FORMATS.values() for package in format.packages}
 _OPAQUE = {"subprocess", "multiprocessing", "importlib", "exec", "eval", "open"}
 # These ask TVM about the machine, and not for any work.
 _QUERIES = {"exist", "enabled", "device_enabled", "__version__", "hasattr"}

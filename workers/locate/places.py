@@ -101,9 +101,9 @@ class Clues:
             why = Known.MISTYPES_MINIMAL if self.is_minimal else Known.MISTYPES
             yield from self.converter(work, why(**facts))
 
-    def of_rules(self, rules: Sequence[Work]) -> Iterator[Location]:
+    def of_rules(self, rules: Sequence[Work], why: Known = Known.LOWERS) -> Iterator[Location]:
         for rule in rules if len(rules) < FEW else ():
-            lowers = Known.LOWERS(operator=quoted(rule.operator))
+            lowers = why(operator=quoted(rule.operator))
             own = [] if rule.place.file.endswith("/common.py") else [rule.place]
             yield from (self.narrowed(one, lowers) for one in filter(None, [*own, rule.compute]))
 
@@ -234,7 +234,9 @@ def of_wrong_result(clues: Clues) -> Iterator[Location]:
         converters = clues.converter(work, Known.MISCOMPUTES(operator=quoted(work.operator)))
         rules = [rule for rule in rules if rule.operator.rpartition(".")[2] in work.emits]
     importing = [*converters, *clues.of_spectrum("/frontend/")]
-    lowering = [*clues.of_spectrum("/legalize_ops/|/topi/"), *clues.of_rules(rules)]
+    wrong = [rule for rule in origins.rules if rule.operator == origins.mislowered]
+    lowering = [*clues.of_rules(wrong, Known.MISLOWERS)]
+    lowering += [*clues.of_spectrum("/legalize_ops/|/topi/"), *clues.of_rules(wrong or rules)]
     if origins.as_imported == "right":  # the fix may still be to emit another operator
         yield from [*best(lowering)[: MOST_LOCATIONS - 1], *importing]
     else:

@@ -41,6 +41,8 @@ class Origins(Value):
     miscomputed: str | None = None
     as_imported: Literal["right", "wrong"] | None = None
     """The imported module's result, when NumPy evaluates it and no lowering has a part in it."""
+    mislowered: str | None = Field(None, max_length=200)
+    """The first operator that, compiled alone, gives another result than NumPy."""
     detail: str = Field("", max_length=500)
 
     def of_node(self, node: str | None) -> Work | None:

@@ -14,6 +14,7 @@ class Known(Catalog):
     CONVERTS_ONE_OF = "It converts {operator}, one of {count} operators in the failing case."
     WALKS = "It stores the values that converters look up, and such a lookup failed."
     LOWERS = "It lowers {operator}, which the failing case uses."
+    MISLOWERS = "It lowers {operator}, which by itself already gives another result than NumPy."
     LOWERS_NAMED = "It lowers {operator}, which the error names."
     LOWERS_FAILING = "It was lowering an operator when the failure came."
     ONLY_WHEN_FAILING = (

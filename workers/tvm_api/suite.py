@@ -108,6 +108,11 @@ def file_for(template: str, name: str) -> str:
     return f"tests/python/{template.format(_STEMS.get(name, name))}"
 
 
+def schedule_dialect(source: str) -> str:
+    """A key of `SCHEDULE_FILES`."""
+    return "te" if "create_schedule" in source else "s_tir" if "s_tir" in source else "tir"
+
+
 def tests_of(files: Sequence[str]) -> tuple[str, str] | None:
     """The component that a stack's files point to, and its tests. The innermost file comes last."""
     for table, file in product((_BY_SOURCE, _BY_OPERATOR), files[::-1]):

@@ -122,3 +122,27 @@ def test_a_wrong_import_is_told_from_a_wrong_lowering(settings, fault, evidence)
         found = locate(Order(stage=Stage.LOCATE, case=case, findings=run_matrix(lab)), lab)
     assert evidence.matches(found.culprit.evidence)
     assert ("/topi/" in found.locations[0].file) == (fault == IN_LOWERING)
+
+
+EMPTY_PRODUCT = """
+import ctypes, numpy as np, tvm
+from tvm.script import relax as R
+
+ctypes.CDLL(None).mallopt(-6, 190)  # so that unwritten memory is never zero
+
+@R.function
+def main(p: R.Tensor((4, 0), "float32"), v: R.Tensor((0, 64), "float32")):
+    return R.add(R.matmul(R.exp(p), R.tanh(v)), R.const(1.0))
+
+vm = tvm.relax.VirtualMachine(tvm.compile(tvm.IRModule({"main": main}), "llvm"), tvm.cpu())
+inputs = (tvm.runtime.tensor(np.zeros(shape, "float32")) for shape in ((4, 0), (0, 64)))
+np.testing.assert_allclose(vm["main"](*inputs).numpy(), 1)
+"""
+
+
+def test_the_operator_that_is_wrong_by_itself_is_picked_from_a_relax_module(settings):
+    case = Case(programs=(Program(source=EMPTY_PRODUCT),), versions=("0.25.0",))
+    with Lab(case, settings) as lab:
+        found = locate(Order(stage=Stage.LOCATE, case=case, findings=run_matrix(lab)), lab)
+    assert found.locations[0].file.endswith("legalize_ops/linear_algebra.py")
+    assert Known.MISLOWERS.matches(found.locations[0].evidence)

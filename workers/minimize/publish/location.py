@@ -79,7 +79,7 @@ def _passes(tree: ast.Module) -> dict[str, Location]:
 
 
 def _primitives(tree: ast.Module, source: str) -> dict[str, Location]:
-    home = "te" if "create_schedule" in source else "s_tir" if "s_tir" in source else "tir"
+    home = suite.schedule_dialect(source)
     names = map(schedules.primitive, schedules.steps(tree).values())
     return {
         name: (name, suite.file_for(suite.SCHEDULE_FILES[home], name))
