@@ -51,6 +51,8 @@ def preload(source: str, tried: set[str], more: Iterable[str] = ()) -> None:
     if "tvm.script" in source:
         # Its parser has `inspect` resolve the path of every loaded module: do that once, here.
         inspect.getmodule(compile("", "nowhere.py", "exec"))
+        # It would go through them all again for each frame that started this server.
+        inspect.modulesbyfile["<frozen runpy>"] = "runpy"
     gc.freeze()  # or the collector would touch, and so copy, every page in each fork
 
 
@@ -82,7 +84,9 @@ def main() -> None:
         sys.meta_path.insert(0, Overlay(Path(spec.origin).parents[1], setup["overlay"]))
     tried: set[str] = set()
     if setup["preload"]:
-        importlib.import_module("tvm")
+        tvm = importlib.import_module("tvm")
+        with contextlib.suppress(Exception):  # a first error has it read its library's symbols
+            tvm.ir.Op.get("no such operator")
         preload(setup["preload"], tried)
     answer({}, {})
     while True:
