@@ -70,10 +70,14 @@ def runnable_files(repository: Repository, commit: str) -> dict[str, str]:
 def _pull_request(repository: Repository, change: str) -> tuple[str, str]:
     """The commits before and after a pull request: as it was merged, or else as it stands."""
     number, main = int(change[1:]), repository.main()
-    for sha, subject in repository.subjects("--fixed-strings", f"--grep=(#{number})", main).items():
+    head = repository.pull_request(number)
+    # A fork numbers its own from 1, so a commit that the pull request builds on is another one.
+    since = f"{head}^..{main}" if head and repository.resolve(f"{head}^") else main
+    for sha, subject in repository.subjects(
+        "--fixed-strings", f"--grep=(#{number})", since
+    ).items():
         if pull_request_of(subject) == number and (parent := repository.resolve(f"{sha}^")):
             return parent, sha
-    head = repository.pull_request(number)
     if head is None:
         raise NoHistory(Try.UNKNOWN(change=change))
     base = repository.merge_base(main, head)

@@ -1,6 +1,7 @@
 import pytest
 
 from workers.changes.local import open_change
+from workers.changes.resolve import read_change
 from workers.changes.try_change import try_change
 from workers.errors import BadInput
 from workers.model.changes import Effect
@@ -77,6 +78,16 @@ def test_nothing_is_claimed_if_the_unpatched_build_passes(toy):
 def test_main_is_not_tried_on_a_release_that_the_clone_lacks(toy):
     toy.publish("2.0", tag=False)
     assert "The clone lacks 2.0" in attempt(toy, "main", failing="2.0").summary
+
+
+def test_a_forks_pull_request_is_not_taken_for_an_older_one_of_that_number(toy):
+    older = toy.history.commit("Second", {"python/tvm/a.py": ""})
+    assert read_change("#2", toy.settings).head == older
+    head = toy.history.pull_request(2, {"python/tvm/b.py": ""})
+    assert read_change("#2", toy.settings).head == head
+    toy.history.count = 1
+    squashed = toy.history.commit("Work", {"python/tvm/b.py": ""})
+    assert read_change("#2", toy.settings).head == squashed
 
 
 def test_an_unknown_pull_request_is_named(toy):
