@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from packaging.version import Version
@@ -88,23 +89,6 @@ def pairs(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
     raise NoHistory(obstacle)
 
 
-def of_its_day(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
-    """All the Python from before the change and after it, over a release's native code."""
-    repository, installed = change.repository, lab.environments.ensure(version)
-    if change.build or not (repository and change.base and change.head):
-        return
-    if release := find_release(repository, version, installed.commit):
-        overlays = Overlays(repository, installed.site_packages, release)
-        before = _tree(overlays, change.base[:7], change.base, version)
-        after = _tree(overlays, change.name, change.head, version)
-        yield Pair(before, after, partial=bool(change.left_out))
-
-
-def _tree(overlays: Overlays, name: str, commit: str, version: str) -> Setup:
-    label = Label.TREE(change=name, version=version)
-    return Setup(label, Build(version=version, overlay=overlays.snapshot(commit)))
-
-
 def nearest_releases(
     change: Change, settings: WorkerSettings, versions: Sequence[str] = ()
 ) -> list[str]:
@@ -114,6 +98,7 @@ def nearest_releases(
     usable = [release.version for release in chosen if versions or not release.community]
     newest_first = sorted(usable or [chosen[-1].version], key=Version, reverse=True)
 
+    @cache
     def distance(version: str) -> float:
         repository, start = change.repository, change.base or change.head
         if change.build:
@@ -122,7 +107,14 @@ def nearest_releases(
             return math.inf
         return int(repository.read("rev-list", "--count", f"{release}...{start}"))
 
-    return sorted(newest_first, key=distance)
+    nearest = sorted(newest_first, key=distance)
+    if not (versions or settings.versions or change.build):
+        # A candidate is worth installing where it is much nearer, as it is until its release.
+        candidates = [each.version for each in catalog.releases() if each.prerelease]
+        best = min(candidates, key=distance, default=None)
+        if best and distance(best) < distance(nearest[0]) / 2:
+            return [best, *nearest]
+    return nearest
 
 
 def likeliest_pairs(lab: Lab, change: Change, releases: Sequence[str]) -> list[Pair]:
@@ -176,7 +168,9 @@ def _whole_tree(lab: Lab, change: Change, version: str, site: Path, release: str
         return wheels
     if not any(map(is_python, paths)):
         raise NoHistory(Try.NATIVE() if native else Try.NO_CODE())
-    having = _tree(Overlays(change.repository, site, release), change.name, change.head, version)
+    overlay = Overlays(change.repository, site, release).snapshot(change.head)
+    label = Label.TREE(change=change.name, version=version)
+    having = Setup(label, Build(version=version, overlay=overlay))
     return Pair(bare(version), having, exact=not native, partial=native)
 
 

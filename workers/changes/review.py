@@ -3,13 +3,12 @@
 import math
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Sequence
 
 from workers.changes.change import Change
 from workers.changes.node_tests import NodeTests
 from workers.changes.own_tests import OwnTests, own_tests
-from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases, of_its_day
+from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases
 from workers.changes.reach import Reach, reach_of
 from workers.changes.resolve import read_change
 from workers.changes.stored import Reproduction
@@ -64,8 +63,7 @@ def review(
     case = Case(programs=tuple(Program(source=source) for source in sources))
     with Lab(case, settings, progress) as lab:
         try:
-            pairs = likeliest_pairs(lab, change, releases)[:MOST_PAIRS]
-            pair, rows = _best_pair(lab, chain(pairs, of_its_day(lab, change, releases[0])), tests)
+            pair, rows = _best_pair(lab, likeliest_pairs(lab, change, releases), tests)
         except NoHistory as error:
             unchecked = (error.reason, *found.unchecked)
             return found.but(tests=tuple(tests.not_run(Tests.NO_BUILD())), unchecked=unchecked)
@@ -98,12 +96,10 @@ def _noting(found: Review, *sentences: str) -> Review:
     return found.but(unchecked=(*found.unchecked, *sentences))
 
 
-def _best_pair(
-    lab: Lab, pairs: Iterable[Pair], tests: OwnTests
-) -> tuple[Pair, tuple[OwnTest, ...]]:
+def _best_pair(lab: Lab, pairs: list[Pair], tests: OwnTests) -> tuple[Pair, tuple[OwnTest, ...]]:
     """Tests are written for the API of their day, so they may run on one release only."""
     tried = []
-    for pair in pairs:
+    for pair in pairs[:MOST_PAIRS]:
         if tests.added:
             lab.progress(f"Running its tests with {pair.without.label} and {pair.having.label}")
         rows = tuple(tests.run(lab, pair))

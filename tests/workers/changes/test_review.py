@@ -9,7 +9,7 @@ from tests.workers.bisect.test_real_wheels import FINDINGS, PROGRAM, converter
 from workers.bisect.builds.runner import Setup
 from workers.changes.local import open_change
 from workers.changes.node_tests import NodeTests
-from workers.changes.pairs import Pair
+from workers.changes.pairs import Pair, nearest_releases
 from workers.changes.review import review
 from workers.changes.stored import Reproduction
 from workers.model.case import Case
@@ -140,6 +140,15 @@ def test_a_change_that_spares_a_stored_case_is_caught_by_its_variants(
     assert (found.reproductions, found.variants) == (1, 6)
     assert [each.name for each in found.breaks] == ["a/tvm#1 with largest = 0"]
     assert any("Not every variant" in said for said in found.unchecked)
+
+
+def test_a_candidate_is_the_base_only_where_it_is_much_nearer(history, settings):
+    settings = settings.model_copy(update={"tvm_git": str(history.folder)})
+    commits = [history.commit("Work", {"python/tvm/a.py": f"a = {n}"}) for n in range(7)]
+    history.git("tag", "v0.26.0", commits[0])
+    history.git("tag", "v0.27.0.rc0", commits[5])
+    nearest = [nearest_releases(open_change(commits[n], settings), settings)[0] for n in (4, 6)]
+    assert nearest == ["0.26.0", "0.27.0rc0"]
 
 
 def test_node_tests_that_fail_on_both_sides_do_not_count_as_a_check(settings):
