@@ -75,6 +75,15 @@ def user_inputs(model: Any) -> list[Any]:
     return [n for n in nodes if n.name not in known and not isinstance(example(n), torch.SymInt)]
 
 
+def saved_inputs(model: Any) -> Arrays:
+    """The tensors that the model was exported with."""
+    import torch
+    from torch.utils._pytree import tree_leaves
+
+    leaves = tree_leaves(getattr(model, "example_inputs", ()))
+    return [to_array(leaf.contiguous()) for leaf in leaves if torch.is_tensor(leaf)]
+
+
 def user_outputs(model: Any, results: Any) -> Iterator[Any]:
     """Flat, and without the new values of mutated buffers."""
     from torch.utils._pytree import tree_leaves

@@ -1,8 +1,5 @@
 """Reads what reached TVM, an ExportedProgram or a graph of FX or Dynamo, into a Graph."""
 
-import builtins
-import inspect
-import math
 import operator
 import re
 from collections.abc import Mapping
@@ -11,35 +8,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_leaves
 
 from repro_templates.formats import arrays
 from repro_templates.formats.dataflow import Node
 from repro_templates.formats.protocol import Array, ImporterCall, Invalid
-from repro_templates.formats.torch import binding, code
-from repro_templates.formats.torch.subject import Graph, Operand, literal, plain_node
+from repro_templates.formats.torch import binding, calls, code
+from repro_templates.formats.torch.calls import Operand, literal
+from repro_templates.formats.torch.subject import Graph, plain_node
 
-INFIX = {
-    **{"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"},
-    **{"pow": "**", "matmul": "@", "and_": "&", "or_": "|", "xor": "^", "lshift": "<<"},
-    **{"rshift": ">>", "eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="},
-}
-_SYNTAX = {getattr(operator, name): f"{{0}} {sign} {{1}}" for name, sign in INFIX.items()} | {
-    operator.neg: "-{0}",
-    operator.invert: "~{0}",
-    operator.getitem: "{0}[{1}]",
-    operator.setitem: "{0}[{1}] = {2}",
-}
-HOMES = {
-    "torch.nn.functional.": torch.nn.functional,
-    "torch.": torch,
-    "torch.linalg.": torch.linalg,
-    "torch.fft.": torch.fft,
-    "torch.special.": torch.special,
-}
-_ALL_HOMES = HOMES | {"torch.nn.": torch.nn, "operator.": operator, "math.": math, "": builtins}
 _ADDED_BY_EXPORT = ("_assert", "sym_constrain_range")
-_WINDOW = ("kernel_size", "stride", "padding", "dilation", "output_padding")
 OPEN_EXTENTS = (3, 5, 7, 11)
 LONGEST_BRANCH = 2000
 
@@ -109,7 +86,7 @@ class _Reader:
             self.names[node] = node.name
             self.note(node)
         users = binding.user_inputs(model)[: None if info is None else len(info)]
-        saved = list(filter(torch.is_tensor, tree_leaves(getattr(model, "example_inputs", ()))))
+        saved = binding.saved_inputs(model)
         known = given if len(given) >= len(users) else saved
         made_up = self.declared(users, info) if info is not None else map(_like_example, users)
         for position, (node, value) in enumerate(zip(users, made_up, strict=True)):
@@ -176,12 +153,12 @@ class _Reader:
 
         args, kwargs = torch.fx.node.map_arg((node.args, node.kwargs), operand)
         name, variable = binding.operator_name(node), self.names[node]
-        form, args, kwargs = _form(node, variable, list(args), dict(kwargs))
+        form, args, kwargs = calls.call_form(node, variable, list(args), dict(kwargs))
         is_subscript = name in ("getitem", "setitem")
         texts = [literal(arg, is_index=is_subscript and i == 1) for i, arg in enumerate(args)]
         attributes: dict[str, Any] = {key: literal(value) for key, value in kwargs.items()}
         made = plain_node(name, variable, form, texts, inputs)
-        mutates = name.endswith("_") and not name.endswith("__") and node.target not in _SYNTAX
+        mutates = name.endswith("_") and not name.endswith("__") and node.target not in calls.SYNTAX
         mutates |= name in ("setitem", "iadd", "isub", "imul", "itruediv")
         path = next(reversed(node.meta.get("nn_module_stack", {}).values()), [""])[0]
         path = re.sub(r"^L\[.*?\]\.?", "", path)
@@ -194,10 +171,10 @@ class _Reader:
 
     def submodule(self, made: Node, submodule: Any, path: str) -> dict[str, Any]:
         """Completes the node, and gives its attributes."""
-        args, keywords = _constructor(submodule)
+        args, keywords = calls.constructor(submodule)
         state = {k: v for k, v in submodule.state_dict().items() if "num_batches" not in k}
         made.detail["module"] = {
-            "form": f"{_public_name(type(submodule))}({{all}})",
+            "form": f"{calls.public_name(type(submodule))}({{all}})",
             "args": args,
             "operands": len(made.inputs),
             "draws": bool(state),
@@ -238,66 +215,6 @@ def _gives_tuple(node: Node) -> bool:
 def _like_example(node: Any) -> Array:
     fake = binding.example(node)
     return arrays.made_up(binding.example_shape(fake), binding.numpy_dtype(fake.dtype))
-
-
-def _public_name(thing: Any) -> str:
-    name = re.sub("^(linalg|fft|special)_", "", thing.__name__)
-    for prefix, home in _ALL_HOMES.items():
-        for spelling in (thing.__name__, name):
-            if getattr(home, spelling, None) is thing:
-                return prefix + str(spelling)
-    if not thing.__module__.startswith("torch"):
-        raise Invalid(f"{name} is the script's own")
-    return f"{thing.__module__}.{thing.__name__}"
-
-
-def _form(
-    node: Any, variable: str, args: list[Any], kwargs: dict[str, Any]
-) -> tuple[str, list[Any], dict[str, Any]]:
-    target = node.target
-    if node.op == "call_module":
-        return f"self.{variable}({{all}})", args, kwargs
-    if node.op == "call_method":
-        return f"{{0}}.{target}({{rest}})", args, kwargs
-    if target is getattr:
-        return f"{{0}}.{args[1]}", args[:1], {}
-    if target in _SYNTAX:
-        return _SYNTAX[target], args, kwargs
-    if target is torch.ops.higher_order.cond:
-        return "torch.cond({all})", args, kwargs
-    if not isinstance(target, torch._ops.OpOverload):
-        is_packet = isinstance(target, torch._ops.OpOverloadPacket)
-        name = f"torch.ops.{target}" if is_packet else _public_name(target)
-        return name + "({all})", args, kwargs
-    parameters = {one.name: one for one in target._schema.arguments}
-    given = dict(zip(parameters, args, strict=False)) | kwargs
-    optional = [n for n, one in parameters.items() if one.has_default_value() or one.kwarg_only]
-    kwargs = {
-        name: given[name]
-        for name in optional
-        if name in given and literal(given[name]) != literal(parameters[name].default_value)
-    }
-    args = [value for name, value in given.items() if name not in optional]
-    return f"torch.ops.{target}({{all}})", args, kwargs
-
-
-def _constructor(module: Any) -> tuple[list[str], dict[str, str]]:
-    """PyTorch's layers keep each argument in an attribute of its name."""
-    kind = torch.nn.RNNBase if isinstance(module, torch.nn.RNNBase) else type(module)
-    args, keywords = [], {}
-    for name, parameter in inspect.signature(kind).parameters.items():
-        if not hasattr(module, name) or (kind is torch.nn.RNNBase and name == "mode"):
-            continue
-        value = getattr(module, name)
-        if name == "bias" and not isinstance(value, bool):
-            value = value is not None or not getattr(module, "affine", True)
-        elif name in _WINDOW and isinstance(value, tuple) and len(set(value)) == 1:
-            value = value[0]
-        if parameter.default is parameter.empty:
-            args.append(literal(value))
-        elif not isinstance(value, torch.nn.Module) and value != parameter.default:
-            keywords[name] = literal(value)
-    return args, keywords
 
 
 def _branch(module: Any) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 
 from repro_templates.formats import dataflow_edits
 from repro_templates.formats.dataflow import Node
-from repro_templates.formats.torch.capture import HOMES, INFIX, capture, converting
+from repro_templates.formats.torch.calls import HOMES, INFIX
+from repro_templates.formats.torch.capture import capture, converting
 from repro_templates.formats.torch.subject import Graph
 
 _ATEN = "torch.ops.aten."

@@ -5,7 +5,6 @@ A value's note may hold `axes` (its open ones, with their symbols), `symbol` (fo
 """
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -17,37 +16,11 @@ import torch
 
 from repro_templates.formats import arrays, dataflow
 from repro_templates.formats.dataflow import Node
-from repro_templates.formats.protocol import INPUTS_FILE, Array, Invalid
+from repro_templates.formats.protocol import INPUTS_FILE, Array
 from repro_templates.formats.torch import CODE_FILE, GRAPH_FILE, binding, code
+from repro_templates.formats.torch.calls import literal
 
 _NUMBER = re.compile(r"(?<![\w.'-])\d+(?![\w.])")
-
-
-def literal(value: Any, *, is_index: bool = False) -> str:
-    """An argument as code. An Operand is text already."""
-    if isinstance(value, slice):
-        parts = ["" if p is None else literal(p) for p in (value.start, value.stop, value.step)]
-        if is_index:
-            return ":".join(parts).removesuffix(":")
-        return f"slice({', '.join(part or 'None' for part in parts)})"
-    if isinstance(value, tuple) and value:
-        items = ", ".join(literal(item, is_index=is_index) for item in value)
-        return items if is_index else f"({items}{',' * (len(value) == 1)})"
-    if isinstance(value, list):
-        return f"[{', '.join(map(literal, value))}]"
-    if isinstance(value, float) and not math.isfinite(value):
-        return f"float('{value}')"
-    if isinstance(value, Operand | torch.dtype | torch.layout | torch.memory_format):
-        return str(value)
-    if isinstance(value, torch.device):
-        return "'cpu'"
-    if isinstance(value, int | float | complex | str | tuple | None) or value is ...:
-        return "..." if value is ... else repr(value)
-    raise Invalid(f"a {type(value).__name__} cannot be written as code")
-
-
-class Operand(str):
-    """Code among a call's arguments."""
 
 
 def plain_node(operator: str, name: str, form: str, args: list[str], inputs: list[str]) -> Node:
@@ -163,7 +136,8 @@ class Graph(dataflow.Graph):
         if isinstance(value, np.ndarray):
             super().feed(name, value, constant=constant)
         else:
-            self.nodes.insert(0, self.size_node(name) or self.literal_node(name, value))
+            node = self.size_node(name) or plain_node("Constant", name, "{0}", [literal(value)], [])
+            self.nodes.insert(0, node)
 
     def size_node(self, name: str) -> Node | None:
         """Reads an open size off an input that has it."""
@@ -172,9 +146,6 @@ class Graph(dataflow.Graph):
             for axis in (axis for axis, symbol in axes.items() if symbol == wanted):
                 return plain_node("size", name, f"{{0}}.size({axis})", ["_0"], [source])
         return None
-
-    def literal_node(self, name: str, value: Any) -> Node:
-        return plain_node("Constant", name, "{0}", [literal(value)], [])
 
     def trimmed(self, node: Node) -> Node:
         """A submodule's weights are its last inputs, and go with their attribute."""

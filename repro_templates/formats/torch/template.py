@@ -4,7 +4,6 @@ import sys
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
 from tvm.relax.frontend.torch import from_exported_program
 
 from repro_templates.formats import lone_model
@@ -16,11 +15,11 @@ def make_inputs(program: Any, options: Any) -> list[Any]:
     fakes = {node.name: binding.example(node) for node in binding.user_inputs(program)}
     declared = {n: [d if isinstance(d, int) else -1 for d in f.shape] for n, f in fakes.items()}
     asked = lone_model.asked_shapes(options, declared)
-    saved = [leaf for leaf in tree_leaves(program.example_inputs) if torch.is_tensor(leaf)]
+    saved = binding.saved_inputs(program)
     inputs = []
     for position, (name, fake) in enumerate(fakes.items()):
         if name not in asked and len(saved) == len(fakes):
-            inputs.append(binding.to_array(saved[position].contiguous()))
+            inputs.append(saved[position])
         else:
             shape = asked.get(name) or binding.example_shape(fake)
             inputs.append(lone_model.random_array(shape, binding.numpy_dtype(fake.dtype)))
