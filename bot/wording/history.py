@@ -19,5 +19,7 @@ def _percent(share: float) -> str:
 
 
 def tried(change: TriedChange) -> str:
-    name = f"`{change.change}`" + (f" (`{change.sha[:7]}`)" if change.sha else "")
+    name = f"`{change.change}`" + (
+        f" (`{change.sha[:7]}`)" if change.sha and not change.sha.startswith(change.change) else ""
+    )
     return f"{Headline[change.result.name](change=name)} {change.summary}".strip()
