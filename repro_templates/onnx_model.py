@@ -159,8 +159,10 @@ def device_for(target: str) -> Any:
 def flatten(result: Any) -> list[Any]:
     if hasattr(result, "numpy"):
         return [result.numpy()]
-    if isinstance(result, int | float) or "Shape" in type(result).__name__:
-        return [np.array(result if isinstance(result, int | float) else list(result))]
+    if isinstance(result, int | float):
+        return [np.array(result)]
+    if "Shape" in type(result).__name__:
+        return [np.array(list(result), "int64")]
     return [array for item in result for array in flatten(item)]
 
 

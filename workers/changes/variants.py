@@ -3,13 +3,15 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 from typing import Any
 
 from pydantic import ValidationError
 
 from repro_templates.batch import RESULTS
+from repro_templates.formats.onnx import MODEL_FILE
+from repro_templates.probes.variants import FOLDER
 from workers.changes.batches import program
 from workers.changes.effects import doubts
 from workers.changes.pairs import Pair
@@ -103,6 +105,8 @@ def _variants(lab: Lab, stored: Reproduction, base: Build) -> Iterator[_Variant]
     graph = findings.minimized and findings.minimized.graph_after
     operators = [*dict.fromkeys(graph.operators)] if graph else []
     is_onnx = baseline.observation.format == "onnx"
+    if is_onnx and not baseline.observation.executed:
+        models = [*map(_compiled_and_run, models)]
     kinds = (
         map(_described, scripts),
         map(_described, models[1:]),
@@ -118,6 +122,12 @@ def _smallest(lab: Lab, stored: Reproduction) -> Subject:
         return Subject(Program(source=small.script), _ANY_FAILURE, files, is_minimal=True)
     assert stored.findings.program
     return Subject(stored.findings.program, _ANY_FAILURE)
+
+
+def _compiled_and_run(model: Experiment) -> Experiment:
+    """A script that stops at the import would not show a wrong result, so our template runs it."""
+    template = program("onnx_model", "main()").but(argv=(f"{FOLDER}/{MODEL_FILE}",))
+    return Experiment(model.change, replace(model.subject, program=template))
 
 
 def _described(each: Experiment) -> _Variant:
