@@ -60,7 +60,7 @@ def compare(oracle: Oracle, model: Any, inputs: Arrays, results: Any) -> None:
         pairs = list(zip(outputs, reference.run(inputs), strict=True))
     except Exception as error:
         sys.exit(f"There is no reference result: {str(error) or 'nothing else runs the model'}")
-    for got, want in pairs:
+    for got, want in (pair for pair in pairs if pair[1] is not None):
         result, detail = difference(got, want, *oracle.allowance(model))
         if result not in ("equal", "rounding"):
             is_excused = oracle.only_rounding(model, inputs, outputs, lambda _: outputs)

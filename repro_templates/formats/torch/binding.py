@@ -1,6 +1,5 @@
 """Which value each placeholder of a captured graph has, given the arguments of TVM's function."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from repro_templates.formats.protocol import Arrays
@@ -84,14 +83,14 @@ def saved_inputs(model: Any) -> Arrays:
     return [to_array(leaf.contiguous()) for leaf in leaves if torch.is_tensor(leaf)]
 
 
-def user_outputs(model: Any, results: Any) -> Iterator[Any]:
-    """Flat, and without the new values of mutated buffers."""
+def user_outputs(model: Any, results: Any) -> list[Any]:
+    """Flat, and without the new values of mutated buffers. A None keeps its place, as in TVM."""
     from torch.utils._pytree import tree_leaves
 
     if is_exported(model):
         pairs = zip(results, model.graph_signature.output_specs, strict=True)
         results = [result for result, spec in pairs if spec.kind.name == "USER_OUTPUT"]
-    return (leaf for leaf in tree_leaves(results) if leaf is not None)
+    return list(tree_leaves(results))
 
 
 def bind(model: Any, inputs: Arrays) -> dict[Any, Any]:

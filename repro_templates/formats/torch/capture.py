@@ -16,7 +16,9 @@ from repro_templates.formats.torch import binding, calls, code
 from repro_templates.formats.torch.calls import Operand, literal
 from repro_templates.formats.torch.subject import Graph, plain_node
 
-_ADDED_BY_EXPORT = ("_assert", "sym_constrain_range")
+_ADDED_BY_EXPORT = ("_assert_scalar", "_assert_tensor_metadata", "sym_constrain_range")
+_EFFECTS = ("setitem", "iadd", "isub", "imul", "itruediv", "_assert", "_assert_async")
+"""They matter though nothing reads their results."""
 OPEN_EXTENTS = (3, 5, 7, 11)
 LONGEST_BRANCH = 2000
 
@@ -26,8 +28,10 @@ def capture(call: ImporterCall) -> tuple[Graph, str]:
     importer = "dynamo" if "dynamo" in call.importer else "fx"
     importer = "exported" if binding.is_exported(model) else importer
     limits = getattr(model, "range_constraints", {}).items()
+    derived = {str(s): str(*s.free_symbols) for s, _ in limits if _is_derived(s)}
     bounds = {str(s): f"(min={r.lower}, max={r.upper})" for s, r in limits if r.upper < 1 << 40}
-    graph = Graph([], {}, {}, [], {}, {"importer": importer, "training": False, "bounds": bounds})
+    setting = {"importer": importer, "training": False, "bounds": bounds, "derived": derived}
+    graph = Graph([], {}, {}, [], {}, setting)
     reader = _Reader(graph)
     reader.read_inputs(model, call.inputs, info if importer == "fx" else None)
     results = reader.read(binding.graph_module(model))
@@ -38,6 +42,11 @@ def capture(call: ImporterCall) -> tuple[Graph, str]:
     ]
     # What only fed torch.export's own assertions is dead now.
     return graph.but() if importer == "exported" else graph, importer
+
+
+def _is_derived(size: Any) -> bool:
+    """Such as `2 * frames + 1`. A Dim takes no other arithmetic."""
+    return not size.is_Symbol and len(size.free_symbols) == 1 and bool(size.diff().is_Integer)
 
 
 def converting(graph: Graph, variables: Mapping[str, Any]) -> int | None:
@@ -159,13 +168,12 @@ class _Reader:
         attributes: dict[str, Any] = {key: literal(value) for key, value in kwargs.items()}
         made = plain_node(name, variable, form, texts, inputs)
         mutates = name.endswith("_") and not name.endswith("__") and node.target not in calls.SYNTAX
-        mutates |= name in ("setitem", "iadd", "isub", "imul", "itruediv")
         path = next(reversed(node.meta.get("nn_module_stack", {}).values()), [""])[0]
         path = re.sub(r"^L\[.*?\]\.?", "", path)
         if node.op == "call_module":
             made.detail["args"] += [f"{key}={text}" for key, text in attributes.items()]
             attributes = self.submodule(made, module.get_submodule(node.target), node.target)
-            mutates |= attributes.get("inplace") == "True"
+        mutates |= name in _EFFECTS or attributes.get("inplace") == "True" or "out" in attributes
         made = replace(made, name=path or variable, attributes=attributes, mutates=mutates)
         return self.with_picks(made, node)
 

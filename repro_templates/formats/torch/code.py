@@ -118,6 +118,23 @@ def open_axes(graph: Graph) -> list[dict[int, str]]:
     return [{int(axis): symbol for axis, symbol in n.get("axes", {}).items()} for n in notes]
 
 
+def _export_code(graph: Graph, axes: list[dict[int, str]]) -> str:
+    """PyTorch works out the ties between sizes that operators need. Others take a named Dim."""
+    bounds, derived = graph.setting["bounds"], graph.setting["derived"]
+    sizes = {size for found in axes for size in found.values()}
+    roots = sorted({derived[size] for size in sizes if size in derived})
+    lines = [f"{s} = torch.export.Dim({s!r}, {bounds.get(s, '()')[1:]}" for s in roots]
+
+    def dim(size: str) -> str:
+        is_named = derived.get(size, size) in roots
+        return size if is_named else f"torch.export.Dim.AUTO{bounds.get(size, '')}"
+
+    dims = ("{" + ", ".join(f"{axis}: {dim(s)}" for axis, s in one.items()) + "}" for one in axes)
+    shapes = f", dynamic_shapes=[{', '.join(dims)}]" if sizes else ""
+    lines.append(f"exported_program = torch.export.export(model, example_args{shapes})")
+    return "\n".join([*lines, ""])
+
+
 def importer_code(graph: Graph) -> str:
     """What the importer needs beside the model: each has its own way to leave a size open."""
     axes = open_axes(graph)
@@ -127,13 +144,7 @@ def importer_code(graph: Graph) -> str:
             f"torch._dynamo.maybe_mark_dynamic(example_args[{i}], {dims})\n" for i, dims in marks
         )
     if graph.setting["importer"] == "exported":
-        bounds = graph.setting["bounds"]
-        dims = (
-            ", ".join(f"{axis}: torch.export.Dim.AUTO{bounds.get(s, '')}" for axis, s in a.items())
-            for a in axes
-        )
-        shapes = f", dynamic_shapes=[{', '.join(f'{{{d}}}' for d in dims)}]" if any(axes) else ""
-        return f"exported_program = torch.export.export(model, example_args{shapes})\n"
+        return _export_code(graph, axes)
     symbols = sorted({symbol for found in axes for symbol in found.values()})
     home = next(home for home in TIR_HOMES if hasattr(sys.modules.get(f"tvm.{home}"), "Var"))
     lines = [f"{symbol} = tvm.{home}.Var({symbol!r}, 'int64')" for symbol in symbols]

@@ -11,6 +11,7 @@ from typing import Any
 
 from repro_templates.formats.protocol import Arrays, InvalidInput, Reference, Unspecified
 from repro_templates.formats.torch import binding
+from repro_templates.probes.arrays import flatten
 from repro_templates.probes.patching import when_imported, wrap
 
 _FRONTEND = "tvm.relax.frontend.torch"
@@ -51,7 +52,8 @@ def _note_import(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any
         layout = kwargs.get("default_image_layout", "NCHW")
         is_plain = layout == "NCHW" and not kwargs.get("custom_convert_map")
         _at_import[id(model)] = model, _state(model) if is_plain else None
-        _declared[id(model)] = args[1] if len(args) > 1 else kwargs.get("input_info")
+        info = args[1] if len(args) > 1 else kwargs.get("input_info")
+        _declared[id(model)] = info if is_plain else None
     return original(*args, **kwargs)
 
 
@@ -102,7 +104,6 @@ def references(model: Any) -> Iterator[Reference]:
 
 
 def _run(model: Any, inputs: Arrays) -> Arrays:
-    import numpy as np
     import torch
 
     _check_weights(model, inputs[len(binding.user_inputs(model)) :])
@@ -136,7 +137,7 @@ def _run(model: Any, inputs: Arrays) -> Arrays:
         if not torch.equal(before, torch.get_rng_state()):
             raise Unspecified("the model draws random numbers, as dropout does without `eval()`")
     outputs = binding.user_outputs(model, results)
-    return [binding.to_array(o) if torch.is_tensor(o) else np.array(o) for o in outputs]
+    return flatten([binding.to_array(o) if torch.is_tensor(o) else o for o in outputs])
 
 
 def _check_weights(model: Any, given: Arrays) -> None:
@@ -155,11 +156,20 @@ def _check_specified(node: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -
     if _learns_statistics(node, name, args, kwargs):
         raise Unspecified("a batch norm is in training mode, as it is without `eval()`")
     if name in _ORDERS and not kwargs.get("stable") and _gives_positions(node, name):
-        values = args[0] if args else kwargs["input"]
-        position = 2 if name in ("topk", "kthvalue") else 1
-        axis = args[position] if len(args) > position else kwargs.get("dim", -1)
-        if values.ndim and (values.sort(axis).values.diff(dim=axis) == 0).any():
+        values, axis = _ranked(name, *args, **kwargs)
+        if values.ndim and (values.diff(dim=axis) == 0).any():
             raise Unspecified(f"{name} may order equal values in any way")
+
+
+def _ranked(name: str, input: Any, *args: Any, **kwargs: Any) -> tuple[Any, int]:
+    """The values that compete for a place in the result, in order along the axis."""
+    parameters = ("k", "dim", "largest") if name in ("topk", "kthvalue") else ("dim",)
+    given = dict(zip(parameters, args, strict=False)) | kwargs
+    axis = given.get("dim", -1)
+    if name != "topk" or not input.ndim:
+        return input.sort(axis).values, axis
+    places = min(given["k"] + 1, input.shape[axis])
+    return input.topk(places, axis, given.get("largest", True)).values, axis
 
 
 def _learns_statistics(node: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
@@ -169,8 +179,13 @@ def _learns_statistics(node: Any, name: str, args: tuple[Any, ...], kwargs: dict
         return any(m.training and getattr(m, "running_mean", None) is not None for m in modules)
     if "batch_norm" not in name:
         return False
-    flags = [argument for argument in args if isinstance(argument, bool)]
-    return bool(kwargs.get("training", flags[:1] == [True])) or "with_update" in name
+    from torch.fx.operator_schemas import normalize_function
+
+    call = normalize_function(node.target, args, kwargs, normalize_to_only_use_kwargs=True)
+    given = call.kwargs if call else kwargs
+    is_training = given.get("training") or "with_update" in name
+    # With no running statistics, as in an instance norm, `eval()` changes nothing.
+    return bool(is_training) and given.get("running_mean") is not None
 
 
 def _gives_positions(node: Any, name: str) -> bool:

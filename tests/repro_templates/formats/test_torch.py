@@ -1,9 +1,10 @@
-"""PyTorch's reference and edits, in a real sandbox."""
+"""PyTorch's reference and edits, in a real sandbox.
 
-import pytest
+The first export of a run is slow, so a test makes many.
+"""
 
 PRELUDE = """
-import sys, tempfile
+import contextlib, sys, tempfile
 from pathlib import Path
 import numpy as np, torch, torch._dynamo, torch.export._trace, torch._functorch.aot_autograd, tvm
 import torch.nn.functional as F
@@ -50,7 +51,8 @@ def keeping(graph, *operators):
 
 def opinion(model, *inputs):
     try:
-        return [r.run([t.numpy() for t in inputs])[0].shape for r in reference.references(model)]
+        runs = (r.run([t.numpy() for t in inputs]) for r in reference.references(model))
+        return [getattr(result, "shape", None) for results in runs for result in results]
     except Exception as error:
         return type(error).__name__
 """
@@ -70,25 +72,18 @@ net = module(
 """
 
 
-@pytest.mark.parametrize("importer", ["exported", "fx"])
-def test_the_written_module_computes_what_the_original_did(python, importer):
-    python(
-        f"{MIXED}\n"
-        f"graph = edited(captured(net, {importer!r}), 'tidy', 'respell')\n"
-        "graph.save(Path())\n"
-        "from reduced import example_args, model\n"
-        "torch.testing.assert_close(model(*example_args), net(x), rtol=1e-6, atol=1e-6)\n"
-        "assert 'aten' not in graph.code(), graph.code()"
-    )
-
-
-def test_a_cut_reads_as_a_person_would_write_it(python):
+def test_the_written_module_computes_the_same_and_a_cut_reads_as_a_persons(python):
     code = python(
         f"{MIXED}\n"
-        "print(keeping(captured(net, 'exported'), 'upsample_nearest1d').code())\n"
-        "graph = keeping(captured(net, 'fx'), 'Conv1d')\n"
+        "exported, traced = captured(net, 'exported'), captured(net, 'fx')\n"
+        "for graph in (exported, traced):\n"
+        "    (graph := edited(graph, 'tidy', 'respell')).save(Path())\n"
+        "    exec(Path('reduced.py').read_text())\n"
+        "    torch.testing.assert_close(model(*example_args), net(x), rtol=1e-6, atol=1e-6)\n"
+        "    assert 'aten' not in graph.code(), graph.code()\n"
+        "print(keeping(exported, 'upsample_nearest1d').code())\n"
         "fresh = {'name': 'drop_attributes', 'node': 0, 'names': ['its weights']}\n"
-        "print(edited(graph, fresh).code())"
+        "print(edited(keeping(traced, 'Conv1d'), fresh).code())"
     )
     assert "        return torch.nn.functional.interpolate(x, size=[5])" in code
     assert "        self.conv = torch.nn.Conv1d(3, 4, 3, padding=1, bias=False)" in code
@@ -99,25 +94,32 @@ def test_a_cut_keeps_an_open_size_open(python):
     code = python(
         "net = module(lambda self, x: x.exp().view(x.size(0), -1).cos())\n"
         "print(keeping(captured(net, 'dynamo', dynamic=True), 'view').code())\n"
-        "dims = [{0: torch.export.Dim('batch', max=8)}]\n"
-        "exec(code := keeping(captured(net, 'exported', dynamic_shapes=dims), 'view').code())\n"
-        "print(list(exported_program.range_constraints.values())[0].upper)"
+        "x = torch.ones(4, 3)\n"
+        "for size in (batch := torch.export.Dim('batch', min=1, max=8), 2 * batch):\n"
+        "    exec(keeping(captured(net, 'exported', dynamic_shapes=[{0: size}]), 'view').code())\n"
+        "    print(max(r.upper for r in exported_program.range_constraints.values()))\n"
+        "print(any(size.is_Mul for size in exported_program.range_constraints))"
     )
     assert "torch._dynamo.maybe_mark_dynamic(example_args[0], [0, 1, 2])" in code
     assert any(line.endswith("= x.size(0)") for line in code)
-    assert code[-1] == "8"
+    assert code[-3:] == ["8", "16", "True"]
 
 
-def test_branches_and_writes_in_place_survive(python):
-    python(
-        "def forward(self, x):\n"
+def test_branches_assertions_and_writes_in_place_survive(python):
+    assert python(
+        "def branching(self, x):\n"
         "    y = torch.cond(x.sum() > 0, lambda t: t.sin() + 1, lambda t: t.cos(), (x,)) * 2\n"
         "    y[:, 0] = 5\n"
+        "    torch._assert_async(x.max() > 0)\n"
         "    return y\n"
-        "net = module(forward)\n"
-        "exec(edited(captured(net, 'exported'), 'tidy').code())\n"
-        "torch.testing.assert_close(model(*example_args), net(x))"
-    )
+        "def unread(self, x):\n"
+        "    F.relu(y := x + 1, inplace=True)\n"
+        "    return y\n"
+        "for net, importer in ((module(branching), 'exported'), (module(unread), 'fx')):\n"
+        "    exec(code := edited(captured(net, importer), 'tidy').code())\n"
+        "    torch.testing.assert_close(model(*example_args), net(x))\n"
+        "    print('_assert_async' in code)"
+    ) == ["True", "False"]
 
 
 def test_an_edit_that_pytorch_refuses_is_refused(python):
@@ -132,22 +134,41 @@ def test_an_edit_that_pytorch_refuses_is_refused(python):
     ) == ["Invalid", "(3, 4)"]
 
 
-@pytest.mark.parametrize(
-    ("net", "expected"),
-    [
-        ("nn.Sequential(nn.Dropout(), nn.BatchNorm1d(3)).eval()", "[(2, 3, 4)]"),
-        ("nn.Sequential(nn.Dropout())", "Unspecified"),
-        ("nn.Sequential(nn.BatchNorm1d(3))", "Unspecified"),
-        ("module(lambda self, x: x + torch.rand_like(x))", "Unspecified"),
-        ("module(lambda self, x: torch.topk(x.relu(), 2)[1])", "Unspecified"),
-        ("module(lambda self, x: torch.topk(x.relu(), 2)[0])", "[(2, 3, 2)]"),
-        ("module(lambda self, x: x.gather(2, x.long()))", "InvalidInput"),
-        ("module(lambda self, x: torch.empty_like(x))", "[]"),
-    ],
-)
-def test_pytorch_is_a_reference_only_where_one_result_is_right(python, net, expected):
-    models = f"torch.export.export({net}, (x,)), torch.fx.symbolic_trace({net})"
-    assert python(f"for model in ({models}): print(opinion(model, x))") == [expected] * 2
+OPINIONS = {
+    "nn.Sequential(nn.Dropout(), nn.BatchNorm1d(3)).eval()": "[(2, 3, 4)]",
+    "nn.Sequential(nn.BatchNorm1d(3, track_running_stats=False)).eval()": "[(2, 3, 4)]",
+    "nn.Sequential(nn.Dropout())": "Unspecified",
+    "nn.Sequential(nn.BatchNorm1d(3))": "Unspecified",
+    "module(lambda self, x: F.batch_norm(x, x[0, :, 0], x[1, :, 0], training=True))": "Unspecified",
+    "module(lambda self, x: x + torch.rand_like(x))": "Unspecified",
+    "module(lambda self, x: torch.topk(x.relu(), 2)[1])": "Unspecified",
+    "module(lambda self, x: torch.topk(x.relu(), 2)[0])": "[(2, 3, 2)]",
+    "module(lambda self, x: x.relu().view(-1).topk(2)[1])": "[(2,)]",
+    "module(lambda self, x: x.relu().argsort(1))": "Unspecified",
+    "module(lambda self, x: (None, x + 1))": "[None, (2, 3, 4)]",
+    "module(lambda self, x: x.gather(2, x.long()))": "InvalidInput",
+    "module(lambda self, x: torch.empty_like(x))": "[]",
+}
+
+
+def test_pytorch_is_a_reference_only_where_one_result_is_right(python):
+    lines = python(
+        f"for net in map(eval, {list(OPINIONS)}):\n"
+        "    print(opinion(torch.export.export(net, (x,)), x))\n"
+        "    print(opinion(torch.fx.symbolic_trace(net), x))"
+    )
+    assert dict(zip(OPINIONS, lines[::2], strict=True)) == OPINIONS
+    assert dict(zip(OPINIONS, lines[1::2], strict=True)) == OPINIONS
+
+
+def test_shapes_in_another_layout_do_not_make_the_model_invalid(python):
+    assert python(
+        "for layout in ('NCHW', 'NHWC'):\n"
+        "    graph = torch.fx.symbolic_trace(nn.Sequential(nn.Conv2d(3, 1, 1)))\n"
+        "    with contextlib.suppress(Exception):\n"
+        "        from_fx(graph, [((1, 2, 2, 3), 'float32')], default_image_layout=layout)\n"
+        "    print(reference.flaw(graph) is None)"
+    ) == ["False", "True"]
 
 
 def test_weights_that_tvm_did_not_have_give_no_reference(python):
