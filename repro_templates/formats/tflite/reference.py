@@ -17,6 +17,7 @@ _KERNELS = {
 _RANDOM = {"RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"}
 _OUT_OF_RANGE = re.compile(r"out of (bounds|range)|has_only_positive|division by 0", re.I)
 _MISFIT = re.compile(r"not broadcastable|num_input_elements != num_output_elements")
+_LACKS_OPERATOR = re.compile("Registration failed")
 STEPS_APART = 2
 """Fixed-point and float arithmetic may round one quantized operator's result so far apart."""
 SHARE_APART = 0.1
@@ -65,6 +66,15 @@ def versions(model: Any) -> dict[str, str]:
         with contextlib.suppress(metadata.PackageNotFoundError):
             found[name] = metadata.version(name)
     return found
+
+
+def damage(content: bytes) -> str | None:
+    """Why LiteRT cannot read the file. An operator that it lacks is no fault of the file's."""
+    try:
+        interpreter(content)
+    except ValueError as error:
+        return None if _LACKS_OPERATOR.search(str(error)) else str(error).strip()
+    return None
 
 
 def flaw(model: Any) -> str | None:

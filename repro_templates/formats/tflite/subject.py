@@ -147,7 +147,8 @@ class Graph(dataflow.Graph):
             tensor.quantization = fb.QuantizationParametersT(
                 scale=steps.scale[:channels],
                 zeroPoint=_listed(steps.zeroPoint)[:channels],
-                quantizedDimension=axis,
+                # One scale is for the whole tensor, and then a converter names no axis.
+                quantizedDimension=0 if channels == 1 else axis,
             )
         return tensor
 

@@ -9,32 +9,36 @@ from tvm.relax.frontend.tflite import from_tflite
 
 from repro_templates.formats import lone_model
 from repro_templates.formats.tflite import reference
+from repro_templates.formats.tflite.subject import Graph
 
 
-def make_inputs(content: bytes, options: Any) -> dict[str, Any]:
+def make_inputs(model: Any, options: Any) -> dict[str, Any]:
     """In the shapes that the file was converted with, unless others are asked for."""
-    inputs = reference.interpreter(content).get_input_details()
-    declared = {one["name"]: one["shape_signature"].tolist() for one in inputs}
+    graph = Graph.read(reference.content(model))
+    tensors = {name: graph.notes[name] for name in graph.inputs}
+    declared = {
+        name: one.shape if one.shapeSignature is None else one.shapeSignature.tolist()
+        for name, one in tensors.items()
+    }
     asked = lone_model.asked_shapes(options, declared)
     return {
-        one["name"]: lone_model.random_array(
-            asked.get(one["name"], one["shape"]), one["dtype"], quantized=one["quantization"][0] > 0
+        name: lone_model.random_array(
+            asked.get(name, array.shape), array.dtype, quantized=graph.is_quantized(name)
         )
-        for one in inputs
+        for name, array in graph.inputs.items()
     }
 
 
 def main() -> None:
     options = lone_model.parse_options(__doc__)
     content = Path(options.model).read_bytes()
-    try:
-        inputs = make_inputs(content, options)
-    except ValueError as error:
+    if damage := reference.damage(content):
         sys.exit(
-            f"{options.model} cannot be read as a TFLite model ({error}). "
+            f"{options.model} cannot be read as a TFLite model ({damage}). "
             "Please convert it again, and attach it in a zip."
         )
     model = tflite.Model.GetRootAs(content)
+    inputs = make_inputs(model, options)
     mod = from_tflite(model, {name: array.shape for name, array in inputs.items()})
     machine, arguments = lone_model.prepare(mod, list(inputs.values()), options)
     results = machine["main"](*arguments)

@@ -8,7 +8,7 @@ from repro_templates.formats.protocol import ImporterCall
 from repro_templates.formats.tflite import reference
 from repro_templates.formats.tflite.reducer import REDUCER
 
-def pooled(kind=fb.TensorType.FLOAT32, steps=None):
+def pooled(kind=fb.TensorType.FLOAT32, steps=None, last=fb.BuiltinOperator.RESHAPE):
     shapes = {"image": [1, 4, 4, 1], "pool/out": [1, 2, 2, 1], "flat/out": [1, 4]}
     tensors = [fb.TensorT(shape, kind, 0, name, steps) for name, shape in shapes.items()]
     tensors.append(fb.TensorT([2], fb.TensorType.INT32, 1, "shape"))
@@ -17,9 +17,10 @@ def pooled(kind=fb.TensorType.FLOAT32, steps=None):
         fb.OperatorT(0, [0], [1], fb.BuiltinOptions.Pool2DOptions, options),
         fb.OperatorT(1, [1, 3], [2]),
     ]
-    codes = map(fb.OperatorCodeT, [fb.BuiltinOperator.MAX_POOL_2D, fb.BuiltinOperator.RESHAPE])
+    kinds = (fb.BuiltinOperator.MAX_POOL_2D, last)
+    codes = [fb.OperatorCodeT(min(n, 127), None, 1, n) for n in kinds]
     buffers = [fb.BufferT(), fb.BufferT(np.array([1, -1], "int32").tobytes())]
-    model = fb.ModelT(3, [*codes], [fb.SubGraphT(tensors, [0], [2], operators)], buffers=buffers)
+    model = fb.ModelT(3, codes, [fb.SubGraphT(tensors, [0], [2], operators)], buffers=buffers)
     return tflite.Model.GetRootAs(fb.convert_object_to_bytearray(model))
 
 image = np.arange(16, dtype="float32").reshape(1, 4, 4, 1)
@@ -53,3 +54,22 @@ def test_a_quantized_result_may_be_a_step_off_but_not_far(python):
         "(want,) = next(reference.references(model)).run(inputs)\n"
         "print([reference.only_rounding(model, inputs, [want + n], None) for n in (1, 9)])"
     ) == ["[True, False]"]
+
+
+def test_a_tensor_cut_down_to_one_channel_is_quantized_as_a_whole(python):
+    assert python(
+        "graph.inputs['image'] = image.reshape(1, 4, 2, 2)\n"
+        "steps = fb.QuantizationParametersT(scale=[1, 2], zeroPoint=[0, 0], quantizedDimension=3)\n"
+        "graph.notes['image'].quantization = steps\n"
+        "for _ in range(2):\n"
+        "    steps = graph.model().subgraphs[0].tensors[0].quantization\n"
+        "    print(steps.scale, steps.quantizedDimension)\n"
+        "    graph.inputs['image'] = image"
+    ) == ["[1, 2] 3", "[1] 0"]
+
+
+def test_an_operator_that_litert_lacks_does_not_make_the_file_damaged(python):
+    assert python(
+        "whole = reference.content(pooled(last=fb.BuiltinOperator.STABLEHLO_RESHAPE))\n"
+        "print(reference.damage(whole), bool(reference.damage(whole[:200])))"
+    ) == ["None True"]
