@@ -9,9 +9,9 @@ class Installs(Catalog):
     DAMAGED = "Files of {name} in the cache were changed or removed, so it is installed again"
     NO_WHEEL = "`{module}` cannot be installed: no wheel of it fits this TVM's Python and packages."
     OTHER_TORCH = (
-        "`{module}` cannot be used: the only torchvision on offer, {torchvision}, needs the "
-        "libraries of a torch built the same way, and this torch is {torch}. An operator can put "
-        "a matching torchvision wheel in `TVM_REPRO_FIND_LINKS`."
+        "`{module}` ran without torchvision's compiled operators, such as `nms` and `roi_align`: "
+        "the only torchvision on offer, {torchvision}, needs a torch built the same way, and this "
+        "torch is {torch}. An operator can put a matching wheel in `TVM_REPRO_FIND_LINKS`."
     )
 
 

@@ -146,7 +146,7 @@ class Lab:
         return {name: value for name, value in given if _READ_AT_START.fullmatch(name)}
 
     def unavailable(self, version: str) -> list[str]:
-        """Why each allow-listed package that the Case imports cannot be had for that release."""
+        """Why a package that the Case imports cannot be had for that release, or not whole."""
         packages = self.environments.packages(self.environments.ensure(version), self._imports())
         return [package.problem for package in packages if package.problem]
 

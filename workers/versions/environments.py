@@ -88,7 +88,7 @@ class Environments:
         """An interpreter that also imports these packages, named as for `import` or for pip."""
         modules = [self._layers.module(name, environment.site_packages) for name in names]
         for package in self.packages(environment, modules):
-            if package.problem and package.module in modules:
+            if package.problem and not package.folders and package.module in modules:
                 raise BadInput(package.problem)
         if not (layers := self.layers(environment, modules)):
             return environment.python

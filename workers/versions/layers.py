@@ -21,6 +21,7 @@ from workers.versions.installer import Installer, Unsatisfiable, project
 from workers.versions.torch_build import (
     TORCH,
     TorchBuild,
+    drop_compiled_operators,
     find_torch,
     link_options,
     torchvision_wheels,
@@ -41,7 +42,7 @@ class Package(NamedTuple):
     folders: tuple[Path, ...] = ()
     version: str | None = None
     problem: str | None = None
-    """Why it cannot be imported, as a Reason."""
+    """Why it cannot be imported, or what it lacks if it has folders, as a Reason."""
 
 
 class Layers:
@@ -97,11 +98,11 @@ class Layers:
             folders = self._layers(python, site_packages, requirements)
         except Unsatisfiable:
             return Package(module, name, problem=Installs.NO_WHEEL(module=module))
-        if versions := unmatched_torchvision(folders):
-            return Package(module, name, problem=Installs.OTHER_TORCH(module=module, **versions))
+        unmatched = unmatched_torchvision(folders)
+        problem = Installs.OTHER_TORCH(module=module, **unmatched) if unmatched else None
         pins = (_installed(folder).get(name) for folder in (site_packages, *folders))
         version = next((pin.partition("==")[2] for pin in pins if pin), None)
-        return Package(module, name, folders, version)
+        return Package(module, name, folders, version, problem)
 
     def _layers(
         self, python: Path, site_packages: Path, requirements: list[str]
@@ -122,6 +123,8 @@ class Layers:
                 present = _installed(self._torch_layer(python)) | present
             if absent := [pin for name, pin in pins.items() if name not in present]:
                 self._installer.install(python, "--target", folder, "--no-deps", *options, *absent)
+            if TORCH in pins and unmatched_torchvision([self._torch_layer(python), folder]):
+                drop_compiled_operators(folder / "torchvision")
             if (folder / "nvidia/cuda_nvrtc").exists():
                 add_cuda_home(folder)
 

@@ -50,12 +50,26 @@ def find_torch(
 
 
 def unmatched_torchvision(folders: Iterable[Path]) -> dict[str, str]:
-    """Both versions, if only torchvision is built for CUDA. Importing it would fail."""
+    """Both versions, if only torchvision is built for CUDA. Its operators then cannot load."""
     files = (folder / name / "version.py" for folder in folders for name in (TORCH, "torchvision"))
     found = {file.parent.name: _VERSION.search(file.read_text()) for file in files if file.exists()}
     versions = {name: match[1] for name, match in found.items() if match}
     for_cuda = {name: "+cu" in version for name, version in versions.items()}
     return versions if for_cuda == {TORCH: False, "torchvision": True} else {}
+
+
+def drop_compiled_operators(torchvision: Path) -> None:
+    """Leaves its models and transforms, which are plain Python, in a state to be imported."""
+    roi_align = torchvision / "ops/roi_align.py"
+    texts = {
+        # It describes the compiled operators to torch, and raises if they are missing.
+        torchvision / "_meta_registrations.py": "",
+        # It would quietly use other operators, so that TVM is not given the reporter's model.
+        roi_align: roi_align.read_text() + "\n_has_ops = lambda: True\n",
+    }
+    for file, text in texts.items():
+        file.unlink(missing_ok=True)  # It is a hard link into uv's cache.
+        file.write_text(text)
 
 
 def torchvision_wheels(settings: WorkerSettings) -> list[str]:

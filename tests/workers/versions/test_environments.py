@@ -1,4 +1,5 @@
 import os
+import runpy
 import shutil
 import signal
 import subprocess
@@ -222,23 +223,33 @@ def test_a_failed_look_for_the_cpu_torch_settles_on_no_other(settings, index, mo
     assert version_of("torch", environment, layers) == "3.0+cpu"
 
 
-def test_a_cuda_torchvision_beside_a_cpu_torch_is_explained(settings, index, tmp_path):
+def test_a_cuda_torchvision_loads_beside_a_cpu_torch_without_its_operators(
+    settings, index, tmp_path
+):
     def files(name, version):
         return {f"{name}/__init__.py": "", f"{name}/version.py": f"__version__ = {version!r}"}
 
     links, needs = tmp_path / "links", ["torch==2.0"]
     make_wheel(links, "torch", "2.0+cpu", files=files("torch", "2.0+cpu"))
-    index.add("torchvision", "1.0", requires=needs, files=files("torchvision", "1.0+cu130"))
+    compiled = {
+        "torchvision/_meta_registrations.py": "raise RuntimeError('no such operator')",
+        "torchvision/ops/roi_align.py": "_has_ops = lambda: False",
+    }
+    content = files("torchvision", "1.0+cu130") | compiled
+    index.add("torchvision", "1.0", requires=needs, files=content)
 
     def torchvision():
         maker = environments(settings, find_links=(str(links),))
         return maker.packages(maker.ensure("0.25.0"), ["torchvision"])[0]
 
-    assert torchvision().problem.facts == {
+    package = torchvision()
+    assert package.problem.facts == {
         "module": "torchvision",
         "torch": "2.0+cpu",
         "torchvision": "1.0+cu130",
     }
+    _, roi_align = (runpy.run_path(package.folders[-1] / name) for name in compiled)
+    assert roi_align["_has_ops"]()
     make_wheel(links, "torchvision", "1.0+cpu", requires=needs)
     assert torchvision().version == "1.0+cpu"
 
