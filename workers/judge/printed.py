@@ -12,6 +12,7 @@ from workers.model.case import BETWEEN_OUTPUTS, Kind
 from workers.model.judgement import Expectation, Judgement, Outcome, Signature
 from workers.model.observation import Observation
 from workers.reasons.judge import Seen
+from workers.sentences import quoted
 from workers.tvm_api.printing import in_one_spelling
 
 OUTPUT = Signature(kind=Kind.WRONG_RESULT, type="output")
@@ -84,7 +85,7 @@ def as_reported(observation: Observation, expectation: Expectation) -> bool:
 
 def output_finding(observation: Observation, expectation: Expectation) -> Failure:
     pasted = _pasted(_lines(observation.stdout), expectation)
-    return Failure(OUTPUT, Seen.SAME_OUTPUT(output=one_line(pasted)))
+    return Failure(OUTPUT, Seen.SAME_OUTPUT(output=quoted(one_line(pasted))))
 
 
 def judge_output(observation: Observation, expectation: Expectation) -> Judgement | None:
@@ -104,6 +105,6 @@ def judge_output(observation: Observation, expectation: Expectation) -> Judgemen
     if OUTPUT in expectation.signatures and any(
         has_other_values(line, seen) for line in gone for seen in printed
     ):
-        summary = Seen.OTHER_VALUES(output=one_line(observation.stdout))
+        summary = Seen.OTHER_VALUES(output=quoted(one_line(observation.stdout)))
         return Judgement(outcome=Outcome.PASSED, summary=summary)
     return None
