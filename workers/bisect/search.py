@@ -147,7 +147,7 @@ class _Search:
             older, newer = (find_release(repository, e.version, e.commit) for e in installed)
         if older is None:
             raise NoHistory(History.NO_TAG(version=self.boundary.older))
-        span = read_span(repository, older, newer)
+        span = read_span(repository, older, newer, lab.settings.cache)
         if not span.candidates:
             raise NoHistory(explain.empty(span, self.boundary))
         overlays = [

@@ -1,8 +1,11 @@
 """Commits as the search sees them: a message, and the lines changed in each file."""
 
 import re
+import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from workers.history.repository import Repository
 from workers.model.bisection import Commit
@@ -80,16 +83,43 @@ class Change:
         return Commit(sha=self.sha, subject=subject, pull_request=pull_request_of(self.subject))
 
 
-def read_changes(repository: Repository, base: str, tip: str) -> list[Change]:
-    """The commits after `base` that can change a wheel, oldest first. A merge counts as one."""
-    log = repository.read(
+def read_changes(
+    repository: Repository, base: str, tip: str, cache: Path | None = None
+) -> list[Change]:
+    """The commits after `base` that can change a wheel, oldest first. A merge counts as one.
+
+    With `cache`, both must be full hashes. The log between two releases takes seconds to make.
+    """
+    kept = cache and cache / "logs" / f"{base}..{tip}"
+    if kept and kept.exists():
+        log = kept.read_bytes().decode()
+    else:
+        log = _log(repository, base, tip)
+        if kept:
+            _keep(kept, log)
+    entries = re.split(r"\0\0(?=[0-9a-f]{40} )", log)[1:]
+    return [change for change in map(_parse, entries) if change.python or change.native]
+
+
+def _keep(file: Path, log: str) -> None:
+    """Whole or not at all, since other workers read it. A full disk costs only time."""
+    partial = file.with_name(f"{uuid.uuid4()}.part")
+    with suppress(OSError):
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(log.encode())
+            partial.rename(file)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _log(repository: Repository, base: str, tip: str) -> str:
+    return repository.read(
         "log", "--reverse", "--first-parent", "--diff-merges=first-parent", "--patch", "-U0", "-M",
         "--full-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature",
         "--src-prefix=a/", "--dst-prefix=b/", "--format=%x00%x00%H %P%x00%s%x00%b%x00.",
         f"{base}..{tip}",
     )  # fmt: skip
-    entries = re.split(r"\0\0(?=[0-9a-f]{40} )", log)[1:]
-    return [change for change in map(_parse, entries) if change.python or change.native]
 
 
 def _parse(entry: str) -> Change:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -47,13 +48,15 @@ def find_release(repository: Repository, version: str, built_from: str | None) -
     return None
 
 
-def read_span(repository: Repository, older: str, newer: str | None) -> Span:
+def read_span(
+    repository: Repository, older: str, newer: str | None, cache: Path | None = None
+) -> Span:
     main = repository.main()
     tip = newer or main
     base = repository.merge_base(older, tip)
     if base is None:
         raise NoHistory(History.SHALLOW())
-    changes = read_changes(repository, base, tip)
+    changes = read_changes(repository, base, tip, cache if newer else None)  # main moves on
     picked = {_identity(subject) for subject in repository.subjects(f"{base}..{older}").values()}
     off_main = repository.subjects(f"{main}..{tip}")
     on_main = {

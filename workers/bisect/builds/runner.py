@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from workers.bisect.builds.flakiness import AIM, FailureRate
 from workers.bisect.builds.stopwatch import CONFIRMING_ROUNDS, SCREENING_ROUNDS, Stopwatch
@@ -38,7 +39,7 @@ class Setup:
     build: Build
     coverage: bool = False
 
-    @property
+    @cached_property
     def key(self) -> str:
         return hashlib.sha256(f"{self.coverage}{self.build.model_dump_json()}".encode()).hexdigest()
 

@@ -18,6 +18,7 @@ def parts_of(name: str) -> tuple[str, ...]:
     return tuple(_PART.findall(name))
 
 
+@lru_cache(maxsize=200_000)
 def word(name: str) -> str:
     """One spelling for `int_set`, `IntSet` and `intsets`."""
     return _ENDING.sub("", name.replace("_", "").lower())
