@@ -86,6 +86,8 @@ class OverlaySearch:
     def _flipping(self, changes: Sequence[Change]) -> Iterator[Change]:
         """Those whose patch changes the outcome on a wheel."""
         rest = [each for each in changes if each not in self._idle and any(self._patches(each))]
+        cleared = self._clear_together(rest)
+        rest = [each for each in rest if each not in cleared]
         for pair in (rest[n : n + 2] for n in range(0, len(rest), 2)):
             records = [self.tried.setdefault(change, CommitEvidence(change)) for change in pair]
             plans = [
@@ -96,6 +98,24 @@ class OverlaySearch:
             for turn in zip_longest(*plans):
                 self._run([plan for plan in turn if plan and not plan[0].answers])
             yield from (record.change for record in records if record.flips)
+
+    def _clear_together(self, changes: Sequence[Change]) -> set[Change]:
+        """Most patches change nothing, and one run on each wheel can show that for them all.
+
+        The Python half of a native commit often breaks the wheel, and would spoil its group.
+        """
+        waiting, groups = [change for change in changes if not change.native], []
+        for end in self._ends:
+            group, experiment = end.patch_together(waiting)
+            waiting = [change for change in waiting if change not in group]
+            groups += [(end, group, experiment)] if group else []
+        answers = ask(self._bench, [how for _, _, how in groups], self._old.result.outcome)
+        cleared = set()
+        for (end, group, how), said in zip(groups, answers, strict=True):
+            for change in group if said == Answer.CONTRADICTS else ():
+                self.tried.setdefault(change, CommitEvidence(change)).answers[end] = (said, how)
+                cleared.add(change)
+        return cleared
 
     def _patches(self, change: Change) -> list[Experiment | None]:
         patches = [end.patch(change) for end in self._ends]

@@ -68,6 +68,12 @@ class Overlays:
                 overlay[in_wheel(path)] = merged
         return overlay
 
+    def combine(self, one: Overlay, other: Overlay) -> Overlay:
+        """Both patches at once. Raises DoesNotApply."""
+        shared = one.keys() & other.keys()
+        merged = {n: carry(n, one[n], self._read(f"python/{n}"), other[n]) for n in shared}
+        return one | other | merged
+
     def snapshot(self, commit: str, paths: list[str] | None = None) -> Overlay:
         """These files as they were at a commit; by default, its whole Python package."""
         tree = self._python(commit)

@@ -111,6 +111,28 @@ def test_does_not_blame_a_workaround_that_came_after_a_native_fix(toy):
     assert native in suspects(result)
 
 
+@pytest.mark.parametrize("guilty", [None, 4])
+def test_patches_that_change_nothing_share_one_run_and_hide_no_fix_among_them(toy, guilty):
+    toy.start("'old' in NATIVE and not any(globals().get(f'c{n}') for n in range(8))")
+    constants = "".join(f"c{n} = 0\nkept{n} = 0\n" for n in range(8))
+    toy.commit("Add constants", {toy.HELPERS: ("def helper", f"{constants}def helper")})
+    toy.publish("1.1")
+    values = [n == guilty for n in range(8)]
+    shas = [
+        toy.commit("Adjust", {toy.HELPERS: (f"c{n} = 0", f"c{n} = {value}")})
+        for n, value in enumerate(values)
+    ]
+    toy.commit("Convert properly", {toy.CORE: "old too\n" if guilty else "new\n"})
+    toy.publish("2.0")
+    result = search(toy, failing="1.1")
+    patched = [step.label for step in result.steps if "applied" in step.label]
+    if guilty:
+        assert result.commit.sha == shas[guilty]
+    else:
+        assert result.commit is None
+        assert sorted(label.count(",") + 1 for label in patched) == [1, 1, 6]
+
+
 def test_does_not_blame_a_commit_whose_revert_merely_breaks_things(toy):
     toy.start("'old' in NATIVE")
     toy.commit("Fix the axis", {toy.HELPERS: ("def other", "def another")})

@@ -1,6 +1,8 @@
 """Pairs of builds that differ by one commit, and what their outcomes say of it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from workers.bisect.builds.runner import Bench, Result, Setup
@@ -56,6 +58,7 @@ class End:
     older: bool
     result: Result
     overlays: Overlays
+    _overlays: dict[Change, Overlay | None] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def fails(self) -> bool:
@@ -63,18 +66,36 @@ class End:
 
     def patch(self, change: Change) -> Experiment | None:
         """None if the patch does not apply."""
+        overlay = self._overlay(change)
+        return None if overlay is None else self._patched(change.short, overlay)
+
+    def patch_together(self, changes: Sequence[Change]) -> tuple[list[Change], Experiment]:
+        """Those whose patches apply side by side, and one experiment with them all."""
+        group: list[Change] = []
+        combined: Overlay = {}
+        for change in changes:
+            if (overlay := self._overlay(change)) is not None:
+                with suppress(DoesNotApply):
+                    combined = self.overlays.combine(combined, overlay)
+                    group.append(change)
+        return group, self._patched(", ".join(change.short for change in group), combined)
+
+    def _overlay(self, change: Change) -> Overlay | None:
+        if change not in self._overlays:
+            commits = (change.parent, change.sha)
+            try:
+                self._overlays[change] = self.overlays.patch(*commits[:: 1 if self.older else -1])
+            except DoesNotApply:
+                self._overlays[change] = None
+        return self._overlays[change]
+
+    def _patched(self, name: str, overlay: Overlay) -> Experiment:
         bare = self._with(self.version, {})
-        names = {"change": change.short, "version": self.version}
-        try:
-            if self.older:
-                overlay = self.overlays.patch(change.parent, change.sha)
-                applied = self._with(Label.APPLIED(**names), overlay)
-                return Experiment(bare, applied, Method.APPLY(version=self.version))
-            overlay = self.overlays.patch(change.sha, change.parent)
-            reverted = self._with(Label.REVERTED(**names), overlay)
-            return Experiment(reverted, bare, Method.REVERT(version=self.version))
-        except DoesNotApply:
-            return None
+        if self.older:
+            applied = self._with(Label.APPLIED(change=name, version=self.version), overlay)
+            return Experiment(bare, applied, Method.APPLY(version=self.version))
+        reverted = self._with(Label.REVERTED(change=name, version=self.version), overlay)
+        return Experiment(reverted, bare, Method.REVERT(version=self.version))
 
     def files(self, change: Change) -> Experiment:
         paths = self.overlays.changed(change.parent, change.sha)
