@@ -51,10 +51,20 @@ def vary(bench: Bench, subject: Subject, baseline: Attempt) -> list[Result]:
     with ThreadPoolExecutor(width := bench.lab.parallelism) as pool:
         while bench.has_time and (batch := list(islice(waiting, width))):
             for each, done in zip(batch, pool.map(run, batch), strict=True):
-                if done.judgement.outcome != Outcome.INCONCLUSIVE and not done.observation.flaw:
+                if _tells(done, baseline):
                     fails = done.judgement.outcome == Outcome.REPRODUCED
                     results.append(Result(each.change, fails, read(Origins, done)))
     return results
+
+
+def _tells(variant: Attempt, baseline: Attempt) -> bool:
+    """A pass against another reference may show no more than that the two references differ."""
+    outcome = variant.judgement.outcome
+    ours, first = ({c.against for c in run.observation.comparisons} for run in (variant, baseline))
+    objected = any(c.result not in ("equal", "rounding") for c in baseline.observation.comparisons)
+    if outcome == Outcome.PASSED and objected and ours - first:
+        return False
+    return outcome != Outcome.INCONCLUSIVE and not variant.observation.flaw
 
 
 def _experiments(bench: Bench, subject: Subject, baseline: Attempt) -> Iterator[Experiment]:

@@ -75,6 +75,18 @@ def test_a_wrong_result_is_varied_in_its_minimal_case(diagnose):
     assert padding.passes
 
 
+def test_a_variant_does_not_pass_merely_because_another_reference_judges_it(settings):
+    # onnxruntime has no kernel for float64, and onnx.reference divides as TVM does.
+    average = "AveragePool <ceil_mode = 1, count_include_pad = 1"
+    source = POOL.replace('MaxPool <auto_pad = "SAME_LOWER"', average)
+    case = Case(programs=(Program(source=source),), versions=("0.26.0", "0.27.0.post1"))
+    with Lab(case, settings) as lab:
+        order = Order(stage=Stage.LOCATE, case=lab.case, findings=run_matrix(lab))
+        passes = {one.what: one.passes for one in locate(order, lab).diagnosis.conditions}
+    assert passes["ceil_mode"] == ("0",)
+    assert "float64" not in passes.get("dtype", ())
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 code is read")
 def test_a_native_error_leads_past_its_helper_to_the_caller_and_the_pass(diagnose):
     found = diagnose("empty-tensor-divide-by-zero-in-lowering")
