@@ -1,5 +1,6 @@
 """Watches the script import models, apply passes, compile and run."""
 
+import re
 import statistics
 import sys
 import time
@@ -24,6 +25,8 @@ KEPT = 64
 """Executions and arrays, so that a timing loop does not fill the memory."""
 _ALWAYS_KEPT, _KEPT_BYTES = 4, 16 << 20
 """Beyond these, our copies would look like a leak to a script that measures memory."""
+_IN_TVM = re.compile("-packages/tvm(_ffi)?/")
+"""Some of the `tvm` module's own functions are defined in tvm-ffi."""
 
 
 def inside(recorder: Recorder) -> AbstractContextManager[None]:
@@ -265,7 +268,7 @@ def _notice_first_use(recorder: Recorder) -> None:
     """A script that only defines things proves nothing by ending well."""
 
     def on_call(frame: Any, event: str, _: Any) -> None:
-        if event == "call" and "-packages/tvm/" in frame.f_code.co_filename:
+        if event == "call" and _IN_TVM.search(frame.f_code.co_filename):
             caller = frame.f_back
             while is_probe(caller.f_code.co_filename) and caller.f_back:
                 caller = caller.f_back

@@ -116,7 +116,8 @@ def test_a_new_release_updates_the_comment_once_and_is_compared(serving, setting
         wait_for(lambda: mark(stack, "releases") == mark(stack, "compared") == index.published)
         comment, (notice,) = stack.comment(number), stack.replies(number)
         assert len(comment.history) == edits + 1
-        assert ("Fixed in 0.26.0" in comment.body, "⏳" in comment.body) == (True, False)
+        assert "Fixed in 0.26.0" in comment.body, comment.body
+        assert "⏳" not in comment.body
         assert notice.startswith("This no longer reproduces on 0.26.0.")
 
         stack.settle()
