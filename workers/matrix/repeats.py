@@ -30,11 +30,23 @@ def look_harder(lab: Lab, cell: Cell, expectation: Expectation) -> None:
         _repeat(lab, [cell], expectation, SEARCH, CHEAP_SECONDS)
 
 
+def _get_past_limit(cell: Cell, expectation: Expectation) -> None:
+    """When memory runs out, luck decides whose allocation fails: TVM's, or another library's."""
+    for _ in range(SEARCH - 1):
+        spent = sum(run.observation.seconds for run in cell.attempts)
+        if cell.judgement.obstacle != Obstacle.LIMIT or spent > CHEAP_SECONDS:
+            break
+        cell.run(expectation)
+    if cell.outcome != Outcome.INCONCLUSIVE:
+        cell.attempts = [run for run in cell.attempts if run.judgement.obstacle != Obstacle.LIMIT]
+
+
 def confirm(lab: Lab, cells: list[Cell], expectation: Expectation) -> None:
     """For cells of which at least one reproduced."""
     if expectation.kind == Kind.HANG:
         confirm_hang(lab, cells, expectation)
         return
+    in_parallel(lab, lambda cell: _get_past_limit(cell, expectation), cells)
     conclusive = [cell for cell in cells if cell.outcome != Outcome.INCONCLUSIVE]
     newest = max(n for n, cell in enumerate(conclusive) if cell.outcome == Outcome.REPRODUCED)
     # An error of the compiler's seldom depends on luck, so its failing side is check enough.

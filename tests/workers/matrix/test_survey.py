@@ -48,6 +48,14 @@ def test_a_flaky_failure_is_counted(settings):
     assert 0 < run.failures < 20
 
 
+def test_a_release_that_met_a_limit_by_chance_is_run_again(settings):
+    unlucky = "'0.26' in tvm.__version__ and random.random() == random.Random(0).random()"
+    source = f"import random, tvm\nif {unlucky}:\n    bytearray(1 << 50)\n{FAILS}"
+    findings = survey(settings, source, symptom=ERROR)
+    assert findings.verdict == "present"
+    assert all(run.failures == run.attempts for run in findings.runs)
+
+
 def test_the_script_that_shows_the_symptom_is_the_one_investigated(settings):
     control, failing = "import tvm\ntvm.cpu()", f"import tvm\n{FAILS}"
     findings = survey(settings, control, failing, symptom=ERROR, reported_version="0.28.dev0")
