@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: setup system demo compose-trial test lint fuzz score lock
+.PHONY: setup system demo compose-trial releases test lint fuzz score lock
 
 # Sandboxes see the source read-only, so they cannot leave bytecode for the next one.
 setup: system .venv/installed
@@ -25,8 +25,10 @@ demo: setup
 compose-trial: setup
 	$(BIN)/python -m tests.compose_trial
 
-test: setup
+releases: setup
 	$(BIN)/tvm-repro versions install 0.19.0 0.21.0 0.25.0 0.26.0 0.27.0.post1
+
+test: releases
 	$(BIN)/pytest -q --numprocesses 3 --dist loadfile
 
 lint: setup

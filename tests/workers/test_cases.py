@@ -8,13 +8,15 @@ from pathlib import Path
 import pytest
 
 CASES = Path(__file__).parents[1] / "cases"
-# The suite must stay under 20 minutes. Other tests run most of these, and `make score` runs all.
-TOO_SLOW = ("torch-", "lppool", "matmul-reorder", "topk", "batchnorm", "squeeze-opset", "prelu")
-TOO_SLOW += ("constantofshape", "gridsample", "empty-tensor", "neg-missing", "mod-of", "modulo")
+# The suite must stay under 20 minutes, so it takes the reports that tempt a false claim, and one
+# for each kind of failure that no other test runs. `make score` runs all.
+CHOSEN = ("neg-", "innocent", "caught-error", "printed-ir", "squeeze-of-wide", "no-ort-kernel")
+CHOSEN += ("crash-in", "cuda-half", "old-api-int-set", "old-api-placeholder", "relay-segfault")
+CHOSEN += ("slow-", "words-relu")
 NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith(TOO_SLOW)])
+@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith(CHOSEN)])
 def test_verdict(name):
     command = Path(sys.executable).with_name("tvm-repro")
     score = [sys.executable, CASES.parent / "score", "verdict", name, "--command", command]

@@ -15,7 +15,7 @@ from workers.trials.lab import Lab
     [
         ("ir-only-parallel-matmul-vector-input", "0.26.0", "CombineParallelMatmul", False),
         ("fold-constant-integer-zero-sigfpe", "0.26.0", "FoldConstant", False),
-        ("matmul-reorder-ignores-permute-axes", "0.26.0", "AdjustMatmulOrder", True),
+        ("old-api-inplace-overwrites-view", "0.21.0", "DataflowUseInplaceCalls", True),
         ("profile-pass-differs-between-runs", "0.26.0", "InstrumentProfileIntrinsics", True),
         ("relay-divtomul-differs-between-runs", "0.19.0", "DivToMul", True),
         ("schedule-cache-write-loses-old-values", "0.26.0", "cache_write", True),
