@@ -4,6 +4,7 @@ keeps the earlier results and shows which test it ended.
 
 import json
 import os
+import time
 from pathlib import Path
 
 from repro_templates.probes import frames
@@ -13,7 +14,7 @@ STARTED, PASSED, FAILED, NOT_RUN = "started", "passed", "failed", "not-run"
 
 
 def tell(name: str, status: str, error: BaseException | None = None, detail: str = "") -> None:
-    line = {"name": name, "status": status, "detail": detail[:2000]}
+    line = {"name": name, "status": status, "detail": detail[:2000], "cpu": time.process_time()}
     with Path(os.environ["TRIAL_OUT"], RESULTS).open("a") as results:
         print(json.dumps(line | {"raised": _described(error) if error else None}), file=results)
 

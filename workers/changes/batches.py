@@ -25,6 +25,8 @@ class _Line(Value):
     status: Status | str
     detail: str
     raised: Raised | None
+    cpu: float = 0
+    """Seconds. The sandbox gives its clock, and `_last_lines` the time since the line before."""
 
 
 def program(template: str, call: str) -> Program:
@@ -39,36 +41,42 @@ def run_batch(
     names: Sequence[str],
     files: Callable[[list[str]], Mapping[str, bytes]],
     seconds: float,
+    quick: bool = False,
 ) -> dict[str, Ran]:
-    """`template` is a module whose `main` takes the names."""
+    """`template` is a module whose `main` takes the names.
+
+    A test that is known to be `quick` fails if it uses up the time by itself.
+    """
     results: dict[str, Ran] = {}
     while left := [name for name in names if name not in results]:
         main = program(template, f"main({left!r})")
         seen = lab.warm(build, Trial(program=main, files=dict(files(left)), seconds=seconds))
-        told = {name: _ran(line, seen) for name, line in _last_lines(seen).items() if name in left}
+        lines, may_hang = _last_lines(seen), quick and len(left) == 1
+        told = {name: _ran(lines[name], seen, may_hang) for name in lines if name in left}
         results |= told or dict.fromkeys(left, _never_started(seen))
     return results
 
 
 def _last_lines(seen: Observation) -> dict[str, _Line]:
-    lines = {}
+    lines, clock = {}, 0.0
     for text in seen.files.get(RESULTS, b"").splitlines():
         with suppress(ValidationError):
             line = _Line.model_validate_json(text)
-            lines[line.name] = line
+            lines[line.name], clock = line.but(cpu=line.cpu - clock), line.cpu
     return lines
 
 
-def _ran(line: _Line, seen: Observation) -> Ran:
+def _ran(line: _Line, seen: Observation, may_hang: bool) -> Ran:
     if line.status == STARTED:
-        # The time is the whole batch's, so its end says nothing of the test that was running.
-        if seen.ending == "signal" and (crash := of_ending(seen.but(flaw=None))):
-            return _failed(crash)
+        # The end of a whole batch's time says nothing of the test that was running.
+        is_its_own = seen.ending == "signal" or (may_hang and seen.ending == "timeout")
+        if is_its_own and (failure := of_ending(seen.but(flaw=None))):
+            return _failed(failure)
         return Ran(status=Status.NOT_RUN, summary=Tests.SKIPPED(cause=seen.limit or seen.ending))
     if line.raised:
         return _failed(of_error(line.raised, Observation(ending="exit")))
     if line.status in (Status.PASSED, Status.FAILED):
-        return Ran(status=Status(line.status))
+        return Ran(status=Status(line.status), seconds=line.cpu)
     return Ran(status=Status.NOT_RUN, summary=Tests.SKIPPED(cause=one_line(line.detail)))
 
 

@@ -23,13 +23,27 @@ from workers.matrix.cells import in_parallel
 from workers.model.case import Case, CaseFile
 from workers.model.changes import Difference, Ran, Status
 from workers.model.trial import Build, Trial
-from workers.reasons.changes import Unchecked
+from workers.reasons.changes import Tests, Unchecked
 from workers.trials.lab import Lab
 from workers.tvm_api.suite import DATA_RELEASE
 
 BATCH = 20
+SLOW_RATIO, SLOW_SECONDS = 10, 5
 _TEMPLATE = "onnx_node_tests"
 _PLAINEST = "test_add"
+
+
+def _timed(old: Ran, new: Ran) -> tuple[Ran, Ran]:
+    """Where both pass, one that takes far longer than the other counts as failed."""
+
+    def beside(one: Ran, other: Ran) -> Ran:
+        both_pass = one.status == other.status == Status.PASSED and other.seconds
+        if not both_pass or one.seconds < max(SLOW_SECONDS, SLOW_RATIO * other.seconds):
+            return one
+        summary = Tests.SLOW(slow=one.seconds, fast=other.seconds)
+        return one.but(status=Status.FAILED, summary=summary)
+
+    return beside(old, new), beside(new, old)
 
 
 @dataclass
@@ -113,6 +127,8 @@ class NodeTests:
     def differences(self, pair: Pair, names: Sequence[str]) -> Differences:
         """Each is confirmed by a second run on both builds, in a process of its own."""
         before, after = (self._screen(side, names) for side in (pair.without, pair.having))
+        for name in names:
+            before[name], after[name] = _timed(before[name], after[name])
         odd = [name for name in names if before[name].status != after[name].status]
         if odd:
             self._lab.progress(f"Running the {len(odd)} tests that differ again")
@@ -143,7 +159,7 @@ class NodeTests:
 
         def run(name: str) -> None:
             old, new = (self._run(side.build, [name])[name] for side in (pair.without, pair.having))
-            results[name] = old, new
+            results[name] = _timed(old, new)
 
         in_parallel(self._lab, run, names)
         return {name: results[name] for name in names}
@@ -184,7 +200,11 @@ class NodeTests:
     def _run(self, build: Build, names: list[str]) -> dict[str, Ran]:
         seconds = self._lab.settings.run_seconds + 2 * len(names)
         with self._cores:
-            return run_batch(self._lab, build, _TEMPLATE, names, self._files, seconds)
+            ran = run_batch(self._lab, build, _TEMPLATE, names, self._files, seconds, quick=True)
+        for name in names if names[1:] else ():
+            if ran[name].status == Status.NOT_RUN:  # only alone can it show a hang
+                ran |= self._run(build, [name])
+        return ran
 
     def _files(self, names: Iterable[str]) -> dict[str, bytes]:
         found = (file for name in names for file in (self.data / name).rglob("*.*"))

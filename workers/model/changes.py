@@ -48,6 +48,8 @@ class Ran(Value):
     status: Status
     summary: Sentence = ""
     signature: Signature | None = None
+    seconds: float = 0
+    """Of CPU time, where it ran to its end."""
 
 
 class OwnTest(Value):

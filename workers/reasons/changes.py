@@ -51,6 +51,7 @@ class Tests(Catalog):
     MISFIT = "It fails on {version}, which is not the code that it was written for ({summary})."
     NEEDS_NATIVE = "It fails, perhaps for want of the native changes ({summary})."
     NO_BUILD = "There is no build to run it on."
+    SLOW = "The result is right, but takes {slow:.0f} s of CPU time instead of {fast:.1f} s."
 
 
 class Unchecked(Catalog):
