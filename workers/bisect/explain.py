@@ -2,12 +2,12 @@
 
 from workers.bisect.build_free import CommitEvidence, OverlaySearch
 from workers.bisect.builds.experiments import Experiment
-from workers.bisect.builds.flakiness import THRESHOLD, FailureRate
 from workers.bisect.builds.runner import Result
 from workers.bisect.releases import Boundary
 from workers.bisect.suspects.ranking import Ranked
 from workers.history.changes import Change
 from workers.history.span import Span
+from workers.judge.flakiness import THRESHOLD, FailureRate
 from workers.model.bisection import MOST_RESUMPTIONS, Commit, Suspect
 from workers.model.judgement import Outcome
 from workers.reasons.bisect import History, Search, Suspicion, joined, sentence

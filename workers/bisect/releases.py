@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from workers.bisect.builds.binary_search import BinarySearch
-from workers.bisect.builds.flakiness import FailureRate
 from workers.bisect.builds.runner import Bench, OutOfTime, Result, Setup
 from workers.errors import BadInput
+from workers.judge.flakiness import FailureRate
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 from workers.model.trial import Build

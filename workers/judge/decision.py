@@ -9,7 +9,7 @@ from workers.judge.failures import Failure
 from workers.judge.messages import alike
 from workers.judge.printed import as_reported, output_finding
 from workers.model.case import Kind
-from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome
+from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Rule
 from workers.model.observation import Observation
 from workers.reasons.judge import Seen
 
@@ -79,9 +79,13 @@ def _other_failure(
 ) -> Judgement:
     other = others[0]
     if any(failures.is_same(other, refusal) for refusal in expectation.refusals):
-        return Judgement(outcome=Outcome.PASSED, summary=Seen.REFUSES(error=other.refusal))
+        return Judgement(
+            outcome=Outcome.PASSED, rule=Rule.REFUSED, summary=Seen.REFUSES(error=other.refusal)
+        )
     if other.obstacle in _THE_SCRIPTS_OWN and _got_past(others, observation, expectation):
-        return Judgement(outcome=Outcome.PASSED, summary=Seen.GETS_PAST(error=other.summary))
+        return Judgement(
+            outcome=Outcome.PASSED, rule=Rule.GOT_PAST, summary=Seen.GETS_PAST(error=other.summary)
+        )
     explained = any(r.deliberate and not r.caught for r in observation.raised)
     if other.caught and other.obstacle == Obstacle.SCRIPT and explained:
         return _ran_to_its_end(observation, expectation)

@@ -4,7 +4,7 @@ from workers.judge.failures import Failure, invalid, one_line
 from workers.judge.messages import alike, normalize
 from workers.judge.printed import as_reported, judge_output
 from workers.model.case import Kind
-from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Signature
+from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Rule, Signature
 from workers.model.observation import Comparison, Observation
 from workers.reasons.judge import Seen
 
@@ -58,7 +58,7 @@ def holding(observation: Observation, expectation: Expectation) -> Judgement | N
     rounded = (c for c in comparisons if c.result == "rounding")
     # Against a reference the last bits nearly always differ, which is not worth a remark.
     if rounding := next((c for c in rounded if c.against in ("script", "printed")), None):
-        return _passed(Seen.ROUNDING(detail=rounding.detail))
+        return _passed(Seen.ROUNDING(detail=rounding.detail)).but(rule=Rule.ROUNDING)
     if comparisons and (known or checked(observation)):
         return _passed(Seen.RIGHT())
     by_assertion = not known or any(signature.type == "assertion" for signature in known)

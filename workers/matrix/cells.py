@@ -100,6 +100,7 @@ class Cell:
             version=self.release.version,
             target=self.target,
             outcome=judgement.outcome,
+            rule=judgement.rule,
             summary=judgement.summary,
             obstacle=judgement.obstacle,
             signature=judgement.signature,

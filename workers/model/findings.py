@@ -5,7 +5,7 @@ from enum import StrEnum
 from workers.model.bisection import Bisection, TriedChange
 from workers.model.case import Program
 from workers.model.diagnosis import Condition, Diagnosis, Location
-from workers.model.judgement import Expectation, Obstacle, Outcome, Signature
+from workers.model.judgement import Expectation, Obstacle, Outcome, Rule, Signature
 from workers.model.minimized import Minimized
 from workers.model.value import Value
 from workers.reasons import Sentence
@@ -32,6 +32,7 @@ class Run(Value):
     version: str
     target: str
     outcome: Outcome
+    rule: Rule | None = None
     summary: Sentence = ""
     obstacle: Obstacle | None = None
     signature: Signature | None = None
@@ -46,6 +47,11 @@ class Run(Value):
     seconds: float = 0
     log: str = ""
     packages: dict[str, str] = {}
+
+    @property
+    def refused(self) -> bool:
+        """True if TVM rejects the input on purpose. That counts as passing."""
+        return self.rule == Rule.REFUSED
 
 
 class Culprit(Value):

@@ -74,10 +74,24 @@ class Match(StrEnum):
     """The report has no token for it or against it."""
 
 
+class Rule(StrEnum):
+    """The rule that decided a run's outcome."""
+
+    REFUSED = "refused"
+    ROUNDING = "rounding"
+    GOT_PAST = "got-past"
+
+
 class Judgement(Value):
     outcome: Outcome
+    rule: Rule | None = None
     summary: Sentence
     """One line for people. It can quote the run, so it is hostile text."""
     signature: Signature | None = None
     obstacle: Obstacle | None = None
     match: Match | None = None
+
+    @property
+    def refused(self) -> bool:
+        """True if TVM rejects the input on purpose. That counts as passing."""
+        return self.rule == Rule.REFUSED

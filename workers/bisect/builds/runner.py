@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from workers.bisect.builds.flakiness import AIM, FailureRate
 from workers.bisect.builds.stopwatch import CONFIRMING_ROUNDS, SCREENING_ROUNDS, Stopwatch
 from workers.errors import BadInput, Fault
+from workers.judge.flakiness import AIM, FailureRate
 from workers.model.bisection import Step
 from workers.model.case import Program
 from workers.model.findings import Findings
