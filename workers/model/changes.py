@@ -31,6 +31,25 @@ class Effect(StrEnum):
         return answers.get(self, Outcome.INCONCLUSIVE)
 
 
+class PullRequest(Value):
+    """A pull request, as GitHub describes it."""
+
+    repository: str
+    """The `owner/name` that it was opened on. Issue numbers in its text are that repository's."""
+    number: int
+    head: str | None = None
+    """The commit that GitHub names. Nothing is run if fetching gives another one."""
+    base_branch: str | None = None
+    """The branch that it is to be merged into. None means the main branch."""
+    description: str = ""
+    clone_url: str = ""
+    """Where it is fetched from. Empty means `TVM_REPRO_TVM_GIT`."""
+
+    @property
+    def name(self) -> str:
+        return f"#{self.number}"
+
+
 class Suite(StrEnum):
     ONNX = "onnx"
     STORED = "stored"
