@@ -23,7 +23,7 @@ from workers.trials.lab import Lab
 RELEASES = ("0.25.0", "0.26.0")
 FORKING = """
 import os, sys
-from repro_templates.onnx_node_tests import check
+from repro_templates.batches.onnx_node_tests import check
 
 for name in sys.argv[1:]:
     if not os.fork():

@@ -47,7 +47,7 @@ class Format:
     signature: re.Pattern[bytes]
     """Matches the first 512 bytes of such a file."""
     template: str
-    """The path, in `repro_templates`, of the script that runs a lone model."""
+    """The name of the template that runs a model which came with no script."""
     packages: tuple[str, ...]
     """What it imports beside TVM's own environment."""
     replays: Mapping[str, Replay]
@@ -121,6 +121,22 @@ class Subject(Protocol):
     def format(self) -> str: ...
 
     def save(self, folder: Path) -> None: ...
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A call of a model's importer. It is recorded before the call, which may fail."""
+
+    frontend: str
+    model: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    format: str = "onnx"
+    importer: Any = None
+
+    def again(self, model: Any) -> Any:
+        """Imports another model in the same way."""
+        return self.importer(model, *self.args, **self.kwargs)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+from repro_templates.arrays import UNSTATED, difference, flatten
 from repro_templates.formats import FORMATS, reducer
 from repro_templates.formats.protocol import INPUTS_FILE, KERNEL_BUILDER, Subject
-from repro_templates.probes.arrays import UNSTATED, difference, flatten
-from repro_templates.probes.patching import wrap
+from repro_templates.patching import wrap
 
 ORDER_FILE = "step.json"
 PORTABLE_BYTES = 4 << 20

@@ -11,13 +11,14 @@ from inspect import signature
 from typing import Any
 
 from repro_templates import compat
+from repro_templates.arrays import flatten
 from repro_templates.compat import COMPILERS as COMPILERS
 from repro_templates.formats import FORMATS, oracle
-from repro_templates.probes.arrays import flatten
+from repro_templates.formats.protocol import Imported
+from repro_templates.patching import wrap
 from repro_templates.probes.devices import needed_device
 from repro_templates.probes.frames import is_probe
-from repro_templates.probes.patching import wrap
-from repro_templates.probes.recorder import Compiled, Execution, Imported, Lineage, Recorder, Replay
+from repro_templates.probes.recorder import Compiled, Execution, Lineage, Recorder, Replay
 
 Call = Callable[..., Any]
 

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from repro_templates.probes.patching import wrap
+from repro_templates.patching import wrap
 from repro_templates.probes.recorder import Recorder
 
 _KEPT_FUNCTIONS = 8

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from repro_templates.probes.patching import wrap
+from repro_templates.patching import wrap
 from repro_templates.probes.recorder import Recorder
 
 Call = Callable[..., Any]

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from repro_templates import compat
-from repro_templates.probes.arrays import UNSTATED, as_array, same_numbers
-from repro_templates.probes.patching import wrap
+from repro_templates.arrays import UNSTATED, as_array, same_numbers
+from repro_templates.patching import wrap
 from repro_templates.probes.recorder import Recorder
 from repro_templates.probes.rounding import assess, assess_stated
 

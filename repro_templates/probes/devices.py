@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from repro_templates.compat import DEVICE_KINDS, KIND_ALIASES, kind_of
-from repro_templates.probes.patching import wrap
+from repro_templates.patching import wrap
 from repro_templates.probes.recorder import Compiled, Recorder
 
 

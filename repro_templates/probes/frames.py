@@ -16,6 +16,7 @@ _INSTALLED = re.compile(r"(?<![\w.+/-])/[\w.+/-]{1,300}/site-packages/")
 _WORKING_FOLDER = re.compile(
     r"/\w+/trial/case/|(?<![\w.+/-])/[\w.+/-]{1,300}/environments/[\w.+-]+/"
 )
+_PROBING = ("probes/", "runner/", "patching.py", "arrays.py")
 SCHEDULE_DUMP = re.compile(r"(?s)\s*The IR with diagnostic is:(?:.*Error message:|.*)")
 """A ScheduleError prints the whole module between the primitive's name and what is wrong."""
 COMPILED_CODE = "compiled code"
@@ -48,7 +49,7 @@ def without_our_paths(text: str) -> str:
 
 
 def is_probe(file: str) -> bool:
-    return "/repro_templates/probes/" in file or "/repro_templates/runner/" in file
+    return any(f"/repro_templates/{part}" in file for part in _PROBING)
 
 
 def is_reference(frame: Frame) -> bool:

@@ -11,8 +11,8 @@ import numpy as np
 from tvm import relax
 
 from repro_templates import compat
+from repro_templates.arrays import UNSTATED, difference, flatten
 from repro_templates.formats import Arrays
-from repro_templates.probes.arrays import UNSTATED, difference, flatten
 
 MOST_RUN_ALONE = 12
 """Operators, since each takes a compilation."""

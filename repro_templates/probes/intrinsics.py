@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from repro_templates import compat
-from repro_templates.probes.patching import when_imported
+from repro_templates.patching import when_imported
 from repro_templates.probes.recorder import Compiled, Recorder
 
 _TABLES = ("llvm.FLowerIntrinsic", "llvm.FLegalize", "default.FLowerIntrinsic", "default.FLegalize")

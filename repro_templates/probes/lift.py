@@ -20,8 +20,8 @@ from typing import Any
 from repro_templates.compat import COMPILERS, PASS_HOMES, member
 from repro_templates.formats import FORMATS, oracle, reducer
 from repro_templates.formats.protocol import ImporterCall
+from repro_templates.patching import when_imported, wrap
 from repro_templates.probes.activity import inside, split_compile_call
-from repro_templates.probes.patching import when_imported, wrap
 from repro_templates.probes.recorder import Recorder
 
 MOST_RECORDINGS = 4

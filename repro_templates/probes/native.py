@@ -14,8 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from repro_templates.patching import when_imported
 from repro_templates.probes import frames, symbols
-from repro_templates.probes.patching import when_imported
 from repro_templates.probes.recorder import Recorder
 
 DEPTH = 256

@@ -17,11 +17,12 @@ from functools import cache, partial
 from types import CodeType, FrameType
 from typing import Any
 
+from repro_templates.arrays import FINE, difference
 from repro_templates.formats import FORMATS, oracle
+from repro_templates.formats.protocol import Imported
+from repro_templates.patching import wrap
 from repro_templates.probes import frames
-from repro_templates.probes.arrays import FINE, difference
-from repro_templates.probes.patching import wrap
-from repro_templates.probes.recorder import Execution, Imported, Recorder
+from repro_templates.probes.recorder import Execution, Recorder
 from repro_templates.probes.reference import run_module
 from repro_templates.probes.variants import diagnoser
 
@@ -198,7 +199,7 @@ class _Origins:
 
         imported = compiled.lineage.imported
         if self.options.get("values") and imported and not self.blamed:
-            self.ask("miscomputed", imported, execution, run_in_tvm)
+            self.ask("miscomputed", imported, execution.inputs, execution.outputs, run_in_tvm)
         if self.options.get("values") and imported:
             self.as_imported = self.untraced(partial(_as_imported, imported, execution))
         is_later = self.as_imported == "right" or (

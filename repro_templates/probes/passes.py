@@ -19,7 +19,7 @@ from types import ModuleType
 from typing import Any
 
 from repro_templates import compat
-from repro_templates.probes.patching import when_imported, wrap
+from repro_templates.patching import when_imported, wrap
 from repro_templates.probes.recorder import Recorder
 
 KEPT_TEXT = 100_000

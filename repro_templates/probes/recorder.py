@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from repro_templates.formats.protocol import Imported
 from repro_templates.probes import frames
 from repro_templates.probes.provenance import lines_about_tvm
 
@@ -22,22 +23,6 @@ _CHECKS = ("AssertionError", "Failed")
 _COMPILER_WARNING = re.compile(r"(?m)^(\S+\(\d+\): warning |Remark: ).*\n([ \t].*\n|\n)*")
 _STATES = ("probes", "flaw")
 """Fields that may return to an earlier value, so a repeated line is not dropped."""
-
-
-@dataclass(frozen=True)
-class Imported:
-    """A call of a model's importer. It is recorded before the call, which may fail."""
-
-    frontend: str
-    model: Any
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    format: str = "onnx"
-    importer: Any = None
-
-    def again(self, model: Any) -> Any:
-        """Imports another model in the same way."""
-        return self.importer(model, *self.args, **self.kwargs)
 
 
 @dataclass(frozen=True)

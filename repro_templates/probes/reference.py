@@ -10,10 +10,11 @@ from itertools import tee
 from typing import Any
 
 from repro_templates import compat
+from repro_templates.arrays import FINE, UNSTATED, flatten
 from repro_templates.formats import Arrays, InvalidInput, Reference, Unspecified, oracle
+from repro_templates.formats.protocol import Imported
 from repro_templates.probes import bounds
-from repro_templates.probes.arrays import FINE, UNSTATED, flatten
-from repro_templates.probes.recorder import Compiled, Execution, Imported, Recorder
+from repro_templates.probes.recorder import Compiled, Execution, Recorder
 from repro_templates.probes.rounding import assess
 
 # Passes that are meant to change the numbers.

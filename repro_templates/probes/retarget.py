@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from repro_templates.compat import COMPILERS, DEVICE_KINDS, find, kind_of
+from repro_templates.patching import wrap
 from repro_templates.probes.activity import split_compile_call
-from repro_templates.probes.patching import wrap
 from repro_templates.probes.recorder import Recorder
 
 

@@ -6,7 +6,7 @@ tiny beside the other elements may still be all of its own element.
 
 from typing import Any
 
-from repro_templates.probes.arrays import ROUNDING, difference, same_numbers, wrong_elements
+from repro_templates.arrays import ROUNDING, difference, same_numbers, wrong_elements
 from repro_templates.probes.recorder import Recorder, Replay
 
 _NUDGES = 12

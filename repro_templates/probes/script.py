@@ -10,8 +10,8 @@ from contextlib import AbstractContextManager
 from subprocess import SubprocessError
 from typing import Any
 
+from repro_templates.arrays import UNSTATED, as_array
 from repro_templates.probes import frames
-from repro_templates.probes.arrays import UNSTATED, as_array
 from repro_templates.probes.comparisons import compare_unstated
 from repro_templates.probes.recorder import Recorder
 from repro_templates.probes.rounding import assess

@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from repro_templates.probes.patching import when_imported, wrap
+from repro_templates.patching import when_imported, wrap
 
 
 def install(seed: int) -> None:

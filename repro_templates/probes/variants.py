@@ -16,8 +16,9 @@ from typing import Any
 
 from repro_templates import compat
 from repro_templates.formats import FORMATS, Arrays, oracle
-from repro_templates.probes.patching import wrap
-from repro_templates.probes.recorder import Compiled, Imported, Recorder
+from repro_templates.formats.protocol import Imported
+from repro_templates.patching import wrap
+from repro_templates.probes.recorder import Compiled, Recorder
 
 MOST_VARIANTS = 24
 MOST_PLANS = 3

@@ -14,9 +14,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from repro_templates.patching import when_imported
 from repro_templates.probes import activity, children, comparisons, cuda, devices, seeds
 from repro_templates.probes.frames import SCRIPT
-from repro_templates.probes.patching import when_imported
 from repro_templates.probes.recorder import Recorder
 from repro_templates.probes.script import ScriptProbe, instrument
 from repro_templates.runner.tests import run_tests, uncalled_tests

@@ -46,7 +46,7 @@ def run(settings, tmp_path):
         environment = environments.ensure(version)
         root = {"PYTHONPATH": str(Path(__file__).parents[2])}
         done = subprocess.run(
-            [environment.python, "-m", f"repro_templates.{template}", *argv],
+            [environment.python, "-m", f"repro_templates.templates.{template}", *argv],
             cwd=tmp_path,
             env=os.environ | environment.env | root | {"HOME": str(tmp_path)},
             capture_output=True,
@@ -98,7 +98,3 @@ def test_repeated_nodes_are_found_within_one_function(run, tmp_path):
     (tmp_path / "ir.txt").write_text(RELAY_TEXT)
     _, output = run(NEWEST, "duplicate_nodes", "ir.txt")
     assert output.endswith("AssertionError: %2 repeats %0: mean(%x, axis=[1])\n")
-
-
-def test_one_operator(run):
-    assert "TVM agrees" in run(NEWEST, "one_operator", "Reciprocal", "float16")[1]

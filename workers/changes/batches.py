@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from repro_templates.batch import RESULTS, STARTED
+from repro_templates.batches.results import RESULTS, STARTED
 from workers.judge.decision import errors
 from workers.judge.failures import Failure, of_ending, of_error, one_line
 from workers.model.case import Program
@@ -29,8 +29,8 @@ class _Line(Value):
     """Seconds. The sandbox gives its clock, and `_last_lines` the time since the line before."""
 
 
-def program(template: str, call: str) -> Program:
-    source = f"from repro_templates import {template}\n\n{template}.{call}\n"
+def program(template: str, call: str, package: str = "batches") -> Program:
+    source = f"from repro_templates.{package} import {template}\n\n{template}.{call}\n"
     return Program(source=source, origin="driver")
 
 

@@ -11,7 +11,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 import repro_templates
-from repro_templates.batch import RESULTS
+from repro_templates.batches.results import RESULTS
 from workers.bisect.builds.runner import Setup
 from workers.changes.batches import program, run_batch
 from workers.changes.cache import ResultCache, identity
@@ -62,7 +62,8 @@ class NodeTests:
         self._lab = lab
         self._cores = threading.Semaphore(lab.parallelism)
         templates = Path(repro_templates.__file__).parent
-        code = [(templates / f"{name}.py").read_text() for name in (_TEMPLATE, "onnx_model")]
+        names = (f"batches/{_TEMPLATE}", "templates/onnx_model")
+        code = [(templates / f"{name}.py").read_text() for name in names]
         self._recipe = (DATA_RELEASE, code)
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from repro_templates.batch import RESULTS
+from repro_templates.batches.results import RESULTS
 from repro_templates.formats.onnx import MODEL_FILE
 from repro_templates.probes.variants import FOLDER
 from workers.changes.batches import program
@@ -126,7 +126,7 @@ def _smallest(lab: Lab, stored: Reproduction) -> Subject:
 
 def _compiled_and_run(model: Experiment) -> Experiment:
     """A script that stops at the import would not show a wrong result, so our template runs it."""
-    template = program("onnx_model", "main()").but(argv=(f"{FOLDER}/{MODEL_FILE}",))
+    template = program("onnx_model", "main()", "templates").but(argv=(f"{FOLDER}/{MODEL_FILE}",))
     return Experiment(model.change, replace(model.subject, program=template))
 
 

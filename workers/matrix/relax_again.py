@@ -1,6 +1,6 @@
 """Asks a Relay-era ONNX model again of Relax. It is a side note, and changes no verdict."""
 
-from repro_templates.snippets import template_source
+from repro_templates.templates import template_source
 from workers.matrix.cells import Cell
 from workers.model.case import Program
 from workers.model.judgement import Expectation, Obstacle, Outcome
@@ -23,7 +23,7 @@ def ask_relax(lab: Lab, cells: list[Cell]) -> list[str]:
     saved = attempt(lab, old, relay[-1].program, Expectation(), probes={"save_model": MODEL})
     if not (model := saved.observation.files.get(MODEL)):
         return []
-    template = Program(source=template_source("onnx_model.py"), argv=(MODEL,), origin="template")
+    template = Program(source=template_source("onnx_model"), argv=(MODEL,), origin="template")
     judgement = attempt(lab, new, template, Expectation(), files={MODEL: model}).judgement
     note = {
         Outcome.PASSED: Note.RELAX_PASSES,

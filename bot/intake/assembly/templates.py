@@ -7,9 +7,9 @@ from itertools import islice
 from bot.intake.assembly.drivers import named_passes
 from bot.intake.claims.operators import named_operators, operator_options
 from bot.intake.text.characters import quoted
-from repro_templates.duplicate_nodes import repeats
 from repro_templates.formats import FORMATS, by_suffix
-from repro_templates.snippets import template_source
+from repro_templates.templates import template_source
+from repro_templates.templates.duplicate_nodes import repeats
 from workers.model.case import Kind, Program
 
 _MUTATES = re.compile(
@@ -98,13 +98,13 @@ def further_checks(file: str, dialect: str, evidence: Evidence) -> list[Program]
     checks = []
     if step:
         description = f"a template that applies `{passes[-1]}` repeatedly and compares the results"
-        checks.append(_template("pass_twice.py", [file, step], description))
+        checks.append(_template("pass_twice", [file, step], description))
     if step := step or (_schedule_step(evidence) if dialect == "tir" else None):
         description = f"a template that checks whether `{step}` changes its input"
-        checks.append(_template("input_mutated.py", [step, file], description))
+        checks.append(_template("input_mutated", [step, file], description))
     if file.endswith(".onnx") and _DUPLICATES.search(evidence.words):
         description = f"a template that looks for repeated nodes in the import of {quoted(file)}"
-        checks.append(_template("duplicate_nodes.py", [file, "--frontend", dialect], description))
+        checks.append(_template("duplicate_nodes", [file, "--frontend", dialect], description))
     return checks
 
 
@@ -117,14 +117,14 @@ def for_words_alone(evidence: Evidence) -> list[Program]:
     step = _schedule_step(evidence)
     if step and _MUTATES.search(evidence.words) and evidence.fails_silently:
         description = f"a template that checks whether `{step}` changes a module that shares nodes"
-        return [_template("input_mutated.py", [step], description)]
+        return [_template("input_mutated", [step], description)]
     if not re.search("onnx|opset", evidence.text, re.IGNORECASE):
         return []
     options = operator_options(evidence.text)
     options += [] if evidence.fails_silently else [f"--error={evidence.error[:300]}"]
     return [
         _template(
-            "operator_search.py",
+            "operator_search",
             [operator, f"--frontend={evidence.frontend}", *options],
             f"one `{operator}` node, built from the report's words",
         )

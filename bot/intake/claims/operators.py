@@ -90,7 +90,7 @@ def _operator_at(words: list[str]) -> tuple[str | None, int]:
 
 
 def operator_options(text: str) -> list[str]:
-    """What the text gives to try, as the options of `repro_templates.operator_search`."""
+    """What the text gives to try, as the options of `repro_templates.templates.operator_search`."""
     dtypes = (d.lower().replace("fp", "float") for d in _DTYPE.findall(text))
     found = {
         "dtype": [dtype.replace("double", "float64") for dtype in dtypes],

@@ -21,7 +21,7 @@ FORMAT = Format(
     title="ONNX",
     suffix=".onnx",
     signature=re.compile(rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]"),
-    template="onnx_model.py",
+    template="onnx_model",
     packages=(),
     replays={
         "relax": _RELAX,

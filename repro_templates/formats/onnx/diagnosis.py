@@ -13,14 +13,13 @@ import onnx
 from onnx import helper, numpy_helper, version_converter
 
 from repro_templates import compat
+from repro_templates.arrays import difference
 from repro_templates.formats.onnx import graphs, tensors
 from repro_templates.formats.onnx.evaluate import real_values, run, settle
 from repro_templates.formats.onnx.reducer import capture
 from repro_templates.formats.onnx.reference import allowance
 from repro_templates.formats.onnx.subject import Subject, declare
-from repro_templates.formats.protocol import Array, Arrays, ImporterCall
-from repro_templates.probes.arrays import difference
-from repro_templates.probes.recorder import Execution, Imported
+from repro_templates.formats.protocol import Array, Arrays, Imported, ImporterCall
 
 FEW_NODES = 4
 """In a larger model, only the attributes of the suspected node are varied."""
@@ -74,10 +73,10 @@ def mistyped(imported: Imported, importer: Any, failing: str | None) -> tuple[st
 
 
 def miscomputed(
-    imported: Imported, execution: Execution, run_in_tvm: Callable[[Any], Arrays]
+    imported: Imported, inputs: Arrays, outputs: Arrays, run_in_tvm: Callable[[Any], Arrays]
 ) -> tuple[str, str] | None:
     """The first node whose result is wrong, from one run with every value as an output."""
-    subject = _subject(imported, execution.inputs)
+    subject = _subject(imported, inputs)
     graph = subject.model.graph
     if run(subject) is None:
         return None
@@ -86,7 +85,7 @@ def miscomputed(
     owners = {node.output[0]: node for node in graph.node if node.output[0] not in known}
     wanted = real_values(subject, list(owners))
     graphs.refill(graph.output, [declare(name, value) for name, value in wanted.items()])
-    results = execution.outputs if is_known else run_in_tvm(subject.model)
+    results = outputs if is_known else run_in_tvm(subject.model)
     for (name, want), got in zip(wanted.items(), results, strict=True):
         result, detail = difference(got, want, *allowance(subject.model))
         if result in ("values", "shape"):

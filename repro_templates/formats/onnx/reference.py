@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from repro_templates.arrays import difference, flatten
 from repro_templates.formats import Arrays, InvalidInput, Reference
-from repro_templates.probes.arrays import difference, flatten
-from repro_templates.probes.patching import wrap
+from repro_templates.patching import wrap
 
 IMPORTERS = {"tvm.relax.frontend.onnx:from_onnx": "relax", "tvm.relay.frontend:from_onnx": "relay"}
 RANDOM_OPERATORS = ("Random", "Bernoulli", "Multinomial")

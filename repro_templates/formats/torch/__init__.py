@@ -29,7 +29,7 @@ FORMAT = Format(
     suffix=".pt2",
     # A zip, but PyTorch pads each entry's header with a field named FB. `torch.save` has data.pkl.
     signature=re.compile(rb"(?s)PK\x03\x04.{26}[^/]+/(?!data\.pkl)[\w./]+FB.\x00"),
-    template="formats/torch/template.py",
+    template="torch_model",
     packages=("torch",),
     replays={
         "exported": _replay(

@@ -9,10 +9,10 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+from repro_templates.arrays import flatten
 from repro_templates.formats.protocol import Arrays, InvalidInput, Reference, Unspecified
 from repro_templates.formats.torch import binding
-from repro_templates.probes.arrays import flatten
-from repro_templates.probes.patching import when_imported, wrap
+from repro_templates.patching import when_imported, wrap
 
 _FRONTEND = "tvm.relax.frontend.torch"
 IMPORTERS: Mapping[str, str] = {

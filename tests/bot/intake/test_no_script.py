@@ -84,9 +84,11 @@ def test_a_driver_that_cannot_refute_the_report_says_so(read, prose, asked):
 )  # fmt: skip
 def test_template(read, body, template, argv):
     programs = read(body, links=LINKS).programs
-    (program,) = (p for p in programs if f"-m repro_templates.{template} " in p.source)
+    (program,) = (p for p in programs if f"-m repro_templates.templates.{template} " in p.source)
     assert " ".join(program.argv) == argv
-    assert "repro_templates.snippets" not in program.source  # it may be published as it is
+    assert (
+        "repro_templates.templates.snippets" not in program.source
+    )  # it may be published as it is
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 PRELUDE = """
 import onnx, onnxruntime
-from repro_templates.onnx_model import valid_inputs
+from repro_templates.templates.onnx_model import valid_inputs
 
 def shapes(text, offers):
     model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 17]> g ' + text)

@@ -5,7 +5,7 @@ import pytest
 from bot.downloads import Downloader
 from bot.intake import Report, read_report
 from bot.intake.claims.operators import OPERATORS
-from repro_templates.snippets import template_source
+from repro_templates.templates import template_source
 from workers.blobs import BlobStore
 from workers.engine import investigate
 from workers.errors import BadInput
@@ -153,7 +153,7 @@ def test_a_wrong_result_with_no_second_opinion_says_so(settings):
 def model_template(graph):
     text = f'<ir_version: 8, opset_import: ["" : 17]> {graph}'
     builder = f"import onnx\nonnx.save(onnx.parser.parse_model({text!r}), 'm.onnx')\n"
-    source = builder + template_source("onnx_model.py")
+    source = builder + template_source("onnx_model")
     return Program(source=source, argv=("m.onnx",), origin="template")
 
 
@@ -202,8 +202,8 @@ def test_a_scripts_pasted_output_that_does_not_parse_confirms_nothing(settings):
     [
         ("from tvm import relay\nrelay.build(mod)", (), True),
         ("from tvm import relax, relay\nrelax.build(mod)  # unlike relay.build", (), False),
-        (template_source("onnx_model.py"), ("m.onnx", "--frontend", "relay"), True),
-        (template_source("onnx_model.py"), ("relay.onnx", "--frontend", "relax"), False),
+        (template_source("onnx_model"), ("m.onnx", "--frontend", "relay"), True),
+        (template_source("onnx_model"), ("relay.onnx", "--frontend", "relax"), False),
     ],
     ids=["called", "only imported", "template for Relay", "template for Relax"],
 )

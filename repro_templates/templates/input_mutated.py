@@ -1,6 +1,6 @@
 """Check that a pass or a schedule step changes neither its input nor a module that shares nodes.
 
-python -m repro_templates.input_mutated STEP [MODULE]
+python -m repro_templates.templates.input_mutated STEP [MODULE]
 
 STEP is a pass (`relax.FuseOps`), a schedule step (`decompose_reduction`), which is tried on
 every block and loop, or a Python file that defines `step(mod)`. MODULE defaults to a matmul.
@@ -18,7 +18,7 @@ from typing import Any
 import tvm
 
 from repro_templates import compat
-from repro_templates.snippets.modules import load
+from repro_templates.templates.snippets.modules import load
 
 # The arguments of each schedule step, given a block and one of its loops.
 STEPS: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {

@@ -1,6 +1,6 @@
 """Find nodes that repeat an earlier one, in printed IR or in what TVM imports from a model.
 
-python -m repro_templates.duplicate_nodes IR_TEXT | MODEL.onnx [--frontend relax|relay]
+python -m repro_templates.templates.duplicate_nodes IR_TEXT | MODEL.onnx [--frontend relax|relay]
 """
 
 import argparse

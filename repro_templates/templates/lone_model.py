@@ -10,9 +10,9 @@ import tvm
 from tvm import relax
 
 from repro_templates import compat
+from repro_templates.arrays import difference, flatten
 from repro_templates.formats.protocol import Array, Arrays, Oracle
-from repro_templates.probes.arrays import difference, flatten
-from repro_templates.snippets.options import parse_options as parse_options
+from repro_templates.templates.snippets.options import parse_options as parse_options
 
 
 def asked_shapes(

@@ -12,8 +12,8 @@ import onnx
 from tvm import relax
 from tvm.relax.frontend.onnx import from_onnx
 
-from repro_templates.batch import FAILED, PASSED, RESULTS, STARTED, tell
-from repro_templates.onnx_model import run_relax
+from repro_templates.batches.results import FAILED, PASSED, RESULTS, STARTED, tell
+from repro_templates.templates.onnx_model import run_relax
 
 _OPTIONS = Namespace(shape=None, keep_params=False, passes=[], target="llvm")
 _PLAIN = ("BOOL", "FLOAT16", "FLOAT", "DOUBLE")

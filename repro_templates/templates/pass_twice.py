@@ -1,13 +1,13 @@
 """Apply one pass to one module several times: the results must be structurally equal.
 
-python -m repro_templates.pass_twice MODULE DIALECT.PASS
+python -m repro_templates.templates.pass_twice MODULE DIALECT.PASS
 """
 
 import argparse
 from typing import Any
 
 from repro_templates import compat
-from repro_templates.snippets.modules import load
+from repro_templates.templates.snippets.modules import load
 
 # Uninitialized memory can happen to repeat, so two runs are not enough.
 RUNS = 8

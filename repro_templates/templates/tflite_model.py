@@ -7,9 +7,9 @@ from typing import Any
 import tflite
 from tvm.relax.frontend.tflite import from_tflite
 
-from repro_templates.formats import lone_model
 from repro_templates.formats.tflite import reference
 from repro_templates.formats.tflite.subject import Graph
+from repro_templates.templates import lone_model
 
 
 def make_inputs(model: Any, options: Any) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from repro_templates.batch import RESULTS
-from repro_templates.operator_variants import is_valid, script, variants
+from repro_templates.batches.results import RESULTS
+from repro_templates.formats.onnx.operator_variants import is_valid, script, variants
 
 
 def main(operators: list[str]) -> None:

@@ -17,8 +17,8 @@ import numpy as np
 import onnx
 from onnx.backend.test.case import node as node_tests
 
+from repro_templates.arrays import FINE, difference
 from repro_templates.formats.onnx.reference import references
-from repro_templates.probes.arrays import FINE, difference
 
 _USUAL_OPSET = 18
 _SEEDS = 3

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from tvm.relax.frontend.torch import from_exported_program
 
-from repro_templates.formats import lone_model
 from repro_templates.formats.torch import binding, reference
+from repro_templates.templates import lone_model
 
 
 def make_inputs(program: Any, options: Any) -> list[Any]:

@@ -1,7 +1,8 @@
 """Look for a bug in one ONNX operator, from what a report says of it in words.
 
-python -m repro_templates.operator_search OPERATOR [--dtype D]... [--opset N] [--set NAME=VALUE]...
-    [--word W]... [--number X]... [--values nan|inf|zero|extreme|empty]... [--error TEXT]
+python -m repro_templates.templates.operator_search OPERATOR [--dtype D]... [--opset N]
+    [--set NAME=VALUE]... [--word W]... [--number X]... [--values nan|inf|zero|extreme|empty]...
+    [--error TEXT]
 """
 
 import argparse
@@ -17,7 +18,7 @@ from pathlib import Path
 import onnxruntime  # noqa: F401  (imported once here, and not again in each fork)
 import tvm.relax.frontend.onnx  # noqa: F401
 
-from repro_templates.operator_variants import Variant, is_valid, script, variants
+from repro_templates.formats.onnx.operator_variants import Variant, is_valid, script, variants
 from repro_templates.runner.wire import ASIDE, FOUND
 
 SECONDS = 25

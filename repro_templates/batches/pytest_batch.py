@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from repro_templates.batch import FAILED, NOT_RUN, PASSED, STARTED, tell
+from repro_templates.batches.results import FAILED, NOT_RUN, PASSED, STARTED, tell
 from repro_templates.probes.devices import NoDevice
 
 

@@ -1,0 +1,1 @@
+"""Code that templates share. It is pasted into them, since a reproduction must run alone."""
