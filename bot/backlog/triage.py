@@ -50,6 +50,8 @@ class Triage:
         self._matrix = {*self._versions} or {r.version for r in catalog.default_matrix()}
 
     def issues(self, repository: str, label: str) -> list[Issue]:
+        found = self._patiently(lambda: self._github.repository(repository))
+        self._store.note_repository(found, repository)
         return self._patiently(lambda: list(self._github.issues(repository, label=label)))
 
     def check(self, issue: Issue) -> Entry:

@@ -42,11 +42,12 @@ class GitHub:
             return f"{self.app.describe()['slug']}[bot]"
         return self._settings.github_login or str(self.api.call("GET", "/user")["login"])
 
-    def repository(self, name: str) -> Repository:
-        if time.monotonic() > self._forget_at:
+    def repository(self, name: str, *, fresh: bool = False) -> Repository:
+        if fresh or time.monotonic() > self._forget_at:
             self._repositories.clear()
             self._forget_at = time.monotonic() + NAME_SECONDS
         if name not in self._repositories:
+            asked_at = time.time()
             try:
                 data = self._call(name, "GET", "")
             except Gone:
@@ -54,7 +55,9 @@ class GitHub:
                     f"GitHub shows no repository {name}. A private one needs a token that can "
                     "read it, in TVM_REPRO_GITHUB_TOKEN."
                 ) from None
-            self._repositories[name] = Repository(id=data["id"], name=data["full_name"])
+            self._repositories[name] = Repository(
+                id=data["id"], name=data["full_name"], private=data["private"], read_at=asked_at
+            )
         return self._repositories[name]
 
     def issue(self, name: str, number: int, *, pull_request: bool = False) -> Issue:

@@ -5,7 +5,7 @@ from urllib.parse import quote, urlencode
 PERMISSIONS = {"issues": "write", "metadata": "read", "pull_requests": "write"}
 EVENTS = ["issues", "issue_comment"]
 """The bot cannot do without these. An installation may lack what only reviews need."""
-_ALL_EVENTS = [*EVENTS, "pull_request"]
+_ALL_EVENTS = [*EVENTS, "pull_request", "repository"]
 
 
 def manifest(name: str, public_url: str, public: bool = True) -> dict[str, object]:

@@ -1,7 +1,10 @@
 """The few facts that the bot keeps from GitHub's answers."""
 
+import time
 from datetime import datetime
 from typing import Any, Self
+
+from pydantic import Field
 
 from workers.model.value import Value
 
@@ -12,6 +15,9 @@ OWN_PREFIX = "<!-- tvm-repro"
 class Repository(Value):
     id: int
     name: str
+    private: bool = True
+    read_at: float = Field(default_factory=time.time)
+    """When GitHub was asked, or when it delivered the event."""
 
 
 class Issue(Value):

@@ -10,18 +10,17 @@ from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from sqlalchemy import Boolean, Connection, Table, column, func, insert, select, table
+from alembic.util import CommandError
+from sqlalchemy import Boolean, Connection, MetaData, Table, column, func, insert, select, table
 from sqlalchemy.sql.expression import TableClause
 
 from bot.settings import Settings
 from bot.store import Store, tables
-from bot.store.database import newest_revision
+from bot.store.database import newest_revision, upgrade
 from workers.blobs import BlobStore
 from workers.errors import BadInput
 
 _FILE = re.compile(r"[0-9a-f]{64}")
-_SINCE_0002 = (tables.PullRequest.__tablename__, tables.ComparisonPart.__tablename__)
-"""An older backup lacks these."""
 
 
 def back_up(store: Store, settings: Settings, destination: Path) -> None:
@@ -50,17 +49,17 @@ def back_up(store: Store, settings: Settings, destination: Path) -> None:
 def restore(store: Store, settings: Settings, source: Path) -> None:
     try:
         with zipfile.ZipFile(source) as archive:
-            if archive.read("revision").decode() > newest_revision():
+            revision = archive.read("revision").decode()
+            if revision > newest_revision():
                 raise BadInput(f"{source} was written by a newer tvm-repro. Upgrade this one.")
             with store.write() as session:
                 if session.scalar(select(tables.Investigation.id).limit(1)):
                     raise BadInput(
                         "The database already holds investigations. Restore into an empty one."
                     )
-                for each in tables.Table.metadata.sorted_tables:
-                    _read_rows(archive, session.connection(), each)
+                _read_tables(archive, session.connection(), revision)
                 _read_files(archive, BlobStore(settings))
-    except (OSError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, KeyError, zipfile.BadZipFile, zlib.error, CommandError) as error:
         raise BadInput(f"Cannot restore {source}: {error}") from None
     store.update_index()
 
@@ -77,10 +76,19 @@ def _write_rows(archive: zipfile.ZipFile, connection: Connection, stored: Table)
             lines.write(json.dumps(row._asdict()).encode() + b"\n")
 
 
+def _read_tables(archive: zipfile.ZipFile, connection: Connection, revision: str) -> None:
+    """Fill the tables as they were at the backup's revision, and then migrate them."""
+    tables.Table.metadata.drop_all(connection)
+    connection.exec_driver_sql("DROP TABLE alembic_version")
+    upgrade(connection, revision)
+    as_they_were = MetaData()
+    as_they_were.reflect(connection, only=lambda name, _: name in tables.Table.metadata.tables)
+    for each in as_they_were.sorted_tables:
+        _read_rows(archive, connection, each)
+    upgrade(connection)
+
+
 def _read_rows(archive: zipfile.ZipFile, connection: Connection, stored: Table) -> None:
-    connection.execute(stored.delete())
-    if f"{stored.name}.jsonl" not in archive.namelist() and stored.name in _SINCE_0002:
-        return
     with archive.open(f"{stored.name}.jsonl") as lines:
         while batch := [json.loads(line) for line in islice(lines, 100)]:
             connection.execute(insert(_plain(stored)), batch)

@@ -1,13 +1,18 @@
 """The reviews of pull requests, and the comparisons of releases."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from bot.store import repositories
 from bot.store.jobs import IssueKey
 from bot.store.tables import ComparisonPart, PullRequest
 from workers.model.changes import Comparison, merged
+
+_ISSUE_NAME = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]+)")
 
 
 def pull_request(session: Session, pull: IssueKey) -> PullRequest | None:
@@ -46,7 +51,28 @@ class Compared:
 
 def comparison(session: Session, release: str) -> Compared | None:
     query = select(ComparisonPart).filter_by(new=release).order_by(ComparisonPart.id)
-    return Compared(parts) if (parts := list(session.scalars(query))) else None
+    parts = list(session.scalars(query))
+    if session.info.get(repositories.PUBLIC_VIEW):
+        public = repositories.public_names(session)
+        for part in parts:
+            session.expunge(part)  # So that the change is never written.
+            if part.found:
+                part.found = without_issues(part.found, lambda name, _: name not in public)
+    return Compared(parts) if parts else None
+
+
+def without_issues(found: Comparison, unwanted: Callable[[str, int], bool]) -> Comparison:
+    """Leave out each entry that names an unwanted issue.
+
+    `unwanted` is given the repository's name in lower case, and the issue's number.
+    """
+
+    def is_wanted(entry: object) -> bool:
+        names = _ISSUE_NAME.findall(str(getattr(entry, "name", entry)))
+        return not any(unwanted(name.lower(), int(number)) for name, number in names)
+
+    lists = {field: value for field, value in found if isinstance(value, tuple)}
+    return found.but(**{field: tuple(filter(is_wanted, value)) for field, value in lists.items()})
 
 
 def compared_releases(session: Session) -> list[str]:

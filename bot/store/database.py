@@ -102,13 +102,17 @@ class Database:
         if current > newest:
             raise BadInput("The database was written by a newer tvm-repro. Upgrade this one.")
         if current < newest:
-            # Alembic is large, and most starts do not need it.
-            from alembic import command, config
-
             with self.write() as session:
-                alembic = config.Config(attributes={"connection": session.connection()})
-                alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-                command.upgrade(alembic, "head")
+                upgrade(session.connection())
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    # Alembic is large, and most starts do not need it.
+    from alembic import command, config
+
+    alembic = config.Config(attributes={"connection": connection})
+    alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(alembic, revision)
 
 
 def newest_revision() -> str:

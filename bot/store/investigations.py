@@ -25,7 +25,7 @@ def track(session: Session, issue: Issue) -> Investigation:
         repository_id=issue.repository_id, number=issue.number
     )
     row.repository, row.title, row.author = issue.repository, issue.title, issue.author
-    row.url, row.open = issue.url, issue.open and not issue.locked
+    row.url, row.open, row.locked = issue.url, issue.open, issue.locked
     session.add(row)
     session.flush()
     return row

@@ -1,14 +1,16 @@
 """What the pages, the backlog and duplicate detection ask of the database."""
 
+import copy
 from collections.abc import Iterable, Mapping
+from typing import Self
 
-from sqlalchemy import exists, func, select
-from sqlalchemy.orm import aliased
+from sqlalchemy import event, exists, func, select
+from sqlalchemy.orm import ORMExecuteState, Session, aliased
 
-from bot.github.values import Issue
+from bot.github.values import Issue, Repository
 from bot.settings import Settings
 from bot.store import facets as facet_index
-from bot.store import investigations, jobs, marks
+from bot.store import investigations, jobs, marks, repositories
 from bot.store.database import Database
 from bot.store.tables import Facet, Investigation, Job, JobState, Retraction
 from workers.model.case import Case
@@ -23,7 +25,28 @@ class Store(Database):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
+        self._only_public = False
         self.update_index()
+
+    def public(self) -> Self:
+        """This store as a visitor without the pages' token may read it.
+
+        No query of its methods or of its `read()` sessions finds anything of a private repository.
+        """
+        view = copy.copy(self)
+        view._only_public = True
+        return view
+
+    def read(self) -> Session:
+        session = super().read()
+        if self._only_public:
+            session.info[repositories.PUBLIC_VIEW] = True
+            event.listen(session, "do_orm_execute", _hide_private)
+        return session
+
+    def note_repository(self, repository: Repository, former_name: str = "") -> None:
+        with self.write() as session:
+            repositories.note(session, repository, former_name)
 
     def update_index(self) -> None:
         """Index what an older release stored. In batches, so that deliveries get their turn."""
@@ -159,3 +182,7 @@ class Store(Database):
                 row.public = True
                 jobs.add_once(session, row, jobs.PUBLISH)
             return row
+
+
+def _hide_private(state: ORMExecuteState) -> None:
+    state.statement = state.statement.options(*repositories.ONLY_PUBLIC)

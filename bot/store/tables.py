@@ -17,6 +17,18 @@ class Table(DeclarativeBase):
     type_annotation_map: ClassVar[dict[Any, Any]] = {str: Prose, float: Double}
 
 
+class RepositoryName(Table):
+    """A repository's present or former name, in lower case, and whether it is private."""
+
+    __tablename__ = "repository_names"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    repository_id: Mapped[int] = mapped_column(BigInteger)
+    private: Mapped[bool] = mapped_column(default=True)
+    read_at: Mapped[float] = mapped_column(default=0)
+    """When GitHub said so."""
+
+
 class Investigation(Table):
     """All that is known of one issue. A repository's id outlives its name."""
 
@@ -31,7 +43,7 @@ class Investigation(Table):
     author: Mapped[str] = mapped_column(default="")
     url: Mapped[str] = mapped_column(default="")
     open: Mapped[bool] = mapped_column(default=True)
-    """False too for an issue that is locked, transferred or deleted."""
+    locked: Mapped[bool] = mapped_column(default=False)
 
     report_digest: Mapped[str] = mapped_column(default="")
     """Of the text last sent to intake."""
@@ -49,6 +61,11 @@ class Investigation(Table):
     retracted: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[float] = mapped_column(default=time.time)
     updated_at: Mapped[float] = mapped_column(default=time.time)
+
+    @property
+    def is_followed(self) -> bool:
+        """Whether the bot may start work on it without being asked."""
+        return self.open and not (self.locked or self.muted or self.retracted)
 
 
 class Facet(Table):

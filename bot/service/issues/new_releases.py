@@ -48,7 +48,7 @@ def watch(store: Store, settings: Settings) -> None:
 
 def retest(session: Session, row: Investigation, releases: tuple[str, ...]) -> bool:
     """False if the issue is busy, and has to wait for the next round."""
-    if not (row.case and row.findings) or not row.open or row.muted or row.retracted:
+    if not (row.case and row.findings) or not row.is_followed:
         return True
     if {run.version for run in row.findings.runs} >= set(releases):
         return True

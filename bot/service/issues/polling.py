@@ -4,6 +4,7 @@ import logging
 import time
 
 from bot.github.client import GitHub
+from bot.service.issues import visibility
 from bot.service.payloads import SyncRequest
 from bot.settings import Settings
 from bot.store import Store, investigations, jobs, marks
@@ -30,9 +31,8 @@ def begin(store: Store, settings: Settings) -> None:
 
 def sync_changed_issues(store: Store, github: GitHub, repository: str) -> None:
     name, now = repository.lower(), time.time()
-    repository_id = github.repository(repository).id
-    with store.write() as session:
-        marks.put(session, f"repository:{name}", repository_id)
+    visibility.read(store, github, repository, fresh=True)
+    with store.read() as session:
         cursor = marks.get(session, f"cursor:{name}")
     since = max(cursor["began"], cursor["at"] - OVERLAP_SECONDS)
     changed = list(github.issues(repository, state="all", since=since, pull_requests=True))
@@ -70,5 +70,6 @@ def catch_up(store: Store, settings: Settings, github: GitHub) -> None:
             sync_changed_issues(store, github, repository)
         except BadInput as error:  # One lost repository must not hold up the others.
             log.warning("Cannot catch up on %s: %s", repository, error)
+    visibility.read_unserved(store, github, settings.repositories)
     if not settings.polling:
         ask_for_redeliveries(store, github)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from bot.github.client import GitHub
 from bot.github.errors import Gone, pull_request_access
 from bot.github.reports import report_of
-from bot.service.issues import reviews, runs
+from bot.service.issues import reviews, runs, visibility
 from bot.service.issues.slash_commands import CommandHandler, new_commands
 from bot.service.payloads import Intake, SyncRequest
 from bot.settings import Settings
@@ -17,6 +17,7 @@ from bot.store import Investigation, Job, Store, investigations
 
 def sync_issue(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
     hint = SyncRequest.model_validate_json(job.payload)
+    visibility.read(store, github, job.repository)
     if hint.pull_request:
         with pull_request_access():
             reviews.sync_pull_request(job, store, settings, github)
@@ -41,7 +42,7 @@ def sync_issue(job: Job, store: Store, settings: Settings, github: GitHub) -> No
         known = investigations.find(session, issue)
         if not (known or requests or (hint.start and issue.open)):
             return
-        back = known is not None and not known.open
+        back = known is not None and (known.locked or not known.open)
         row = investigations.track(session, issue)
         if issue.locked:
             runs.suspend(session, row)
@@ -49,7 +50,7 @@ def sync_issue(job: Job, store: Store, settings: Settings, github: GitHub) -> No
         for request in requests:
             CommandHandler(session, row, settings, text, request).obey()
         row.public |= hint.start and issue.open
-        if row.public and row.open and not row.muted and not row.retracted:
+        if row.public and row.is_followed:
             _follow_text(session, row, text, converge=hint.start or back)
 
 

@@ -30,16 +30,23 @@ THREADS = {jobs.LOOK: 1, jobs.OUTBOX: 1, jobs.INTAKE: 3}
 LOST = "Its lease ran out: the process that ran it died, or Redis lost it."
 
 
+def handlers(
+    store: Store, settings: Settings, reader: GitHub, writer: GitHub
+) -> dict[str, Callable[[Job], None]]:
+    """What does the jobs of each of the consumer's own lanes."""
+    return {
+        jobs.LOOK: lambda job: sync.sync_issue(job, store, settings, reader),
+        jobs.OUTBOX: lambda job: outbox.send(job, store, settings, writer),
+        jobs.INTAKE: lambda job: intake_job.read(job, store, settings),
+    }
+
+
 class Consumer:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
         self._dispatcher = Dispatcher(store, settings)
-        self._reader, self._writer = GitHub(settings), GitHub(settings)
-        self._handlers: dict[str, Callable[[Job], None]] = {
-            jobs.LOOK: lambda job: sync.sync_issue(job, store, settings, self._reader),
-            jobs.OUTBOX: lambda job: outbox.send(job, store, settings, self._writer),
-            jobs.INTAKE: lambda job: intake_job.read(job, store, settings),
-        }
+        self._clients = GitHub(settings), GitHub(settings)
+        self._handlers = handlers(store, settings, *self._clients)
         self._in_hand: dict[str, Job] = {}
         self._wake = threading.Event()
         self._reported_at = 0.0
@@ -110,9 +117,7 @@ class Consumer:
         if time.time() - self._reported_at < health.ALIVE_SECONDS:
             return
         workers = Counter(worker.lane for worker in self._dispatcher.tickets.workers())
-        left = [
-            n for n in (self._reader.api.remaining, self._writer.api.remaining) if n is not None
-        ]
+        left = [n for client in self._clients if (n := client.api.remaining) is not None]
         with self._store.write() as session:
             health.beat(session, "consumer")
             marks.put(session, "workers", workers)

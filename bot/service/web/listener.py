@@ -16,13 +16,17 @@ from bot.service import health
 from bot.service.web import webhook
 from bot.service.web.metrics import Metrics
 from bot.settings import Settings
-from bot.store import Store
+from bot.store import Store, repositories
 from workers.blobs import BlobStore
 from workers.errors import BadInput
 
 log = logging.getLogger(__name__)
 
 LARGEST_BODY = 25 * 1024 * 1024
+PRIVATE_METRICS = (
+    "The metrics count work on a private repository. Set TVM_REPRO_PAGES_TOKEN, and send it as a "
+    "Bearer token."
+)
 STATUS = {
     "queued": 202,
     "duplicate": 200,
@@ -81,6 +85,9 @@ def create_app(store: Store, settings: Settings) -> FastAPI:
     def measured(request: Request) -> Response:
         if not access.allows(settings.pages_token, request.headers.get("authorization", "")):
             return Response(status_code=401, headers=access.CHALLENGE)
+        with store.read() as session:
+            if not settings.pages_token and repositories.any_private(session):
+                return Response(PRIVATE_METRICS, 403, media_type="text/plain")
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.exception_handler(OperationalError)

@@ -15,11 +15,11 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from bot import commands
-from bot.github.values import OWN_PREFIX
+from bot.github.values import OWN_PREFIX, Repository
 from bot.service.issues import reviews
 from bot.service.payloads import SyncRequest
 from bot.settings import Settings
-from bot.store import Store, investigations, jobs, marks
+from bot.store import Store, investigations, jobs, marks, repositories
 from bot.store.tables import Delivery
 from workers.errors import BadInput
 
@@ -28,12 +28,25 @@ FOLLOWED = {
     "issues": (*STARTING, "closed", "locked", "unlocked", "deleted", "transferred"),
     "issue_comment": ("created", "edited", "deleted"),
     "pull_request": ("opened", "reopened", "synchronize"),
+    "repository": ("privatized", "publicized", "deleted"),
 }
 
 
 class _Repository(BaseModel):
     id: int = Field(ge=0, lt=2**63)
     full_name: str = Field(max_length=200)
+    private: bool = False
+
+
+class _RepositoryEvent(BaseModel):
+    action: str
+    origin: _Repository = Field(alias="repository")
+
+    def now_private(self) -> Repository | None:
+        """Deliveries can be late, so one may hide a repository, but none can show it again."""
+        if self.origin.private:
+            return Repository(id=self.origin.id, name=self.origin.full_name, private=True)
+        return None
 
 
 class _Issue(BaseModel):
@@ -51,9 +64,7 @@ class _Comment(BaseModel):
     user: _User | None = None
 
 
-class IssueEvent(BaseModel):
-    action: str
-    origin: _Repository = Field(alias="repository")
+class IssueEvent(_RepositoryEvent):
     issue: _Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
     comment: _Comment | None = None
 
@@ -74,8 +85,11 @@ class IssueEvent(BaseModel):
 class Arrival:
     guid: str
     event: IssueEvent | None = None
-    """None for a release."""
+    """None for an event about a release or a whole repository."""
     hint: SyncRequest | None = None
+    chore: str = ""
+    """The scheduler's chore that the event makes due."""
+    now_private: Repository | None = None
     is_command: bool = False
     result: str = "not-stored"
 
@@ -101,18 +115,21 @@ def interpret(name: str, guid: str, payload: dict[str, Any]) -> Arrival | None:
     """None for a delivery that is of no interest."""
     if name == "release" and payload.get("action") == "published":
         release = payload.get("release")
-        return (
-            Arrival(guid) if isinstance(release, dict) and not release.get("prerelease") else None
-        )
+        is_final = isinstance(release, dict) and not release.get("prerelease")
+        return Arrival(guid, chore="watch") if is_final else None
     if payload.get("action") not in FOLLOWED.get(name, ()):
         return None
     try:
+        if name == "repository":
+            now_private = _RepositoryEvent.model_validate(payload).now_private()
+            return Arrival(guid, chore="catch-up", now_private=now_private)
         event = IssueEvent.model_validate(payload)
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         raise BadInput(f"The {name} event has no valid `{field}`.") from None
     if name == "pull_request":
-        return Arrival(guid, event, SyncRequest(start=True, pull_request=True))
+        hint = SyncRequest(start=True, pull_request=True)
+        return Arrival(guid, event, hint, now_private=event.now_private())
     parsed = commands.parse(event.comment.body) if event.comment else None
     if _by_a_bot(event.comment) or (event.issue.pull_request and not reviews.is_review(parsed)):
         return None
@@ -122,7 +139,7 @@ def interpret(name: str, guid: str, payload: dict[str, Any]) -> Arrival | None:
         comment_id=command.id if command and event.action == "created" else None,
         pull_request=bool(event.issue.pull_request),
     )
-    return Arrival(guid, event, hint, is_command=command is not None)
+    return Arrival(guid, event, hint, now_private=event.now_private(), is_command=bool(command))
 
 
 class Inbox:
@@ -161,8 +178,10 @@ class Inbox:
 
     def _keep(self, session: Session, arrival: Arrival, seen: set[str]) -> str:
         event, hint = arrival.event, arrival.hint
+        if arrival.now_private:
+            repositories.note(session, arrival.now_private)
         if not (event and hint):
-            marks.put(session, "due:watch", 0)
+            marks.put(session, f"due:{arrival.chore}", 0)
             return "queued"
         if not _is_served(session, self._settings, event):
             return "ignored"
@@ -192,5 +211,5 @@ def _is_served(session: Session, settings: Settings, event: IssueEvent) -> bool:
     """By name; or by id, for a repository renamed since the operator named it."""
     names = [name.lower() for name in settings.repositories]
     return event.repository.lower() in names or any(
-        marks.get(session, f"repository:{name}") == event.repository_id for name in names
+        repositories.id_of(session, name) == event.repository_id for name in names
     )

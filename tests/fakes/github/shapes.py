@@ -15,7 +15,7 @@ REPOSITORY_COUNTS = (
     "forks forks_count network_count open_issues open_issues_count size stargazers_count "
     "subscribers_count watchers watchers_count"
 )
-REPOSITORY_FLAGS = "archived disabled fork has_discussions has_pages has_projects has_wiki private"
+REPOSITORY_FLAGS = "archived disabled fork has_discussions has_pages has_projects has_wiki"
 
 
 def moment(seconds):
@@ -58,6 +58,7 @@ def repository(api, repo):
         **dict.fromkeys(REPOSITORY_COUNTS.split(), 0),
         **dict.fromkeys(REPOSITORY_FLAGS.split(), False),
         **dict.fromkeys(("description", "homepage", "language", "license")),
+        "private": repo.private,
         "name": name,
         "full_name": repo.name,
         "owner": user(api, owner),

@@ -125,6 +125,13 @@ class FakeGitHub:
         repository.old_names.add(repository.name.lower())
         repository.name = name
 
+    def set_private(self, private):
+        repository = self.repositories[0]
+        repository.private = private
+        action = "privatized" if private else "publicized"
+        shape = shapes.repository(self.url, repository)
+        self.hooks.fire("repository", {"action": action, "repository": shape})
+
     def comment(self, number, body, author="reporter"):
         comment = self.add_comment(self.issue(number), author, body)
         self.announce("created", self.issue(number), author, comment)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 class Repository:
     id: int
     name: str
+    private: bool = False
     old_names: set[str] = field(default_factory=set)
 
 
