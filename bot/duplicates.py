@@ -8,13 +8,7 @@ import hashlib
 from workers.model.case import Kind
 from workers.model.findings import Findings
 from workers.model.value import Value
-
-_REASONS = {
-    "commit": "the same commit",
-    "graph": "the same minimized graph, failing in the same way",
-    "pass": "the same failure in the same pass",
-    "signature": "the same error from the same place in TVM",
-}
+from workers.reasons.verdicts import Alike
 
 
 class Duplicate(Value):
@@ -46,7 +40,7 @@ def keys(findings: Findings) -> set[str]:
 
 
 def reason(key: str) -> str:
-    return _REASONS[key.partition(":")[0]]
+    return Alike[key.partition(":")[0].upper()]()
 
 
 def _key(kind: str, *parts: object) -> str:

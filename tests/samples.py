@@ -8,6 +8,7 @@ from workers.model.case import Case, Kind, Program
 from workers.model.findings import Culprit, Findings, Run, Verdict
 from workers.model.judgement import Outcome, Signature
 from workers.model.minimized import Graph, Minimized
+from workers.reasons.judge import Seen
 
 SHA = "0123456789abcdef0123456789abcdef01234567"
 COMMIT = Commit(sha=SHA, subject="Cast the indices (#42)", pull_request=42)
@@ -26,7 +27,10 @@ hostile_text = st.lists(st.sampled_from(_TRICKS) | st.text(max_size=3), max_size
 
 def run(version, outcome="reproduced", target="llvm", **fields):
     if outcome == "reproduced":
-        fields = {"summary": "TypeError: dtypes differ", "signature": SIGNATURE} | fields
+        fields = {
+            "summary": Seen.ERROR(error="TypeError: dtypes differ"),
+            "signature": SIGNATURE,
+        } | fields
     return Run(version=version, target=target, outcome=Outcome(outcome), **fields)
 
 

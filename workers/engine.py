@@ -8,6 +8,7 @@ from workers.model.case import Case, Kind
 from workers.model.findings import Findings
 from workers.model.order import Order, Stage
 from workers.model.trial import Build
+from workers.reasons.evidence import CannotStart
 from workers.settings import WorkerSettings
 from workers.trials.lab import Lab
 
@@ -16,11 +17,9 @@ def run_stage(order: Order, lab: Lab) -> Findings:
     if order.stage != Stage.MATRIX:
         can_break = order.stage == Stage.TRY  # a change can be tried on a case that passes
         if order.findings is None or not (order.findings.verdict.reproduced or can_break):
-            raise BadInput(f"Nothing has reproduced yet, so there is nothing to {order.stage}.")
+            raise BadInput(CannotStart.NOT_REPRODUCED(stage=order.stage.value))
         if order.findings.verdict.reproduced and not applies(order.stage, order.findings):
-            raise BadInput(
-                f"A slowdown is judged only between releases, so we cannot {order.stage} it."
-            )
+            raise BadInput(CannotStart.SLOWDOWN(stage=order.stage.value))
     findings: Findings = order.stage.function(order, lab)
     return findings
 

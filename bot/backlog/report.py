@@ -14,6 +14,7 @@ from bot.github.values import Issue
 from workers.model.case import Case
 from workers.model.findings import Findings, Verdict
 from workers.model.judgement import Outcome
+from workers.reasons.verdicts import Beside
 
 MARKDOWN, CSV = "backlog.md", "backlog.csv"
 RETRACTED, UNCHECKED = "retracted", "not-checked"
@@ -89,7 +90,7 @@ def _markdown(
     def row(entry: Entry) -> list[str]:
         found = [headline(entry.findings) if entry.findings else "", prose(entry.details)]
         if others := alike[entry.issue.number]:
-            found.append(f"Likely a duplicate of {', '.join(map(link, others))}.")
+            found.append(Beside.DUPLICATE(issues=", ".join(map(link, others))))
         return [link(entry.issue.number), prose(entry.issue.title), " ".join(filter(None, found))]
 
     parts = [f"# Backlog of {code(repository)}", f"{len(entries)} of {total} open issues."]
@@ -115,8 +116,8 @@ def _record(entry: Entry, alike: list[int]) -> dict[str, str]:
         record["commit"] = commit.sha if commit else ""
         record["guilty_pass"] = (findings.culprit and findings.culprit.pass_name) or ""
         for column, outcome in (("fails_on", Outcome.REPRODUCED), ("passes_on", Outcome.PASSED)):
-            versions = ", ".join(run.version for run in findings.runs_with(outcome))
-            record[column] = wording.labelled(findings, versions)
+            versions = (run.version for run in findings.runs_with(outcome))
+            record[column] = ", ".join(wording.labelled(findings, each) for each in versions)
     return record
 
 

@@ -18,6 +18,9 @@ from workers.model.case import Case
 from workers.model.diagnosis import Diagnosis
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
+from workers.reasons import joined
+from workers.reasons.evidence import Bisected
+from workers.reasons.verdicts import InCell
 
 _MARKS = {
     Outcome.REPRODUCED: Text("✗ ", "red"),
@@ -62,8 +65,8 @@ def _paragraphs(
             yield _steps(findings, change.steps)
         yield say(wording.tried(change))
     if minimized := findings.minimized:
-        confirmed = (wording.confirmation(minimized), minimized.reason) if minimized.script else ()
-        yield say(wording.reduction(findings), *confirmed)
+        confirmed = wording.confirmation(minimized) if minimized.script else ""
+        yield say(wording.reduction(findings), confirmed)
         if minimized.script and (not out or minimized.script.count("\n") <= _LONGEST_SCRIPT):
             script = printable(minimized.script).rstrip()
             yield Syntax(script, "python", theme="ansi_dark", word_wrap=True)
@@ -74,12 +77,19 @@ def _paragraphs(
 
 def _diagnosis(diagnosis: Diagnosis) -> Iterator[list[str]]:
     if places := [f"- {wording.place(one)}. {one.evidence}" for one in diagnosis.locations]:
-        yield [f"Where, on {diagnosis.version}:", *places, wording.node(diagnosis)]
+        yield [
+            joined("Where, on ", diagnosis.version, ":", separator=""),
+            *places,
+            wording.node(diagnosis),
+        ]
     if frames := [f"  {wording.place(frame)}" for frame in diagnosis.stack]:
         yield ["The stack, innermost first:", *frames]
     if diagnosis.conditions:
         workaround = wording.workaround(diagnosis)
-        yield [wording.dependence(diagnosis.conditions), workaround and f"Workaround: {workaround}"]
+        yield [
+            wording.dependence(diagnosis.conditions),
+            workaround and joined("Workaround:", workaround),
+        ]
 
 
 def _grid(findings: Findings) -> Table:
@@ -89,9 +99,9 @@ def _grid(findings: Findings) -> Table:
     return table
 
 
-def _cell(cell: wording.Cell | None) -> Text:
+def _cell(cell: wording.GridCell | None) -> Text:
     if cell is None:
-        return Text("not run", "dim")
+        return Text(InCell.NOT_RUN(), "dim")
     remarks = f" ({', '.join(cell.remarks)})" if cell.remarks else ""
     return Text.assemble(_MARKS[cell.outcome], _text(cell.summary), (remarks, "dim"))
 
@@ -107,9 +117,9 @@ def _steps(findings: Findings, steps: tuple[Step, ...]) -> Table:
 
 def _commits(bisection: Bisection) -> Iterator[str]:
     if bisection.commit:
-        yield f"Confirmed: {_commit(bisection.commit)}"
+        yield Bisected.CONFIRMED(commit=_commit(bisection.commit))
     elif bisection.suspects:
-        yield wording.SUSPECTS
+        yield Bisected.SUSPECTS()
         for number, suspect in enumerate(bisection.suspects, 1):
             yield f"{number}. {_commit(suspect.commit)}: {suspect.reason}"
 

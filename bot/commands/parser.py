@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from bot.commands.grammar import ALIASES, USAGE, Action, Command, Malformed, change_named
 from bot.comment.text import line as one_line
-from workers.sentences import quoted
+from workers.reasons import quoted
 
 MOST_VALUES = 16
 LONGEST_LINE = 1000

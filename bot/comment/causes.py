@@ -5,6 +5,7 @@ from bot.comment import links
 from bot.comment.text import block, code, fold, paragraphs, prose, table
 from workers.model.diagnosis import Diagnosis, Location
 from workers.model.findings import Findings, Verdict
+from workers.reasons.evidence import Located
 
 _MOST_CONDITIONS = 30
 
@@ -14,7 +15,7 @@ def where(findings: Findings) -> str:
         return ""
     first, *others = (_link(diagnosis, place, short=True) for place in diagnosis.locations)
     sentences = (diagnosis.locations[0].evidence, wording.node(diagnosis))
-    also = f" Also see {' and '.join(others)}." if others else ""
+    also = f" {Located.ALSO_SEE(places=' and '.join(others))}" if others else ""
     return f"**Where:** {first}. {prose(' '.join(sentences))}{also}"
 
 
@@ -34,15 +35,15 @@ def details(findings: Findings) -> str:
     if not (diagnosis := findings.diagnosis):
         return ""
     places = [f"1. {_link(diagnosis, one)}. {prose(one.evidence)}" for one in diagnosis.locations]
-    stack = "\n".join(wording.place(frame).replace("`", "") for frame in diagnosis.stack)
+    stack = "\n".join(wording.place(frame, as_code=False) for frame in diagnosis.stack)
     rows = [
         [code(one.what), *(", ".join(map(code, side)) for side in (one.fails, one.passes))]
         for one in diagnosis.conditions[:_MOST_CONDITIONS]
     ]
-    version = prose(wording.labelled(findings, f"On {diagnosis.version}"))
+    order = prose(wording.labelled(findings, Located.ORDER(version=diagnosis.version)))
     return fold(
         "How it was located" + (", and each variant that was run" if rows else ""),
-        paragraphs(f"{version}, likeliest first:", "\n".join(places)) if places else "",
+        paragraphs(order, "\n".join(places)) if places else "",
         paragraphs("On the stack, innermost first:", block(stack)) if stack else "",
         table(["Varied alone", "Fails with", "Passes with"], rows) if rows else "",
     )

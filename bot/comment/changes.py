@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from bot import wording
 from bot.comment.links import commit_url
 from bot.comment.text import block, code, fold, paragraphs, prose, table
-from bot.wording import count
 from workers.model.bisection import TriedChange
 from workers.model.changes import Comparison, Difference, Effect, OwnTest, Review, Status, by_cause
-from workers.reasons.changes import Headline
+from workers.reasons.evidence import LeftOut
+from workers.reasons.reviews import Reviewed, Totals
 
 ICONS = {
     Effect.FIXES: "✅",
@@ -18,8 +19,6 @@ ICONS = {
     Effect.CANNOT_TELL: "❔",
 }
 _STATUSES = {Status.PASSED: "✅ passes", Status.FAILED: "❌ fails", Status.NOT_RUN: "not run"}
-CONFIRMED = "Each difference was confirmed by a second run."
-UNFINISHED = "This comparison is still running, so it may find more."
 _MOST_ROWS = 20
 _MOST_CAUSES = 50
 _MOST_NAMES = 4
@@ -28,22 +27,21 @@ _LONGEST_SCRIPT = 3000
 
 
 def tried(change: TriedChange) -> str:
-    headline = Headline[change.result.name](change=_named(change.change, change.sha))
     rows = [[prose(s.label), s.outcome.value, prose(s.summary, 200)] for s in change.steps]
     return paragraphs(
-        f"{ICONS[change.result]} **{prose(headline)}** {prose(change.summary, 1200)}",
+        f"{ICONS[change.result]} **{prose(wording.effect(change))}** {prose(change.summary, 1200)}",
         fold("What was run", table(["Build", "Outcome", "Seen"], rows) if rows else ""),
     )
 
 
 def review(found: Review) -> str:
     return paragraphs(
-        f"**{prose(review_headline(found))}**",
-        prose(what_ran(found)),
+        f"**{prose(wording.review_headline(found))}**",
+        prose(wording.what_ran(found)),
         _differences("❌ It breaks", found.breaks),
         _scripts("Reproductions", found.breaks),
         _tests(found.tests),
-        _differences("❌ It says that it fixes these, and they still fail", found.unfixed),
+        _differences(f"❌ {Reviewed.STILL_FAIL()}", found.unfixed),
         _differences("✅ It fixes", found.fixes),
         _unchecked(found.unchecked),
     )
@@ -52,9 +50,9 @@ def review(found: Review) -> str:
 def comparison(found: Comparison, finished: bool = True) -> str:
     """For a release vote."""
     return paragraphs(
-        "" if finished else f"⏳ {UNFINISHED}",
-        f"**{prose(comparison_headline(found))}**",
-        CONFIRMED if found.regressed or found.fixed else "",
+        "" if finished else f"⏳ {Totals.UNFINISHED()}",
+        f"**{prose(wording.comparison_headline(found))}**",
+        Totals.CONFIRMED() if found.regressed or found.fixed else "",
         _differences("❌ Regressed", found.regressed, _MOST_CAUSES),
         _scripts("Minimal reproductions", found.regressed),
         _differences("✅ Fixed", found.fixed, _MOST_CAUSES),
@@ -62,52 +60,10 @@ def comparison(found: Comparison, finished: bool = True) -> str:
     )
 
 
-def comparison_headline(found: Comparison) -> str:
-    return (
-        f"From {found.old} to {found.new}: {len(found.regressed)} regressed and "
-        f"{len(found.fixed)} fixed, of {count(found.ran, 'case')} run on both."
-    )
-
-
-def what_ran(found: Review) -> str:
-    ran = [
-        count(sum(test.after != Status.NOT_RUN for test in found.tests), "test") + " of its own",
-        count(found.node_tests, "ONNX node test"),
-        count(found.reproductions, "stored reproduction"),
-        *[f"{count(found.variants, 'variant')} of those"] * bool(found.variants),
-    ]
-    builds = f"Without it: {found.without}. With it: {found.having}. Run: {', '.join(ran)}."
-    return builds if found.base else ""
-
-
-def remark(test: OwnTest) -> str:
-    idle = test.added and test.before == test.after == Status.PASSED
-    return "⚠️ This new test passes without the change." if idle else test.summary
-
-
-def review_headline(found: Review) -> str:
-    sides = [(test.before, test.after) for test in found.tests]
-    failing = sum(after == Status.FAILED for _, after in sides)
-    shown = sides.count((Status.FAILED, Status.PASSED))
-    name = _named(found.change, found.sha)
-    clauses = [
-        *[f"breaks {count(len(found.breaks), 'case')}"] * bool(found.breaks),
-        *[f"fails {failing} of its own tests"] * bool(failing),
-        *[f"leaves {count(len(found.unfixed), 'issue')} unfixed"] * bool(found.unfixed),
-        *[f"makes {shown} of its own tests pass"] * bool(shown),
-        *[f"fixes {count(len(found.fixes), 'case')}"] * bool(found.fixes),
-    ]
-    if clauses:
-        return f"{name} {', and '.join(clauses)}."
-    if found.node_tests or found.reproductions or any(Status.PASSED in each for each in sides):
-        return f"{name} breaks nothing that was run."
-    return f"Nothing could be run for {name}."
-
-
 def _tests(tests: Sequence[OwnTest]) -> str:
     rows = []
     for test in tests[:_MOST_ROWS]:
-        name, said = code(test.name.rpartition("/")[2], 120), prose(remark(test), 250)
+        name, said = code(test.name.rpartition("/")[2], 120), prose(wording.remark(test), 250)
         rows.append([name, _STATUSES[test.before], _STATUSES[test.after], said])
     header = ["Its tests", "Before", "After", ""]
     return paragraphs(table(header, rows), _more(tests)) if rows else ""
@@ -128,10 +84,9 @@ def _differences(title: str, differences: Sequence[Difference], most: int = _MOS
 def _commit(group: Sequence[Difference]) -> str:
     if not (sha := group[0].commit):
         suspects = ", ".join(map(_link, group[0].suspects))
-        return f"unconfirmed suspects: {suspects}" if suspects else ""
+        return Totals.SUSPECTS(commits=suspects) if suspects else ""
     turned = sum(each.commit == sha for each in group)
-    share = f" (for {turned} of them)" if turned < len(group) else ""
-    return f"{_link(sha)}{share}"
+    return Totals.FOR_SOME(commit=_link(sha), count=turned) if turned < len(group) else _link(sha)
 
 
 def _link(sha: str) -> str:
@@ -154,14 +109,9 @@ def _names(group: Sequence[Difference]) -> str:
 
 
 def _more(rows: Sequence[object], most: int = _MOST_ROWS) -> str:
-    return f"And {len(rows) - most} more." if len(rows) > most else ""
+    return LeftOut.ROWS(count=len(rows) - most) if len(rows) > most else ""
 
 
 def _unchecked(sentences: Sequence[str]) -> str:
     bullets = "\n".join(f"- {prose(sentence, 400)}" for sentence in sentences[:_MOST_ROWS])
     return paragraphs("Not checked:", bullets, _more(sentences)) if sentences else ""
-
-
-def _named(name: str, sha: str | None) -> str:
-    commit = f" (`{sha[:7]}`)" if sha and not sha.startswith(name) else ""
-    return f"`{name.replace('`', chr(39))}`{commit}"

@@ -10,9 +10,12 @@ from bot.comment.text import block, code, fold, paragraphs, prose, table
 from workers.model.bisection import Step
 from workers.model.case import Case
 from workers.model.changes import Effect
-from workers.model.findings import Findings, Run
+from workers.model.findings import Findings, Run, Verdict
 from workers.model.judgement import Outcome
 from workers.model.minimized import Graph
+from workers.reasons import count, joined
+from workers.reasons.evidence import Bisected, HowRun, LeftOut, Reduced
+from workers.reasons.intake import Described
 
 _LARGEST_PICTURE = 12
 _MOST_STEPS = 40
@@ -29,7 +32,7 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FoldedSections:
     case: Case
     findings: Findings
     room: Room
@@ -65,7 +68,7 @@ class Evidence:
         return fold(
             "What we could not tell",
             self._say(wording.reduction(findings)) if minimized and not minimized.script else "",
-            *(wording.labelled(findings, tried(change)) for change in changes),
+            *(tried(change, findings) for change in changes),
         )
 
     def _reproduction(self) -> str:
@@ -75,10 +78,10 @@ class Evidence:
         needs = ", ".join(map(code, list(minimized.files)[:10]))
         return fold(
             "Minimal reproduction" + ("" if needs else ", no download needed"),
-            self._say(f"{wording.confirmation(minimized)} {minimized.reason}"),
+            self._say(wording.confirmation(minimized)),
             _picture(minimized.graph_after),
             self._whole(minimized.script, "python", self.room.script),
-            needs and f"It opens {needs}: {self._elsewhere()}.",
+            needs and Reduced.OPENS(files=needs, elsewhere=self._elsewhere()),
         )
 
     def _regression_test(self) -> str:
@@ -87,7 +90,7 @@ class Evidence:
             return ""
         return fold(
             "Regression test",
-            f"It would belong in {code(minimized.test_location)}."
+            Reduced.TEST_BELONGS(file=code(minimized.test_location))
             if minimized.test_location
             else "",
             self._whole(minimized.regression_test, "python", self.room.script),
@@ -116,10 +119,10 @@ class Evidence:
             return ""
         title, found = "Bisection", ""
         if commit := bisection.commit:
-            found = f"Confirmed: {links.commit(commit)} {code(commit.subject)}"
+            found = Bisected.CONFIRMED(commit=f"{links.commit(commit)} {code(commit.subject)}")
         elif suspects := bisection.suspects[:_MOST_SUSPECTS]:
-            title += f": no commit confirmed, {wording.count(len(suspects), 'suspect')}"
-            found = f"{wording.SUSPECTS}\n\n" + "\n".join(
+            title += f": no commit confirmed, {count(len(suspects), 'suspect')}"
+            found = f"{Bisected.SUSPECTS()}\n\n" + "\n".join(
                 f"1. {links.commit(s.commit)} {code(s.commit.subject)}: {prose(s.reason)}"
                 for s in suspects
             )
@@ -152,7 +155,7 @@ class Evidence:
         ]
         cut = len(rows) > _MOST_STEPS
         return paragraphs(
-            f"The last {_MOST_STEPS} steps; for all, {self._elsewhere()}." if cut else "",
+            LeftOut.STEPS(count=_MOST_STEPS, elsewhere=self._elsewhere()) if cut else "",
             table(["Step", "Build", "Outcome"], rows[-_MOST_STEPS:]) if rows else "",
         )
 
@@ -160,42 +163,40 @@ class Evidence:
         findings, program = self.findings, self.findings.program
         if not findings.runs:
             return ""
-        what = program.description if program else "the report"
+        what = program.description if program else Described.REPORT()
         changes = program.changes if program else ()
         ports: dict[str, dict[str, None]] = {}
         for run in findings.runs:
             if run.port_diff:
                 ports.setdefault(run.port_diff, {})[run.version] = None
-        said = {*wording.explanations(self.case, findings)}
-        lacking = [s for s in self.case.missing if wording.labelled(findings, s) not in said]
+        lacking = () if findings.verdict == Verdict.NEEDS_INFO else self.case.missing
         ours = program and program.origin == "driver" and len(program.source) <= self.room.module
         return fold(
             "How this was run"
             + (", and what was changed in the script" if changes or ports else ""),
-            prose(f"Ran {what}, in a sandbox with no network."),
+            prose(HowRun.RAN(program=what)),
             bullets(changes),
             block(program.source, "python") if program and ours else "",
             *(
                 paragraphs(
-                    self._say(f"Ported to the API of {', '.join(versions)}:"),
+                    self._say(HowRun.PORTED(versions=joined(*versions, separator=", "))),
                     self._whole(diff, "diff", self.room.module),
                 )
                 for diff, versions in ports.items()
             ),
             paragraphs("Not used:", bullets(lacking)) if lacking else "",
             bullets(self._packages()),
-            "A community build is a wheel of TVM that Apache did not publish."
-            if any(run.community for run in findings.runs)
-            else "",
+            HowRun.COMMUNITY_BUILD() if any(run.community for run in findings.runs) else "",
         )
 
     def _packages(self) -> list[str]:
         packages = {run.version: run.packages for run in self.findings.runs if run.packages}
-        return [
-            wording.labelled(self.findings, f"TVM {version}: ")
-            + ", ".join(f"{name} {value}" for name, value in used.items())
-            for version, used in reversed(packages.items())
-        ]
+        lines = []
+        for version, used in reversed(packages.items()):
+            listed = ", ".join(f"{name} {value}" for name, value in used.items())
+            line = HowRun.PACKAGES(version=version, packages=listed)
+            lines.append(wording.labelled(self.findings, line))
+        return lines
 
     def _logs(self) -> str:
         """The newest run of each kind that did not pass."""
@@ -208,12 +209,12 @@ class Evidence:
         if not newest:
             return ""
         if not self.room.log:
-            return f"The logs do not fit here: {self._elsewhere()}."
+            return LeftOut.LOGS(elsewhere=self._elsewhere())
         parts = []
         for run in sorted(newest.values(), key=lambda run: run.outcome != Outcome.REPRODUCED):
             cut = len(run.log) > self.room.log
             tail = run.log[-self.room.log :]
-            title = self._say(f"{run.version}, `{run.target}`")
+            title = self._say(joined(run.version, f"`{run.target}`", separator=", "))
             parts.append(f"{title}{', its end only' if cut else ''}:")
             parts.append(block(tail.partition("\n")[2].strip("\n") or tail if cut else tail))
         return fold("Logs", *parts)
@@ -225,12 +226,10 @@ class Evidence:
         """Code that is cut short would mislead, so it is all there or else linked."""
         if len(text) <= room:
             return block(text, language)
-        return f"It is too large to show here: {self._elsewhere()}."
+        return LeftOut.CODE(elsewhere=self._elsewhere())
 
     def _elsewhere(self) -> str:
-        if self.page_url:
-            return f"see [the full report]({self.page_url})"
-        return "`tvm-repro run --out` on this issue saves every file"
+        return LeftOut.ON_PAGE(url=self.page_url) if self.page_url else LeftOut.WITH_OUT()
 
 
 def _picture(graph: Graph | None) -> str:

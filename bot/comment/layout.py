@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from bot import wording
 from bot.comment import causes, summary
-from bot.comment.evidence import Evidence, Room
+from bot.comment.evidence import FoldedSections, Room
 from bot.comment.text import MARKER, paragraphs, prose
 from bot.duplicates import Duplicate
 from workers.model.case import Case
 from workers.model.changes import Effect
 from workers.model.findings import Findings
 from workers.model.order import Stage
+from workers.reasons.evidence import LeftOut
+from workers.reasons.verdicts import Beside
 
 LIMIT = 65_536
 # Logs give way first, then modules and diffs, then the scripts.
@@ -21,7 +23,7 @@ _ROOMS = (
     Room(log=0, module=0, script=24_000),
     Room(log=0, module=0, script=0),
 )
-_TOO_LONG = "Some sections did not fit in a comment."
+_TOO_LONG = LeftOut.SECTIONS()
 
 
 def render(
@@ -41,13 +43,13 @@ def render(
         summary.diagnosis(findings),
         causes.where(findings),
         causes.dependence(findings),
-        *(wording.labelled(findings, summary.tried(change)) for change in decided),
+        *(summary.tried(change, findings) for change in decided),
         summary.duplicates(duplicates),
-        f"⏳ {pending.pending}; this comment will be updated." if pending else "",
+        f"⏳ {Beside.PENDING(stage=pending.pending)}" if pending else "",
         summary.next_step(case, findings),
     ]
     for room in _ROOMS:
-        sections = visible + Evidence(case, findings, room, page_url).sections()
+        sections = visible + FoldedSections(case, findings, room, page_url).sections()
         comment = paragraphs(head, *sections, footer)
         if len(comment) <= LIMIT:
             return comment
@@ -61,7 +63,7 @@ def render(
 def retracted(reason: str = "", page_url: str | None = None) -> str:
     """What replaces a finding that a maintainer called wrong."""
     return paragraphs(
-        f"{MARKER}\n**Retracted.** A maintainer marked the finding that stood here as wrong.",
+        f"{MARKER}\n**Retracted.** {Beside.RETRACTED()}",
         f"> {prose(reason)}" if reason.strip() else "",
         _footer(page_url, "It will not come back by itself", "`/repro help`"),
     )

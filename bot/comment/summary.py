@@ -10,6 +10,8 @@ from workers.model.bisection import TriedChange
 from workers.model.case import Case
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
+from workers.reasons.evidence import Bisected
+from workers.reasons.verdicts import Beside, InCell
 
 ICONS = {Outcome.REPRODUCED: "❌", Outcome.PASSED: "✅", Outcome.INCONCLUSIVE: "❔"}
 _MOST_BULLETS = 20
@@ -17,14 +19,16 @@ _MOST_DUPLICATES = 5
 
 
 def headline(findings: Findings) -> str:
-    verdict = prose(wording.headline(findings))
-    if commit := wording.blamed(findings):
-        verdict = f"{verdict.removesuffix('.')} by {links.commit(commit)}."
-    return f"**{verdict}**"
+    commit = wording.blamed(findings)
+    verdict = prose(wording.headline(findings, before_commit=bool(commit)))
+    return f"**{verdict} {links.commit(commit)}.**" if commit else f"**{verdict}**"
 
 
-def tried(change: TriedChange) -> str:
-    return f"{changes.ICONS[change.result]} {prose(wording.tried(change))}"
+def tried(change: TriedChange, findings: Findings | None = None) -> str:
+    """The Findings say which releases are community builds."""
+    said = wording.tried(change)
+    said = wording.labelled(findings, said) if findings else said
+    return f"{changes.ICONS[change.result]} {prose(said)}"
 
 
 def sentences(items: Sequence[str]) -> str:
@@ -46,9 +50,9 @@ def grid(findings: Findings) -> str:
     return table(["TVM", *(code(target, 60) for target in targets)], rows)
 
 
-def _cell(cell: wording.Cell | None) -> str:
+def _cell(cell: wording.GridCell | None) -> str:
     if cell is None:
-        return "not run"
+        return InCell.NOT_RUN()
     remarks = f" ({', '.join(cell.remarks)})" if cell.remarks else ""
     return f"{ICONS[cell.outcome]} {prose(cell.summary, 160)}{remarks}"
 
@@ -63,7 +67,7 @@ def diagnosis(findings: Findings) -> str:
         parts.append("" if culprit.before else prose(culprit.evidence))
     if (bisection := findings.bisection) and bisection.commit and not wording.blamed(findings):
         parts.append(prose(wording.labelled(findings, wording.search(bisection))))
-        parts.append(f"The commit is {links.commit(bisection.commit)}.")
+        parts.append(Bisected.COMMIT(commit=links.commit(bisection.commit)))
     if bisection and bisection.timeouts:
         parts.append(prose(wording.labelled(findings, bisection.evidence)))
     return " ".join(filter(None, parts))
@@ -82,4 +86,4 @@ def duplicates(found: Sequence[Duplicate]) -> str:
         f" ({prose(other.reason)})"
         for other in found[:_MOST_DUPLICATES]
     ]
-    return f"Likely a duplicate of {', '.join(named)}." if named else ""
+    return Beside.DUPLICATE(issues=", ".join(named)) if named else ""

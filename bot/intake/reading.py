@@ -18,6 +18,7 @@ from bot.intake.text.transcripts import notebook_as_markdown
 from repro_templates.formats import FORMATS, by_suffix
 from workers.errors import BadInput
 from workers.model.case import Case, CaseFile, Symptom
+from workers.reasons.intake import Missing
 
 _MAX_ATTACHED_TEXTS = 20
 
@@ -117,8 +118,7 @@ def _read_attached(file: CaseFile, document: Document, attachments: Attachments)
     if text is None:
         if file.name.endswith((".py", ".ipynb")):
             attachments.missing.append(
-                f"{quoted(file.name)} is not readable as code, or is over {MAX_TEXT >> 20} MB. "
-                "Please send a plain Python script."
+                Missing.UNREADABLE_CODE(file=quoted(file.name), megabytes=MAX_TEXT >> 20)
             )
     elif file.name.endswith(".py"):
         document.read_script(text, file.name)

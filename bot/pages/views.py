@@ -15,10 +15,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from bot import wording
-from bot.comment import changes, links
+from bot.comment import links
 from bot.comment.text import printable, spans
 from bot.pages.drawing import draw
 from workers.model.changes import by_cause
+from workers.reasons import count, joined
+from workers.reasons.evidence import Bisected, HowRun, Located, Reduced
+from workers.reasons.reviews import Reviewed, Totals
 
 PAGE_SIZE = 50
 PageNumber = Annotated[int, Query(alias="page", ge=1)]
@@ -97,5 +100,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals.update(wording=wording, links=links, draw=draw)
-_TEMPLATES.globals.update(changes=changes, by_cause=by_cause, issue_in=_ISSUE.match)
+_CATALOGS = (Bisected, HowRun, Located, Reduced, Reviewed, Totals)
+_TEMPLATES.globals.update({catalog.__name__: catalog for catalog in _CATALOGS})
+_TEMPLATES.globals.update(count=count, joined=joined, by_cause=by_cause, issue_in=_ISSUE.match)
 _TEMPLATES.filters.update(sentence=_sentence, moment=_moment, age=_age)

@@ -1,4 +1,4 @@
-"""Findings in plain sentences, the same in the comment, the pages and the terminal.
+"""Chooses from `workers.reasons` what to say of Findings, for the comment, pages and terminal.
 
 Backticks mark code. The sentences quote strangers, so whoever shows one escapes it.
 """
@@ -13,25 +13,25 @@ from bot.wording.causes import (
     place,
     workaround,
 )
-from bot.wording.history import SUSPECTS, search, tried
+from bot.wording.history import change_name, effect, search, tried
 from bot.wording.minimal import confirmation, reduction
 from bot.wording.next_steps import device_instructions, device_run, next_step
-from bot.wording.runs import OUTCOMES, Cell, Row, grid, newest_status, result, step_results, targets
+from bot.wording.reviews import comparison_headline, remark, review_headline, what_ran
+from bot.wording.runs import OUTCOMES, GridCell, grid, newest_status, step_results, targets
 from bot.wording.verdicts import blamed, explanations, headline, labelled
-from workers.sentences import count, quoted
 
 __all__ = [
     "OUTCOMES",
-    "SUSPECTS",
-    "Cell",
-    "Row",
+    "GridCell",
     "blamed",
+    "change_name",
+    "comparison_headline",
     "confirmation",
-    "count",
     "culprit",
     "dependence",
     "device_instructions",
     "device_run",
+    "effect",
     "explanations",
     "grid",
     "guilt",
@@ -43,12 +43,13 @@ __all__ = [
     "next_step",
     "node",
     "place",
-    "quoted",
     "reduction",
-    "result",
+    "remark",
+    "review_headline",
     "search",
     "step_results",
     "targets",
     "tried",
+    "what_ran",
     "workaround",
 ]

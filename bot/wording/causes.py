@@ -3,10 +3,10 @@
 import difflib
 from collections.abc import Sequence
 
-from bot.wording.verdicts import listed
 from workers.model.diagnosis import Condition, Diagnosis, Location
 from workers.model.findings import Culprit
-from workers.sentences import quoted
+from workers.reasons import joined, quoted, series
+from workers.reasons.evidence import Located
 
 _MOST_LINES_TO_COMPARE = 2000
 _MOST_CONDITIONS = 3
@@ -14,16 +14,16 @@ _MOST_CONDITIONS = 3
 
 def culprit(found: Culprit) -> str:
     if found.pass_name:
-        return f"The guilty {kind_of_step(found)} is `{found.pass_name}`."
-    return f"It goes wrong in {found.stage}." if found.stage else ""
+        return Located.GUILTY_STEP(kind=kind_of_step(found), name=found.pass_name)
+    return Located.GUILTY_PART(part=found.stage) if found.stage else ""
 
 
 def kind_of_step(found: Culprit) -> str:
-    return "schedule primitive" if found.is_primitive else "pass"
+    return Located.PRIMITIVE() if found.is_primitive else Located.PASS()
 
 
 def guilt(found: Culprit) -> str:
-    return f"Found on {found.version}. {found.evidence}"
+    return Located.FOUND_ON(version=found.version, evidence=found.evidence)
 
 
 def module_diff(found: Culprit) -> str:
@@ -34,36 +34,37 @@ def module_diff(found: Culprit) -> str:
     return "\n".join(difflib.unified_diff(before, after, "before", "after", lineterm=""))
 
 
-def place(location: Location, *, short: bool = False) -> str:
+def place(location: Location, *, short: bool = False, as_code: bool = True) -> str:
     """Such as `Pool._impl_v1` in `onnx_frontend.py:4414`."""
     file = location.file.rpartition("/")[2] if short else location.file
     file += f":{location.line}" if file and location.line else ""
-    return " in ".join(map(quoted, filter(None, (location.function, file))))
+    known = [quoted(name) if as_code else name for name in (location.function, file) if name]
+    return Located.PLACE(function=known[0], file=known[1]) if known[1:] else "".join(known)
 
 
 def node(diagnosis: Diagnosis) -> str:
-    return f"The node in the reported model is {quoted(diagnosis.node)}." if diagnosis.node else ""
+    return Located.NODE(node=quoted(diagnosis.node)) if diagnosis.node else ""
 
 
 def dependence(conditions: Sequence[Condition]) -> str:
     """Only what was run: the changes that make the failure go, then a few that do not."""
     flips = [condition for condition in conditions if condition.passes]
     deciding = [
-        f"{quoted(flip.what)} (fails with {listed(map(quoted, flip.fails))}, "
-        f"passes with {listed(map(quoted, flip.passes))})"
+        Located.CONDITION(what=quoted(flip.what), fails=_any(flip.fails), passes=_any(flip.passes))
         for flip in flips[:_MOST_CONDITIONS]
     ]
     others = [*dict.fromkeys(c.what for c in conditions if c.what not in {f.what for f in flips})]
-    idle = listed(map(quoted, others[:_MOST_CONDITIONS]))
-    sentences = [
-        f"It depends on {' and on '.join(deciding)}." if deciding else "",
-        f"Our changes to {idle} made no difference." if idle else "",
-    ]
-    return " ".join(filter(None, sentences))
+    return joined(
+        Located.DEPENDS(conditions=" and on ".join(deciding)) if deciding else "",
+        Located.INDEPENDENT(things=_any(others[:_MOST_CONDITIONS])) if others else "",
+    )
+
+
+def _any(values: Sequence[str]) -> str:
+    return series(map(quoted, values), "or")
 
 
 def workaround(diagnosis: Diagnosis) -> str:
     if not diagnosis.workarounds:
         return ""
-    advice = listed(diagnosis.workarounds)
-    return f"{advice}. With that, the reported case passes on {diagnosis.version}."
+    return Located.WORKAROUND(advice=series(diagnosis.workarounds, "or"), version=diagnosis.version)

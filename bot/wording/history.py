@@ -1,25 +1,29 @@
 """The commit search, and changes that were tried."""
 
 from workers.model.bisection import Bisection, TriedChange
+from workers.reasons import joined, quoted
 from workers.reasons.changes import Headline
-
-SUSPECTS = "Suspects, likeliest first, none confirmed by running:"
+from workers.reasons.evidence import Bisected
 
 
 def search(bisection: Bisection) -> str:
     older, newer = bisection.releases
-    what = "It broke" if bisection.direction == "broke" else "It was fixed"
-    sure = "" if bisection.confidence is None else f" Confidence: {_percent(bisection.confidence)}."
-    return f"{what} between {older} and {newer}.{sure}"
+    entry = Bisected.BROKE if bisection.direction == "broke" else Bisected.FIXED
+    found = entry(older=older, newer=newer)
+    if bisection.confidence is None:
+        return found
+    # Rounded down, so that nearly certain never reads as certain.
+    return joined(found, Bisected.CONFIDENCE(percent=int(bisection.confidence * 1000) / 10))
 
 
-def _percent(share: float) -> str:
-    """Rounded down, so that nearly certain never reads as certain."""
-    return f"{int(share * 1000) / 10:g}%"
+def change_name(name: str, sha: str | None) -> str:
+    """With its commit, unless the name is the commit."""
+    return quoted(name) + (f" (`{sha[:7]}`)" if sha and not sha.startswith(name) else "")
+
+
+def effect(change: TriedChange) -> str:
+    return Headline[change.result.name](change=change_name(change.change, change.sha))
 
 
 def tried(change: TriedChange) -> str:
-    name = f"`{change.change}`" + (
-        f" (`{change.sha[:7]}`)" if change.sha and not change.sha.startswith(change.change) else ""
-    )
-    return f"{Headline[change.result.name](change=name)} {change.summary}".strip()
+    return joined(effect(change), change.summary)

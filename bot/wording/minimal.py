@@ -2,7 +2,8 @@
 
 from workers.model.findings import Findings
 from workers.model.minimized import Graph, Minimized
-from workers.sentences import count
+from workers.reasons import count, joined
+from workers.reasons.evidence import Reduced
 
 _LONGEST_CHAIN = 6
 
@@ -11,16 +12,15 @@ def reduction(findings: Findings) -> str:
     if not (minimized := findings.minimized):
         return ""
     if not minimized.script:
-        return f"No minimal reproduction could be confirmed. {minimized.reason}".strip()
+        return joined(Reduced.UNCONFIRMED(), minimized.reason)
     before, after = minimized.graph_before, minimized.graph_after
     if before and after and after.size < before.size:
-        chain = _chain(after)
-        return f"The model shrinks from {before.size} nodes to {after.size}{chain}."
+        return Reduced.MODEL_SHRINKS(before=before.size, after=after.size, operators=_chain(after))
     if after:
-        return f"The model has {count(after.size, 'node')}{_chain(after)}."
+        return Reduced.MODEL_STAYS(nodes=count(after.size, "node"), operators=_chain(after))
     reporters_own = findings.program and findings.program.origin == "report"
     if reporters_own and 0 < minimized.lines_after < minimized.lines_before:
-        return f"The script shrinks from {minimized.lines_before} lines to {minimized.lines_after}."
+        return Reduced.SCRIPT_SHRINKS(before=minimized.lines_before, after=minimized.lines_after)
     return ""
 
 
@@ -34,5 +34,7 @@ def _chain(graph: Graph) -> str:
 
 
 def confirmation(minimized: Minimized) -> str:
-    passes = f" and passes on {minimized.passes_on}" if minimized.passes_on else ""
-    return f"In a fresh interpreter it fails on {minimized.version}{passes}."
+    """Where the minimal case was confirmed, and anything else to know about it."""
+    entry = Reduced.FAILS_AND_PASSES if minimized.passes_on else Reduced.FAILS
+    confirmed = entry(version=minimized.version, other=minimized.passes_on or "")
+    return joined(confirmed, minimized.reason)

@@ -8,14 +8,11 @@ from bot.wording.verdicts import blamed
 from repro_templates.runner.tests import uncalled_tests
 from workers.model.case import Case
 from workers.model.findings import Findings, Verdict
-from workers.model.judgement import Obstacle, Outcome
+from workers.model.judgement import Obstacle, Outcome, Rule
 from workers.porting import port
-from workers.reasons.judge import Seen
-from workers.sentences import quoted
+from workers.reasons import quoted
+from workers.reasons.verdicts import Next, Whose
 from workers.source.parsing import parse
-
-_TRY = "`/repro try #N` checks a pull request against this case."
-_RUNS_AGAIN = "It runs again when you do."
 
 
 @dataclass(frozen=True)
@@ -32,39 +29,31 @@ def next_step(case: Case, findings: Findings) -> tuple[str, str] | None:
     """Who, and what."""
     match findings.verdict:
         case Verdict.PRESENT | Verdict.REGRESSION:
-            return "maintainers", f"{_starting_point(findings)} {_TRY}"
+            return Whose.MAINTAINERS(), _how_to_fix(findings)
         case Verdict.FIXED:
             newest = findings.runs_with(Outcome.PASSED)[-1:]
-            release = newest[0].version if newest else "the newest release"
-            return "the reporter", f"check that {release} solves it for you, and if so close this."
+            release = newest[0].version if newest else Next.NEWEST_RELEASE()
+            return Whose.REPORTER(), Next.CHECK_FIX(release=release)
         case Verdict.OBSOLETE:
-            return "the reporter", (
-                f"if it still happens on {findings.runs[-1].version}, put a script for that "
-                "release in the report. If not, this can be closed."
-            )
+            return Whose.REPORTER(), Next.UPDATE_SCRIPT(version=findings.runs[-1].version)
         case Verdict.NEEDS_HARDWARE:
-            what = "the script below" if device_run(case, findings) else "the report's script"
-            return f"anyone with a {quoted(findings.target)} device", (
-                f"run {what}, and post all that it prints, with your TVM version and your device."
-            )
+            entry = Next.RUN_OUR_SCRIPT if device_run(case, findings) else Next.RUN_THEIR_SCRIPT
+            return Whose.DEVICE_OWNER(target=quoted(findings.target)), entry()
         case Verdict.NOT_REPRODUCED:
-            if any(Seen.ROUNDING.matches(run.summary) for run in findings.runs):
-                ask = "loosen the tolerance, or edit the report to show a larger difference."
-            else:
-                ask = "if it still fails for you, add your TVM commit, target and inputs."
-            return "the reporter", f"{ask} It runs again when the report's case changes."
+            rounding = any(run.rule == Rule.ROUNDING for run in findings.runs)
+            return Whose.REPORTER(), Next.LOOSEN() if rounding else Next.ADD_DETAILS()
         case Verdict.NEEDS_INFO:
-            return "the reporter", f"edit the report to supply what is asked above. {_RUNS_AGAIN}"
+            return Whose.REPORTER(), Next.SUPPLY()
     return None
 
 
-def _starting_point(findings: Findings) -> str:
+def _how_to_fix(findings: Findings) -> str:
     if blamed(findings):
-        start = "fix or revert that change"
+        start = Next.REVERT()
     else:
-        start = "start a fix from the likeliest place" if findings.locations else "find the cause"
+        start = Next.START_AT_PLACE() if findings.locations else Next.FIND_CAUSE()
     has_test = findings.minimized and findings.minimized.regression_test
-    return f"{start}, and add the regression test below." if has_test else f"{start}."
+    return (Next.FIX_AND_TEST if has_test else Next.FIX)(start=start)
 
 
 def device_run(case: Case, findings: Findings) -> DeviceRun | None:
@@ -83,6 +72,6 @@ def device_run(case: Case, findings: Findings) -> DeviceRun | None:
 
 
 def device_instructions(run: DeviceRun) -> str:
-    files = f", beside the report's {', '.join(map(quoted, run.files[:10]))}" if run.files else ""
-    saving = f"Save it as `repro.py`{files}, and run {quoted(run.command)}."
-    return f"It is written for TVM {run.version}. {saving}"
+    entry = Next.ON_DEVICE_WITH_FILES if run.files else Next.ON_DEVICE
+    files = ", ".join(map(quoted, run.files[:10]))
+    return entry(version=run.version, files=files, command=quoted(run.command))

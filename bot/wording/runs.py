@@ -9,21 +9,21 @@ from bot.wording.verdicts import labelled
 from repro_templates.compat import DEVICE_KINDS, kind_of
 from workers.model.bisection import Step
 from workers.model.findings import Findings, Run
-from workers.model.judgement import Obstacle, Outcome
-from workers.reasons.judge import Seen
-from workers.sentences import count, quoted
+from workers.model.judgement import Obstacle, Outcome, Rule
+from workers.reasons import Reason, count, joined, quoted
+from workers.reasons.verdicts import InCell, OnNewest
 
 OUTCOMES = {
-    Outcome.REPRODUCED: "fails",
-    Outcome.PASSED: "passes",
-    Outcome.INCONCLUSIVE: "cannot tell",
+    Outcome.REPRODUCED: InCell.FAILS(),
+    Outcome.PASSED: InCell.PASSES(),
+    Outcome.INCONCLUSIVE: InCell.CANNOT_TELL(),
 }
-_ERROR = re.compile(r"[\w.]*(Error|Exception)(:|$)")
+_PASSES_BY = {Rule.ROUNDING: InCell.ROUNDING(), Rule.REFUSED: InCell.REFUSES()}
 _LONG_ERROR = 120
 
 
 @dataclass(frozen=True)
-class Cell:
+class GridCell:
     """What the grid says of one run."""
 
     outcome: Outcome
@@ -32,9 +32,9 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Row:
+class GridRow:
     versions: str
-    cells: list[Cell | None]
+    cells: list[GridCell | None]
 
 
 def targets(findings: Findings) -> list[str]:
@@ -46,50 +46,57 @@ def targets(findings: Findings) -> list[str]:
     return sorted(named, key=lambda target: target != findings.target)
 
 
-def grid(findings: Findings) -> list[Row]:
+def grid(findings: Findings) -> list[GridRow]:
     """Newest first, with neighbouring versions that behave alike in one row."""
     flaky = any(0 < run.failures < run.attempts for run in findings.runs)
     cells = {(run.version, run.target): _cell(run, flaky) for run in findings.runs}
     columns = targets(findings)
     versions = reversed(dict.fromkeys(run.version for run in findings.runs))
     alike = groupby(versions, key=lambda version: [cells.get((version, t)) for t in columns])
-    return [Row(labelled(findings, ", ".join([*group][::-1])), row) for row, group in alike]
+    return [
+        GridRow(labelled(findings, joined(*[*group][::-1], separator=", ")), row)
+        for row, group in alike
+    ]
 
 
-def _cell(run: Run, flaky: bool) -> Cell:
-    remarks = []
+def _cell(run: Run, flaky: bool) -> GridCell:
+    remarks: list[str] = []
     if flaky and run.outcome != Outcome.INCONCLUSIVE:
         times = run.failures if run.outcome == Outcome.REPRODUCED else run.attempts - run.failures
-        remarks.append(f"{times} of {count(run.attempts, 'run')}")
+        remarks.append(InCell.SHARE(times=times, runs=count(run.attempts, "run")))
     if run.compiled_only:
-        remarks.append("compiled only")
+        remarks.append(InCell.COMPILED_ONLY())
     if run.ported:
-        remarks.append("ported")
+        remarks.append(InCell.PORTED())
     if run.obstacle == Obstacle.HARDWARE:
-        return Cell(run.outcome, "cannot tell without the device", tuple(remarks))
-    return Cell(run.outcome, result(run.outcome, run.summary), tuple(remarks))
+        return GridCell(run.outcome, InCell.NO_DEVICE(), tuple(remarks))
+    return GridCell(run.outcome, _result(run), tuple(remarks))
 
 
-def result(outcome: Outcome, summary: str) -> str:
-    """An outcome in a few words, with an error as code; a long one ends with its first sentence."""
-    if _ERROR.match(summary):
-        if len(summary) > _LONG_ERROR:
-            summary = re.sub(r"(?<=^.{40})(.*?[\w)]\.) +[A-Z].*", r"\1 …", summary)
-        summary = quoted(summary)
-    if outcome == Outcome.PASSED and Seen.ROUNDING.matches(summary):
-        return "passes; the difference is only rounding"
-    if Seen.REFUSES.matches(summary):
-        return "refuses it on purpose"
-    if outcome == Outcome.PASSED or not summary:
-        return OUTCOMES[outcome]
-    return summary if outcome == Outcome.REPRODUCED else f"{OUTCOMES[outcome]}: {summary}"
+def _result(run: Run | Step) -> str:
+    """An outcome in a few words. An error that the run raised is shown as code."""
+    if run.outcome == Outcome.PASSED and run.rule in _PASSES_BY:
+        return _PASSES_BY[run.rule]
+    seen = run.summary
+    if run.outcome == Outcome.PASSED or not seen:
+        return OUTCOMES[run.outcome]
+    if isinstance(seen, Reason) and seen.is_quotation:
+        seen = quoted(_shortened(seen))
+    return seen if run.outcome == Outcome.REPRODUCED else InCell.CANNOT_TELL_BECAUSE(seen=seen)
+
+
+def _shortened(error: str) -> str:
+    """A long error of TVM's is cut after its first sentence."""
+    if len(error) <= _LONG_ERROR:
+        return error
+    return re.sub(r"(?<=^.{40})(.*?[\w)]\.) +[A-Z].*", r"\1 …", error)
 
 
 def step_results(steps: Iterable[Step]) -> list[tuple[Step, str]]:
     """The failure is spelled out once, so that the change of outcome stands out."""
     seen, results = set(), []
     for step in steps:
-        text = result(step.outcome, step.summary)
+        text = _result(step)
         repeated = step.outcome == Outcome.REPRODUCED and text in seen
         results.append((step, OUTCOMES[step.outcome] if repeated else text))
         seen.add(text)
@@ -99,4 +106,4 @@ def step_results(steps: Iterable[Step]) -> list[tuple[Step, str]]:
 def newest_status(findings: Findings) -> str:
     """Only for a verdict that is `reproduced`."""
     run = [run for run in findings.runs if run.target == findings.target][-1]
-    return labelled(findings, f"{OUTCOMES[run.outcome].capitalize()} on {run.version}.")
+    return labelled(findings, OnNewest[run.outcome.name](version=run.version))

@@ -1,50 +1,54 @@
 """The verdict, and what belongs beside it."""
 
-import re
-from collections.abc import Iterable
-
 from packaging.version import InvalidVersion, Version
 
 from workers.model.bisection import Commit
 from workers.model.case import Case
 from workers.model.findings import Findings, Verdict
 from workers.model.judgement import Outcome
-from workers.sentences import quoted
+from workers.reasons import pieces_of, quoted, series
+from workers.reasons.verdicts import Beside, Concluded
 
 
-def headline(findings: Findings) -> str:
-    """The verdict. Where `blamed` gives a commit, ` by` that commit can replace the full stop."""
-    return labelled(findings, _verdict(findings))
+def headline(findings: Findings, *, before_commit: bool = False) -> str:
+    """The verdict. With `before_commit`, the caller completes it with the `blamed` commit."""
+    return labelled(findings, _verdict(findings, before_commit))
 
 
-def _verdict(findings: Findings) -> str:
-    target = "" if findings.target == "llvm" else f" for `{findings.target}`"
+def _verdict(findings: Findings, before_commit: bool) -> str:
+    target = "" if findings.target == "llvm" else Concluded.FOR_TARGET(target=findings.target)
     match findings.verdict:
         case Verdict.NOT_A_BUG_REPORT:
-            return "This reads as a request or a question, and there is no news for it."
+            return Concluded.NOT_A_BUG_REPORT()
         case Verdict.NEEDS_INFO:
-            return "More information is needed to reproduce this."
+            return Concluded.NEEDS_INFO()
         case Verdict.NEEDS_HARDWARE:
-            runs = findings.runs_with(Outcome.INCONCLUSIVE)
-            if any(run.compiled_only for run in runs):
-                return f"Undecided: it compiles{target}, but no worker has the device to run it."
-            return f"Undecided: no worker has the device to run it{target}."
+            compiles = any(run.compiled_only for run in findings.runs_with(Outcome.INCONCLUSIVE))
+            return (Concluded.COMPILES_ONLY if compiles else Concluded.NO_DEVICE)(target=target)
         case Verdict.NOT_REPRODUCED:
-            versions = listed([run.version for run in findings.runs_with(Outcome.PASSED)])
-            return f"Not reproduced{versions and ' on '}{versions}{target}."
+            versions = series((run.version for run in findings.runs_with(Outcome.PASSED)), "or")
+            entry = Concluded.NOT_REPRODUCED_ON if versions else Concluded.NOT_REPRODUCED
+            return entry(versions=versions, target=target)
     run = findings.newest_failing
-    rate = f" in {run.failures} of {run.attempts} runs" if 0 < run.failures < run.attempts else ""
-    reproduced = f"Reproduced{rate}{target} on {run.version}"
+    flaky = 0 < run.failures < run.attempts
+    reproduced = (Concluded.REPRODUCED_AT_TIMES if flaky else Concluded.REPRODUCED)(
+        failures=run.failures, attempts=run.attempts, target=target, version=run.version
+    )
     if findings.verdict == Verdict.OBSOLETE:
-        return f"{reproduced}. Newer versions cannot tell whether it is fixed."
+        return Concluded.OBSOLETE(reproduced=reproduced)
     if findings.verdict == Verdict.PRESENT or not findings.boundary:
         alone = len({run.version for run in findings.runs}) == 1
-        return f"{reproduced}, the {'only' if alone else 'newest'} version tested."
+        return (Concluded.ONLY_VERSION if alone else Concluded.NEWEST_VERSION)(
+            reproduced=reproduced
+        )
     older, newer = findings.boundary
     # Across releases that were not tested, the change may have come in any of them.
-    when = f"in {newer}" if _neighbours(older, newer) else f"between {older} and {newer}"
-    change = "Fixed" if findings.verdict == Verdict.FIXED else "A regression, introduced"
-    return f"{reproduced}. {change} {when}."
+    when = Concluded.IN_RELEASE if _neighbours(older, newer) else Concluded.BETWEEN_RELEASES
+    if findings.verdict == Verdict.FIXED:
+        entry = Concluded.FIXED_BY if before_commit else Concluded.FIXED
+    else:
+        entry = Concluded.REGRESSION_BY if before_commit else Concluded.REGRESSION
+    return entry(reproduced=reproduced, when=when(older=older, newer=newer))
 
 
 def _neighbours(older: str, newer: str) -> bool:
@@ -71,19 +75,17 @@ def blamed(findings: Findings) -> Commit | None:
 
 
 def labelled(findings: Findings, sentence: str) -> str:
-    """With each community build called one, at its first mention."""
-    for version in {run.version for run in findings.runs if run.community}:
-        mention = rf"(?<![\w.]){re.escape(version)}(?!\w|\.\w| \(community)"
-        sentence = re.sub(mention, r"\g<0> (community build)", sentence, count=1)
-    return sentence
+    """The sentence, with each community build among its facts called one at its first mention."""
+    builds = {run.version for run in findings.runs if run.community}
+    labels = {version: Beside.COMMUNITY_BUILD(version=version) for version in builds}
+    return "".join(labels.pop(piece, piece) for piece in pieces_of(sentence))
 
 
 def explanations(case: Case, findings: Findings) -> list[str]:
     """What belongs beside the verdict. A report that was decided anyway lacks nothing."""
     missing = case.missing if findings.verdict == Verdict.NEEDS_INFO else ()
-    credit = f"This uses the reproduction that {quoted(case.posted_by)} posted in this thread."
     sentences = (
-        *[credit] * bool(case.posted_by),
+        *([Beside.POSTED_BY(login=quoted(case.posted_by))] if case.posted_by else []),
         *missing,
         *findings.reasons,
         *_no_regression(case, findings),
@@ -104,12 +106,4 @@ def _no_regression(case: Case, findings: Findings) -> list[str]:
         theirs = Version(newest.version)
     if Version(oldest.version).release[:2] >= theirs.release[:2]:
         return []
-    return [
-        f"The report calls this a regression, but {oldest.version} fails too, "
-        "and no release tested passes."
-    ]
-
-
-def listed(items: Iterable[str]) -> str:
-    *rest, last = [*items] or [""]
-    return f"{', '.join(rest)} or {last}" if rest else last
+    return [Beside.NO_REGRESSION(version=oldest.version)]

@@ -10,8 +10,8 @@ from workers.history.span import Span
 from workers.judge.flakiness import THRESHOLD, FailureRate
 from workers.model.bisection import MOST_RESUMPTIONS, Commit, Suspect
 from workers.model.judgement import Outcome
+from workers.reasons import count
 from workers.reasons.bisect import History, Search, Suspicion, joined, sentence
-from workers.sentences import count
 
 
 def confirmed(

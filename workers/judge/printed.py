@@ -11,8 +11,8 @@ from workers.judge.failures import Failure, one_line
 from workers.model.case import BETWEEN_OUTPUTS, Kind
 from workers.model.judgement import Expectation, Judgement, Outcome, Signature
 from workers.model.observation import Observation
+from workers.reasons import quoted
 from workers.reasons.judge import Seen
-from workers.sentences import quoted
 from workers.tvm_api.printing import in_one_spelling
 
 OUTPUT = Signature(kind=Kind.WRONG_RESULT, type="output")

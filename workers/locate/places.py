@@ -10,9 +10,8 @@ from workers.locate.sources import source_of
 from workers.locate.traces import Line, Origins, Work
 from workers.model.diagnosis import MOST_LOCATIONS, Location
 from workers.model.observation import Frame
-from workers.reasons import Reason
+from workers.reasons import Reason, quoted
 from workers.reasons.locate import Known
-from workers.sentences import quoted
 
 FEW = 3
 """With more operators than this, being one of them is no evidence."""

@@ -24,9 +24,9 @@ from workers.model.findings import Culprit, Findings
 from workers.model.judgement import Outcome
 from workers.model.order import Order
 from workers.model.trial import Build
+from workers.reasons import quoted
 from workers.reasons.culprit import Guilt, Part
 from workers.reasons.locate import Known
-from workers.sentences import quoted
 from workers.trials.attempt import Attempt
 from workers.trials.lab import Lab
 

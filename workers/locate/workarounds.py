@@ -10,9 +10,8 @@ from workers.locate.bench import Bench, Subject
 from workers.locate.conditions import LLVM_LEVEL, UNOPTIMIZED_LLVM, Result
 from workers.model.case import Kind
 from workers.model.judgement import Outcome
-from workers.reasons import Reason
+from workers.reasons import Reason, quoted
 from workers.reasons.locate import Workaround
-from workers.sentences import quoted
 
 MOST_TRIED = 2
 _EQUIVALENT_OPTIONS = ("opt_level", "keep_params_in_input", "keep_params_as_input")

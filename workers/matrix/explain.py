@@ -14,10 +14,9 @@ from workers.model.case import Case, Kind, Program, Symptom
 from workers.model.findings import Run, Verdict
 from workers.model.judgement import Expectation, Match, Obstacle, Outcome
 from workers.model.observation import Observation
-from workers.reasons import Reason
+from workers.reasons import Reason, quoted
 from workers.reasons.judge import Seen
 from workers.reasons.matrix import Note, Why
-from workers.sentences import quoted
 from workers.tvm_api.renames import RELAY_REMOVED
 
 _ADVICE = {

@@ -5,8 +5,8 @@ from workers.matrix.cells import Cell
 from workers.model.case import Program
 from workers.model.judgement import Expectation, Obstacle, Outcome
 from workers.model.trial import Build
+from workers.reasons import quoted
 from workers.reasons.matrix import Note
-from workers.sentences import quoted
 from workers.trials.attempt import attempt
 from workers.trials.lab import Lab
 

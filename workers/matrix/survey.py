@@ -12,8 +12,8 @@ from workers.matrix.verdict import boundary, decide, most_telling
 from workers.model.case import Case, Kind, Program
 from workers.model.findings import Findings, Run, Verdict
 from workers.model.judgement import Expectation, Obstacle, Outcome
+from workers.reasons import quoted
 from workers.reasons.matrix import Note, Why
-from workers.sentences import quoted
 from workers.trials.lab import Lab
 from workers.tvm_api.targets import names_the_scripts_target, target_options
 from workers.versions.catalog import Release

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from workers.model.changes import Effect
-from workers.model.judgement import Outcome
+from workers.model.judgement import Outcome, Rule
 from workers.model.value import Value
 from workers.reasons import Sentence
 
@@ -27,6 +27,7 @@ class Step(Value):
     label: Sentence
     """Such as `0.26.0rc0` or `a50ab73 reverted on 0.26.0`."""
     outcome: Outcome
+    rule: Rule | None = None
     summary: Sentence = ""
     seconds: float = 0
     key: str = ""

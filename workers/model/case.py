@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from workers.model.value import Blob, Value
+from workers.reasons.intake import Described
 
 BETWEEN_OUTPUTS = "\n\f\n"
 
@@ -48,7 +49,7 @@ class Program(Value):
     env: dict[str, str] = {}
     origin: Literal["report", "driver", "template"] = "report"
     """A driver is code that we wrote around pasted IR; a template is from `repro_templates`."""
-    description: str = "the script in the report"
+    description: str = Described.SCRIPT()
     changes: tuple[str, ...] = ()
     """One sentence for each repair made to what the reporter wrote."""
 

@@ -2,22 +2,13 @@
 
 from enum import StrEnum
 
-from workers.reasons.catalog import Catalog, Reason
-
-
-def joined(*reasons: str, separator: str = " ") -> str:
-    """One text of several. It is still the first one's entry."""
-    return _reworded(reasons, separator.join(reasons))
+from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import joined as joined
 
 
 def sentence(*clauses: str) -> str:
     text = "; ".join(clauses)
-    return _reworded(clauses, f"{text[:1].upper()}{text[1:]}.")
-
-
-def _reworded(reasons: tuple[str, ...], text: str) -> str:
-    first = next(iter(reasons), None)
-    return Reason.of(text, first.code, first.facts) if isinstance(first, Reason) else text
+    return f"{text[:1].upper()}{text[1:]}."
 
 
 class History(Catalog):

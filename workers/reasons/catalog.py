@@ -1,7 +1,8 @@
-"""A typed reason, and how it is stored."""
+"""A sentence that is made from a catalog's entry, and how it is stored."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
+from string import Formatter
 from typing import Annotated, Self
 
 from pydantic import PlainSerializer, PlainValidator
@@ -10,16 +11,34 @@ Fact = str | int | float
 
 
 class Reason(str):
-    """A catalog's entry with its facts. It is a `str`, as the released fields that hold it are."""
+    """A catalog's entry with its facts. It is a `str`, because the documented API gives strings."""
 
     code: str
     facts: Mapping[str, Fact]
+    pieces: tuple[str, ...]
+    """The text, split around each fact, so that a fact can be shown in another form."""
 
     @classmethod
-    def of(cls, text: str, code: str, facts: Mapping[str, Fact]) -> Self:
-        reason = cls(text)
-        reason.code, reason.facts = code, facts
+    def of(cls, pieces: Iterable[str], code: str, facts: Mapping[str, Fact]) -> Self:
+        pieces = tuple(filter(None, pieces))
+        reason = cls("".join(pieces))
+        reason.pieces, reason.code, reason.facts = pieces, code, facts
         return reason
+
+    @property
+    def is_quotation(self) -> bool:
+        """True if it is one fact with no words of ours, such as an error that TVM raised."""
+        return self in self.facts.values()
+
+
+def pieces_of(sentence: str) -> tuple[str, ...]:
+    return sentence.pieces if isinstance(sentence, Reason) else (sentence,)
+
+
+def joined(*sentences: str, separator: str = " ") -> Reason:
+    """One text of several, without those that are empty."""
+    pieces = [piece for each in sentences if each for piece in (separator, *pieces_of(each))]
+    return Reason.of(pieces[1:], "", {})
 
 
 class Catalog(Enum):
@@ -30,7 +49,14 @@ class Catalog(Enum):
         return f"{type(self).__name__}.{self.name}"
 
     def __call__(self, **facts: Fact) -> Reason:
-        return Reason.of(self.value.format(**facts), self.code, facts)
+        pieces = []
+        for words, name, spec, _ in Formatter().parse(self.value):
+            fact = facts[name] if name else ""
+            pieces += [
+                words,
+                *pieces_of(fact if isinstance(fact, str) else format(fact, spec or "")),
+            ]
+        return Reason.of(pieces, self.code, facts)
 
     def matches(self, sentence: str) -> bool:
         return isinstance(sentence, Reason) and sentence.code == self.code
@@ -40,14 +66,16 @@ def _load(value: object) -> str:
     match value:
         case str():
             return value
-        case {"text": str(text), "code": str(code), "facts": dict(facts)}:
-            return Reason.of(text, code, facts)
+        case {"pieces": list(pieces), "code": str(code), "facts": dict(facts)}:
+            return Reason.of(map(str, pieces), code, facts)
+        case {"text": str(text), "code": str(code), "facts": dict(facts)}:  # an older release's
+            return Reason.of([text], code, facts)
     raise ValueError("not a sentence")
 
 
 def _dump(sentence: str) -> object:
     if isinstance(sentence, Reason):
-        return {"text": str(sentence), "code": sentence.code, "facts": dict(sentence.facts)}
+        return {"pieces": sentence.pieces, "code": sentence.code, "facts": dict(sentence.facts)}
     return sentence
 
 

@@ -12,6 +12,7 @@ from bot.intake.assembly import onnx_files
 from bot.intake.text.characters import decode, listed, quoted
 from repro_templates.formats import FORMATS, Format, by_content, by_suffix
 from workers.model.case import CaseFile
+from workers.reasons.intake import Missing
 
 MAX_TEXT = 2 << 20
 
@@ -29,10 +30,7 @@ class Attachments:
         wanted = list(filter(self.downloader.wants, links))
         for url in wanted:
             if len(self._tried) >= self.downloader.limits.links:
-                self.missing.append(
-                    f"Only the first {len(self._tried)} links to files were read. "
-                    "Please put what the script needs in one zip."
-                )
+                self.missing.append(Missing.TOO_MANY_LINKS(count=len(self._tried)))
                 break
             try:
                 files = self._download(url)
@@ -41,10 +39,14 @@ class Attachments:
                     files = [files[0].but(name=name)] if renamed else files
                 self.add(files)
             except Unavailable as error:
-                what = quoted(file_name(url)) if file_name(url) else "the file"
-                self.failures[url] = (
-                    f"Could not get {what} from {quoted(urlsplit(url).netloc)}: {error.cause}. "
-                    f"Please {error.remedy}."
+                entry = (
+                    Missing.NAMED_FILE_UNAVAILABLE if file_name(url) else Missing.FILE_UNAVAILABLE
+                )
+                self.failures[url] = entry(
+                    file=quoted(file_name(url)),
+                    host=quoted(urlsplit(url).netloc),
+                    cause=error.cause,
+                    remedy=error.remedy,
                 )
         for model in self.models() if wanted or not self._tried else []:
             format = by_suffix(model.name)
@@ -52,10 +54,7 @@ class Attachments:
                 self._gather_external_data(model)
             else:
                 del self.files[model.name]
-                self.failures[model.name] = (
-                    f"{quoted(model.name)} is damaged, cut short or not such a model. "
-                    "Please export it again and attach it in a zip, or build it in code."
-                )
+                self.failures[model.name] = Missing.DAMAGED_MODEL(model=quoted(model.name))
 
     def add(self, files: list[CaseFile]) -> None:
         """An archive's wrapping folder is dropped, since its script runs inside that."""
@@ -101,10 +100,7 @@ class Attachments:
             elif file_name(model.link) != model.name or not self._try_sibling(sibling, name):
                 absent.append(location)
         if absent:
-            self.missing.append(
-                f"{quoted(model.name)} keeps its weights in {listed(absent)}, which did not come "
-                "with it. Please attach the model and its data together in one zip."
-            )
+            self.missing.append(Missing.WEIGHTS(model=quoted(model.name), files=listed(absent)))
 
     def _try_sibling(self, url: str, name: str) -> bool:
         if len(self._tried) >= self.downloader.limits.links:

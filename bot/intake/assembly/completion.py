@@ -8,6 +8,7 @@ from bot.intake.assembly.drivers import Module
 from bot.intake.assembly.imports import import_for
 from bot.intake.text.code import Code
 from bot.intake.text.document import Piece
+from workers.reasons.intake import Described, Repair
 from workers.source.edits import replaced
 from workers.source.nodes import dotted, strings
 
@@ -21,7 +22,7 @@ def supply_module(script: Piece, module: Module) -> Piece:
     if len(names) != 1:
         return script
     source = re.sub(r"(?m)^mod = ", f"{names[0]} = ", module.source)
-    change = f"Took `{names[0]}` to be the pasted module."
+    change = Repair.MODULE(name=names[0])
     return replace(
         script, code=Code(f"{source}\n{script.code.source}"), changes=(*script.changes, change)
     )
@@ -39,8 +40,8 @@ def call_each_function(piece: Piece) -> list[Piece]:
         replace(
             piece,
             code=Code(f"{piece.code.source}\n\n{node.name}()"),
-            changes=(*piece.changes, f"Added a call of `{node.name}()`."),
-            description=f"{piece.description}, calling `{node.name}()`",
+            changes=(*piece.changes, Repair.CALL(function=node.name)),
+            description=Described.CALLING(script=piece.description, function=node.name),
         )
         for node in functions
         if node.name not in used and len(node.args.args) == len(node.args.defaults)
@@ -73,7 +74,7 @@ def steps_in_prose(definitions: list[Piece], prose: str) -> Piece | None:
     steps = [step for step in steps if re.split(r"[.(]", step)[0] not in scripted]
     if not steps:
         return None
-    return Piece(Code("\n".join(steps)), changes=("Added the steps that the text gives.",))
+    return Piece(Code("\n".join(steps)), changes=(Repair.STEPS(),))
 
 
 def with_changed_line(script: Piece, pieces: list[Piece]) -> Piece | None:
@@ -88,7 +89,7 @@ def with_changed_line(script: Piece, pieces: list[Piece]) -> Piece | None:
             if isinstance(node, ast.Assign) and dotted(node.targets[0]) == name:
                 edit: dict[ast.stmt, str] = {node: piece.code.source.rstrip()}
                 source = replaced(script.code.source, edit)
-                changes = (*script.changes, f"Changed `{name}` as the report says.")
+                changes = (*script.changes, Repair.VARIABLE(name=name))
                 return replace(script, code=Code(source), changes=changes)
     return None
 

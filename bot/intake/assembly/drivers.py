@@ -9,6 +9,7 @@ from bot.intake.text.characters import listed
 from bot.intake.text.code import Code
 from bot.intake.text.document import Piece
 from workers.model.case import Kind, Program
+from workers.reasons.intake import Described, Missing
 from workers.tvm_api.pass_names import NEED_ARGUMENTS, PASSES
 
 _NAMESPACES = {"relax": "relax.transform", "relay": "relay.transform", "tir": "tvm.tir.transform"}
@@ -20,7 +21,6 @@ _INNOCENT = re.compile(
 )
 _GUILTY = re.compile(r"error|exception|\b(raise|throw|fail|abort|die|crash)", re.IGNORECASE)
 _TWICE = re.compile(r"\btwice\b|second (time|run|application)")
-_SEND = "Please post a script that does this."
 
 
 @dataclass(frozen=True)
@@ -66,39 +66,32 @@ def drive(
         lines += lines[-1:]
     if module.dialect == "relay" and passes and passes[0] != "InferType()":
         lines.insert(0, "mod = relay.transform.InferType()(mod)")
-    did = [f"applies {listed([call.partition('(')[0] for call in passes])}"] if passes else []
+    called = [call.partition("(")[0] for call in passes]
+    described = Described.DRIVER_APPLIES
     if then_compile or not passes:
         build = {"relax": "relax.build", "relay": "relay.build", "tir": "tvm.build"}[module.dialect]
         lines.append(f'{build}(mod, target="{target}")')
-        did.append("compiles it")
+        described = Described.DRIVER_APPLIES_AND_COMPILES if passes else Described.DRIVER_COMPILES
     code, _ = add_imports(Code("\n".join([module.source, *lines])))
-    program = Program(
-        source=code.source,
-        origin="driver",
-        description=f"a driver around the pasted module that {' and '.join(did)}",
-    )
-    called = {call.partition("(")[0] for call in passes}
-    left_out = sorted(NEED_ARGUMENTS.intersection(re.findall(r"\w+", f"{title} {prose}")) - called)
-    lacking = f"The report does not give the arguments of {listed(left_out or [''])}. {_SEND}"
-    return program, [lacking] if left_out else []
+    description = described(passes=listed(called))
+    program = Program(source=code.source, origin="driver", description=description)
+    named = NEED_ARGUMENTS.intersection(re.findall(r"\w+", f"{title} {prose}"))
+    left_out = sorted(named.difference(called))
+    return program, [Missing.PASS_ARGUMENTS(passes=listed(left_out))] if left_out else []
 
 
 def unchecked(kind: Kind | None, words: str = "") -> list[str]:
     """A driver runs nothing, so it cannot show what only running would."""
-    lacking = f"The report has a module, but no inputs and no check of the result. {_SEND}"
-    return [lacking] if kind in (None, Kind.WRONG_RESULT, Kind.SLOW) else []
+    return [Missing.CHECK()] if kind in (None, Kind.WRONG_RESULT, Kind.SLOW) else []
 
 
 def relay_gaps(module: Module) -> list[str]:
     if module.dialect != "relay":
         return []
     if "meta[" in module.source and "#[metadata]" not in module.source:
-        return [
-            "The Relay module was printed without its constants (`meta[...]`). "
-            "Please print it with `mod.astext(show_meta_data=True)`."
-        ]
+        return [Missing.RELAY_CONSTANTS()]
     if re.search(r"(?m)^ *\.\.\.", module.source):
-        return [f"Parts of the Relay module were left out (`...`). {_SEND}"]
+        return [Missing.PARTS_OF_RELAY()]
     return []
 
 

@@ -5,6 +5,7 @@ import re
 
 from bot.intake.text.characters import listed
 from bot.intake.text.code import Code
+from workers.reasons.intake import Repair
 from workers.tvm_api.imports import MEMBERS, tvmscript_imports
 
 _MODULES = """argparse collections copy ctypes functools gc itertools json logging math numpy onnx
@@ -54,4 +55,5 @@ def add_imports(code: Code) -> tuple[Code, tuple[str, ...]]:
     source = _PRINTED_IMPORT.sub(lambda m: "" if m[1] in lines else m[0], code.source).split("\n")
     rest = "\n".join(source[split:]).lstrip("\n")
     gap = [] if rest.startswith(("import ", "from ")) else [""]
-    return Code("\n".join([*source[:split], *lines, *gap, rest])), (f"Added {listed(lines)}.",)
+    completed = Code("\n".join([*source[:split], *lines, *gap, rest]))
+    return completed, (Repair.IMPORTS(imports=listed(lines)),)

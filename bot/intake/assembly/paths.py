@@ -12,6 +12,7 @@ from bot.intake.assembly.attachments import Attachments
 from bot.intake.text.characters import quoted
 from bot.intake.text.code import Code
 from workers.model.case import CaseFile
+from workers.reasons.intake import Repair
 from workers.source.edits import replaced
 from workers.source.nodes import dotted, strings
 
@@ -82,7 +83,7 @@ class Paths:
         if is_input and not file and not written and path in self._read:
             self.absent.append(base)
         if local != path:
-            self.changes.append(f"Changed the path {quoted(path)} to {quoted(local)}.")
+            self.changes.append(Repair.PATH(old=quoted(path), new=quoted(local)))
         return local
 
     def _same_name(self, path: str) -> CaseFile | None:
@@ -106,7 +107,7 @@ class Paths:
             return
         self.attachments.place(file, name)
         self.renamed.add(file.name)
-        self.changes.append(f"Used {quoted(file.name)} as {quoted(name)}, which the script opens.")
+        self.changes.append(Repair.RENAMED(file=quoted(file.name), name=quoted(name)))
         for location in self.attachments.external_data(file) if name.endswith(".onnx") else []:
             if data := self.attachments.files.get(str(PurePosixPath(file.name).parent / location)):
                 self.attachments.place(data, str(PurePosixPath(name).parent / location))
@@ -127,7 +128,7 @@ class Paths:
                 name = next(filter(None, map(safe_name, others)), file.name)
                 self.attachments.place(file, name)
                 edits[call] = repr((name, None) if function == "urlretrieve" else name)
-                self.changes.append(f"Downloaded {quoted(name)} beforehand, in the script's place.")
+                self.changes.append(Repair.DOWNLOADED(name=quoted(name)))
         return Code(replaced(code.source, edits)) if edits else code
 
 

@@ -16,12 +16,9 @@ from bot.intake.claims.environment import script_target
 from bot.intake.text.code import Code
 from bot.intake.text.document import Document, Piece
 from workers.model.case import CaseFile, Program, Symptom
+from workers.reasons.intake import Missing
 
 MAX_MODELS = 2
-NOTHING_TO_RUN = (
-    "The report has no script, module or model to run. "
-    "Please post a script that shows the problem, best one that builds its model in code."
-)
 _SUFFIXES = "|".join(map(re.escape, MODEL_SUFFIXES))
 _OPENS = re.compile(rf"load|open\(|read|argv|argparse|({_SUFFIXES})[\"']")
 
@@ -67,7 +64,7 @@ class Plan:
         else:
             self.missing += gaps([s.code for s in scripts[:1]] + fragments)
         if not self.programs and not self.missing and not self.attachments.failures:
-            self.missing.append(NOTHING_TO_RUN)
+            self.missing.append(Missing.NOTHING_TO_RUN())
 
     def dead_links(self) -> list[str]:
         """But for models that a script which opens no file cannot need."""

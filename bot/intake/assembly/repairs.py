@@ -14,9 +14,9 @@ from bot.intake.text.code import Code
 from bot.intake.text.document import Piece
 from bot.intake.text.transcripts import Shell
 from workers.model.case import Program
+from workers.reasons import Reason, joined, pronoun
+from workers.reasons.intake import Missing, Repair
 from workers.source.nodes import dotted, strings
-
-SEND_SCRIPT = "Please post a whole script that runs as it is."
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def repair(script: Piece, shell: Shell, attachments: Attachments) -> Repaired:
     )
     changes = [*script.changes, *imported, *paths.changes]
     if argv:
-        changes.append(f"Ran it with the arguments {quoted(' '.join(argv))}.")
+        changes.append(Repair.ARGUMENTS(arguments=quoted(" ".join(argv))))
     program = Program(
         source=code.source,
         argv=argv,
@@ -63,35 +63,32 @@ def gaps(codes: list[Code]) -> list[str]:
     }
     undefined = [name for name in undefined if name not in local] or undefined
     placeholders = list(dict.fromkeys(text for code in codes for text in code.placeholders))
-    sentences = []
+    sentences: list[str] = []
     if "metadata" in undefined:
         undefined.remove("metadata")
-        sentences.append(
-            "The module was printed without its constants (`metadata`). "
-            "Please print it with `mod.script(show_meta=True)`."
-        )
+        sentences.append(Missing.CONSTANTS())
+    faults = []
     if undefined:
-        pronoun = "it" if len(undefined) == 1 else "them"
-        sentences.append(f"The code uses {listed(undefined)} but never defines {pronoun}.")
+        faults.append(Missing.DEFINITIONS(names=listed(undefined), them=pronoun(len(undefined))))
     if placeholders:
-        sentences.append(
-            f"The code has placeholders where parts were left out: {listed(placeholders)}."
-        )
+        faults.append(Missing.PLACEHOLDERS(placeholders=listed(placeholders)))
     elif broken := next((code for code in codes if not code.parses), None):
-        sentences.append(f"The code is not valid Python{_syntax_error(broken.source)}.")
-    if undefined or placeholders or not all(code.parses for code in codes):
-        sentences[-1] += f" {SEND_SCRIPT}"
+        faults.append(_syntax_error(broken.source))
+    if faults:
+        sentences += [*faults[:-1], joined(faults[-1], Missing.SEND_WHOLE_SCRIPT())]
     return sentences
 
 
-def _syntax_error(source: str) -> str:
+def _syntax_error(source: str) -> Reason:
     try:
         ast.parse(source)
     except SyntaxError as error:
-        return f": {quoted(error.msg)} at {quoted(error.text)}" if error.text else ""
+        if not error.text:
+            return Missing.INVALID_PYTHON()
+        return Missing.INVALID_PYTHON_AT(error=quoted(error.msg), line=quoted(error.text))
     except (ValueError, RecursionError, MemoryError):
         pass
-    return ": it is nested too deeply"
+    return Missing.NESTED_TOO_DEEPLY()
 
 
 def _arguments(name: str, code: Code, shell: Shell, attachments: Attachments) -> list[str]:
@@ -131,9 +128,4 @@ def _absent(names: list[str], attachments: Attachments) -> list[str]:
     # A dead link to such a file has its own sentence.
     explained = {PurePosixPath(file_name(url) or url).suffix for url in attachments.failures}
     names = [name for name in dict.fromkeys(names) if PurePosixPath(name).suffix not in explained]
-    if not names:
-        return []
-    return [
-        f"The script opens {listed(names)}, which did not come with the report. "
-        f"Please attach {'it' if len(names) == 1 else 'them'} in a zip, or build the data in code."
-    ]
+    return [Missing.FILES(files=listed(names), them=pronoun(len(names)))] if names else []

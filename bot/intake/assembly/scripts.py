@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from bot.intake.assembly.imports import import_for
 from bot.intake.text.code import Code
 from bot.intake.text.document import Piece
+from workers.reasons.intake import Repair
 from workers.source.nodes import strings
 from workers.tvm_api.suite import IMPORTER_FILES
 
@@ -175,5 +176,5 @@ def _join(chain: list[Piece], definitions: list[Piece], order: dict[int, int]) -
     return replace(
         chain[-1],
         code=Code("\n".join(part.code.source for part in parts)),
-        changes=(f"Joined {len(parts)} pieces of code into one script.", *changes),
+        changes=(Repair.JOINED(count=len(parts)), *changes),
     )

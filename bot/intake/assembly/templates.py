@@ -11,6 +11,7 @@ from repro_templates.formats import FORMATS, by_suffix
 from repro_templates.templates import template_source
 from repro_templates.templates.duplicate_nodes import repeats
 from workers.model.case import Kind, Program
+from workers.reasons.intake import Described, ReadInIR, Repair
 
 _MUTATES = re.compile(
     r"\b(mutat|modif|chang|affect|alter|overwrit|corrupt)\w* (\w+ ){0,4}"
@@ -77,13 +78,13 @@ def for_model(model: str, evidence: Evidence) -> Program:
         argv.append("--keep-params")
     if evidence.kind in (Kind.EXCEPTION, Kind.CRASH, Kind.HANG):
         argv.append("--no-compare")
-    return _template(format.template, argv, f"a template that compiles and runs {quoted(model)}")
+    return _template(format.template, argv, Described.MODEL(model=quoted(model)))
 
 
 def after_builder(builder: Program, model: str, evidence: Evidence) -> Program:
     """A script that only saves a model, followed by the template for that model."""
     template = for_model(model, evidence)
-    change = "The script only builds a model, so added code that gives the model to TVM."
+    change = Repair.MODEL_GIVEN_TO_TVM()
     return template.but(
         source=f"{builder.source}\n\n{template.source}", changes=(*builder.changes, change)
     )
@@ -97,13 +98,13 @@ def further_checks(file: str, dialect: str, evidence: Evidence) -> list[Program]
     step = f"{dialect}.{passes[-1]}" if passes else None
     checks = []
     if step:
-        description = f"a template that applies `{passes[-1]}` repeatedly and compares the results"
+        description = Described.PASS_TWICE(name=passes[-1])
         checks.append(_template("pass_twice", [file, step], description))
     if step := step or (_schedule_step(evidence) if dialect == "tir" else None):
-        description = f"a template that checks whether `{step}` changes its input"
+        description = Described.INPUT_MUTATED(step=step)
         checks.append(_template("input_mutated", [step, file], description))
     if file.endswith(".onnx") and _DUPLICATES.search(evidence.words):
-        description = f"a template that looks for repeated nodes in the import of {quoted(file)}"
+        description = Described.REPEATED_NODES(model=quoted(file))
         checks.append(_template("duplicate_nodes", [file, "--frontend", dialect], description))
     return checks
 
@@ -116,7 +117,7 @@ def for_words_alone(evidence: Evidence) -> list[Program]:
     """A claim so specific that the text is a whole case."""
     step = _schedule_step(evidence)
     if step and _MUTATES.search(evidence.words) and evidence.fails_silently:
-        description = f"a template that checks whether `{step}` changes a module that shares nodes"
+        description = Described.SHARED_MUTATED(step=step)
         return [_template("input_mutated", [step], description)]
     if not re.search("onnx|opset", evidence.text, re.IGNORECASE):
         return []
@@ -126,7 +127,7 @@ def for_words_alone(evidence: Evidence) -> list[Program]:
         _template(
             "operator_search",
             [operator, f"--frontend={evidence.frontend}", *options],
-            f"one `{operator}` node, built from the report's words",
+            Described.ONE_OPERATOR(operator=operator),
         )
         for operator in named_operators(evidence.title, evidence.prose)[:_MOST_OPERATORS]
     ]
@@ -138,8 +139,7 @@ def readings(evidence: Evidence) -> list[str]:
         return []
     found = dict.fromkeys(islice(repeats(evidence.text), 5))
     return [
-        f"In the pasted IR, `{name}` repeats `{first}`: both are {quoted(call)}."
-        for name, first, call in found
+        ReadInIR.REPEAT(name=name, first=first, call=quoted(call)) for name, first, call in found
     ]
 
 

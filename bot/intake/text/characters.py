@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 
-from workers import sentences
+from workers import reasons
 
 _INVISIBLE = re.compile(
     "[\0\u00ad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]|\x1b\\[[0-9;]{0,20}[mK]"
@@ -38,11 +38,11 @@ def straighten(text: str) -> str:
 def quoted(text: str) -> str:
     """A reporter's words as a short code span, for one of our sentences."""
     text = " ".join(text.split())
-    return sentences.quoted(text if len(text) <= 120 else text[:117] + "...")
+    return reasons.quoted(text if len(text) <= 120 else text[:117] + "...")
 
 
 def listed(items: list[str]) -> str:
     shown = [quoted(item) for item in items[:8]]
     if len(items) > len(shown):
         shown.append(f"{len(items) - len(shown)} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    return reasons.series(shown, "and")

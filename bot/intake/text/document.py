@@ -8,6 +8,7 @@ from bot.intake.text import markdown, transcripts, unfenced
 from bot.intake.text.characters import straighten, tidy
 from bot.intake.text.code import Code
 from bot.intake.text.pasting import as_python
+from workers.reasons.intake import Described, Repair
 
 _PYTHON_TAGS = ("python", "py", "python3", "py3", "ipython", "pycon")
 _SHELL_TAGS = ("bash", "sh", "shell", "zsh", "console")
@@ -42,7 +43,7 @@ class Piece:
     name: str = ""
     """The file that the reporter keeps it in, where they say."""
     changes: tuple[str, ...] = ()
-    description: str = "the script in the report"
+    description: str = Described.SCRIPT()
     post: int = 0
     """Counts up from the issue's body through the comments."""
 
@@ -96,7 +97,8 @@ class Document:
 
     def read_script(self, text: str, name: str) -> None:
         code, changes = as_python(tidy(text), self.shell)
-        self.pieces.append(Piece(code, "", name, changes, f"the script {name}", self._post))
+        description = Described.NAMED_SCRIPT(name=name)
+        self.pieces.append(Piece(code, "", name, changes, description, self._post))
 
     def _read_fenced(self, text: str, language: str) -> None:
         code, changes = as_python(text, self.shell)
@@ -168,7 +170,7 @@ class Document:
     def _read_transcript(self, text: str) -> None:
         typed, printed = transcripts.split_transcript(text)
         code, changes = as_python(typed, self.shell)
-        self._add(code, ("Took the code from the transcript, without its prompts.", *changes))
+        self._add(code, (Repair.FROM_TRANSCRIPT(), *changes))
         self._add_output(printed)
 
     def _read_shell(self, text: str) -> str:

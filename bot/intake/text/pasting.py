@@ -6,6 +6,7 @@ import textwrap
 from bot.intake.text.characters import straighten
 from bot.intake.text.code import Code
 from bot.intake.text.transcripts import Shell, without_magics
+from workers.reasons.intake import Repair
 
 
 def as_python(text: str, shell: Shell) -> tuple[Code, tuple[str, ...]]:
@@ -18,10 +19,10 @@ def as_python(text: str, shell: Shell) -> tuple[Code, tuple[str, ...]]:
     readings = {
         text: "",  # its curly quotes are inside strings
         plain.expandtabs(4): "",
-        without_magics(plain, shell): "Left out the notebook's `!` and `%` lines.",
-        f"{first.strip()}\n{textwrap.dedent(rest)}": "Evened out the indentation.",
-        _without_margin(plain, r" *\d+[:|]?(?: |\t|$)"): "Removed the line numbers.",
-        _without_margin(plain.rpartition(" @@\n")[2], r"\+"): "Took the code from the diff.",
+        without_magics(plain, shell): Repair.MAGICS(),
+        f"{first.strip()}\n{textwrap.dedent(rest)}": Repair.INDENTATION(),
+        _without_margin(plain, r" *\d+[:|]?(?: |\t|$)"): Repair.LINE_NUMBERS(),
+        _without_margin(plain.rpartition(" @@\n")[2], r"\+"): Repair.FROM_DIFF(),
     }
     for source, change in readings.items():
         if source != plain and (code := Code(source)).is_program_text:

@@ -8,6 +8,7 @@ from workers.model.case import Case, Program
 from workers.model.findings import Culprit, Findings
 from workers.model.order import Stage
 from workers.model.value import Blob
+from workers.reasons.judge import Seen
 
 PAGE = "https://bot.example/investigations/1"
 
@@ -93,7 +94,9 @@ def test_versions_that_behave_alike_share_a_row_newest_first():
     ],
 )
 def test_a_long_error_is_cut_and_stays_code(summary, cell):
-    assert f"| ❌ {cell} |" in comment(fixed(runs=(run("0.25.0", summary=summary),)))
+    assert f"| ❌ {cell} |" in comment(
+        fixed(runs=(run("0.25.0", summary=Seen.ERROR(error=summary)),))
+    )
 
 
 def test_a_flaky_case_counts_its_runs_on_both_sides():
