@@ -56,7 +56,7 @@ class _Planner:
         self.recorder.report("variants", {"planned": planned})
 
 
-class _User:
+class _Substitution:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
         self.inputs: Arrays = []
@@ -84,7 +84,7 @@ def _with_opset(format: str, opset: int, original: Call, model: Any, *args: Any,
 
 
 def install(recorder: Recorder, options: dict[str, Any]) -> None:
-    planner, user = _Planner(recorder, options.get("focus", "")), _User(recorder)
+    planner, substitution = _Planner(recorder, options.get("focus", "")), _Substitution(recorder)
     if options.get("plan") == "import":
         recorder.on_import.append(planner.plan)
     elif options.get("plan") == "run":
@@ -92,8 +92,8 @@ def install(recorder: Recorder, options: dict[str, Any]) -> None:
     for format in FORMATS:
         for importer in oracle(format).IMPORTERS:
             if "use" in options:
-                wrap(importer, partial(user.import_model, format))
+                wrap(importer, partial(substitution.import_model, format))
             elif "opset" in options:
                 wrap(importer, partial(_with_opset, format, options["opset"]))
     if "use" in options:
-        wrap("tvm.relax:VirtualMachine.__getitem__", user.look_up)
+        wrap("tvm.relax:VirtualMachine.__getitem__", substitution.look_up)

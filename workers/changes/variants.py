@@ -16,8 +16,8 @@ from workers.changes.batches import program
 from workers.changes.effects import doubts
 from workers.changes.pairs import Pair
 from workers.changes.stored import Reproduction
-from workers.locate.bench import Subject
-from workers.locate.conditions import Experiment, of_model, of_script
+from workers.locate.conditions import Variation, of_model, of_script
+from workers.locate.failing_case import JudgedProgram
 from workers.model.case import Kind, Program
 from workers.model.changes import Difference
 from workers.model.judgement import Expectation, Outcome
@@ -30,7 +30,7 @@ from workers.trials.lab import Lab
 MOST_OPERATORS = 2
 _ANY_FAILURE = Expectation()
 
-_Variant = tuple[str, Subject, dict[str, Any]]
+_Variant = tuple[str, JudgedProgram, dict[str, Any]]
 """What was varied, the program, and the probes that it needs."""
 
 
@@ -76,7 +76,7 @@ def run_variants(
 
 
 def _broken(
-    lab: Lab, pair: Pair, subject: Subject, probes: dict[str, Any], cold: bool
+    lab: Lab, pair: Pair, subject: JudgedProgram, probes: dict[str, Any], cold: bool
 ) -> Attempt | None:
     having = _run(lab, pair.having.build, subject, probes, cold)
     seen, outcome = having.observation, having.judgement.outcome
@@ -87,7 +87,7 @@ def _broken(
 
 
 def _run(
-    lab: Lab, build: Build, subject: Subject, probes: dict[str, Any], cold: bool = False
+    lab: Lab, build: Build, subject: JudgedProgram, probes: dict[str, Any], cold: bool = False
 ) -> Attempt:
     fields: dict[str, Any] = {"cold": cold, "files": subject.files, "probes": probes}
     return attempt(lab, build, subject.program, _ANY_FAILURE, **fields)
@@ -115,22 +115,22 @@ def _variants(lab: Lab, stored: Reproduction, base: Build) -> Iterator[_Variant]
     return filter(None, chain.from_iterable(zip_longest(*kinds)))
 
 
-def _smallest(lab: Lab, stored: Reproduction) -> Subject:
+def _smallest(lab: Lab, stored: Reproduction) -> JudgedProgram:
     small = stored.findings.minimized
     if small and small.script and all(map(lab.blobs.has, small.files.values())):
         files = {name: lab.blobs.path(blob).read_bytes() for name, blob in small.files.items()}
-        return Subject(Program(source=small.script), _ANY_FAILURE, files, is_minimal=True)
+        return JudgedProgram(Program(source=small.script), _ANY_FAILURE, files, is_minimal=True)
     assert stored.findings.program
-    return Subject(stored.findings.program, _ANY_FAILURE)
+    return JudgedProgram(stored.findings.program, _ANY_FAILURE)
 
 
-def _compiled_and_run(model: Experiment) -> Experiment:
+def _compiled_and_run(model: Variation) -> Variation:
     """A script that stops at the import would not show a wrong result, so our template runs it."""
     template = program("onnx_model", "main()", "templates").but(argv=(f"{FOLDER}/{MODEL_FILE}",))
-    return Experiment(model.change, replace(model.subject, program=template))
+    return Variation(model.change, replace(model.subject, program=template))
 
 
-def _described(each: Experiment) -> _Variant:
+def _described(each: Variation) -> _Variant:
     return f"{each.change.what} = {each.change.new}", each.subject, each.probes
 
 
@@ -141,4 +141,4 @@ def _of_operators(lab: Lab, base: Build, operators: list[str]) -> Iterator[_Vari
     for line in seen.files.get(RESULTS, b"").splitlines():
         with suppress(ValidationError):
             script = _Script.model_validate_json(line)
-            yield script.what, Subject(Program(source=script.source), _ANY_FAILURE), {}
+            yield script.what, JudgedProgram(Program(source=script.source), _ANY_FAILURE), {}

@@ -3,23 +3,25 @@
 A schedule primitive counts as a pass.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
 from workers.culprit.stages import importer, part_of, stage_of
-from workers.judge.failures import of_error
+from workers.judge.attempts import Attempt
+from workers.judge.flakiness import THRESHOLD
+from workers.judge.strict import judged_error
 from workers.model.case import Kind
 from workers.model.findings import Culprit, Findings
 from workers.model.judgement import Outcome
-from workers.model.observation import Observation, Raised
+from workers.model.observation import Observation
 from workers.model.trial import Build
 from workers.model.value import Value
-from workers.porting import port
 from workers.reasons.culprit import Guilt, Part
-from workers.trials.attempt import Attempt, attempt
+from workers.trials.budget import Budget
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner, failing_program, failure_rate
 
 SECONDS = 120
 """Of the trials' own time, which leaves out waiting for a core."""
@@ -43,21 +45,18 @@ def _trace(observation: Observation) -> Trace:
         return Trace()
 
 
-def error_of(run: Attempt) -> Raised | None:
-    """The error that the judge took for the failure; None for a crash, a hang or a wrong result."""
-    seen, signature = run.observation, run.judgement.signature
-    return next((r for r in seen.raised[::-1] if of_error(r, seen).signature == signature), None)
-
-
 def running_step(run: Attempt) -> str | None:
     """The pass at work at the failure, such as `script FuseOps`, by the probe `passes`."""
-    trace, error = _trace(run.observation), error_of(run)
+    trace, error = _trace(run.observation), judged_error(run)
     return trace.errors.get(error.line) if error else trace.running
 
 
-def find_culprit(lab: Lab, findings: Findings) -> Culprit | None:
+def find_culprit(
+    lab: Lab, findings: Findings, *, right_as_imported: bool = False
+) -> Culprit | None:
+    """`right_as_imported` says that NumPy gets the right result from the imported module."""
     lab.progress("Looking for the guilty pass")
-    search = _Search(lab, findings)
+    search = _CulpritSearch(lab, findings, right_as_imported)
     for seed in range(search.repeats):
         if (baseline := search.run(seed=seed)).judgement.outcome == Outcome.REPRODUCED:
             if findings.expectation.kind == Kind.WRONG_RESULT:
@@ -66,24 +65,20 @@ def find_culprit(lab: Lab, findings: Findings) -> Culprit | None:
     return None
 
 
-class _Search:
-    def __init__(self, lab: Lab, findings: Findings) -> None:
-        failing = findings.newest_failing
-        assert findings.program
-        self.lab, self.expectation, self.version = lab, findings.expectation, failing.version
-        self.program = port(findings.program, self.version) if failing.ported else findings.program
-        self.repeats = 2 if failing.failures == failing.attempts else failing.attempts
-        self.seconds = min(lab.settings.run_seconds, 10 + 5 * failing.seconds)
-        if self.expectation.kind == Kind.HANG:
-            self.seconds = lab.settings.hang_seconds
-        self.spent = 0.0
+class _CulpritSearch:
+    def __init__(self, lab: Lab, findings: Findings, right_as_imported: bool) -> None:
+        self.right_as_imported = right_as_imported
+        self.runner = Runner(lab, Budget(SECONDS))
+        self.program, self.expectation = failing_program(findings), findings.expectation
+        self.version = findings.newest_failing.version
+        # One pass may be luck even where the case has never been seen to pass.
+        self.repeats = max(2, failure_rate(findings).repeats(THRESHOLD))
+        self.seconds = self.runner.time_limit(findings)
 
     def run(self, seed: int, **options: Any) -> Attempt:
         build, probes = Build(version=self.version), {"passes": options}
         fields: dict[str, Any] = {"probes": probes, "seed": seed, "seconds": self.seconds}
-        result = attempt(self.lab, build, self.program, self.expectation, **fields)
-        self.spent += result.observation.seconds
-        return result
+        return self.runner.attempt(build, self.program, self.expectation, **fields)
 
     def guilty(self, step: str, evidence: str, seed: int, **options: Any) -> Culprit:
         files = self.run(seed, **options or {"show": step}).observation.files
@@ -96,7 +91,7 @@ class _Search:
         return found.but(is_primitive=scope == "schedule", before=before, after=after)
 
     def of_error(self, baseline: Attempt, seed: int) -> Culprit | None:
-        seen, step, error = baseline.observation, running_step(baseline), error_of(baseline)
+        seen, step, error = baseline.observation, running_step(baseline), judged_error(baseline)
         frames = error.frames if error else seen.stack
         if step and part_of(frames) != Part.ANY_IMPORTER:
             return self.guilty(step, Guilt.WAS_RUNNING(), seed)
@@ -105,7 +100,7 @@ class _Search:
 
     def cures(self, step: str, seed: int) -> bool | None:
         """None once the time is up."""
-        if self.spent > SECONDS:
+        if self.runner.budget.used_up:
             return None
         runs = (self.run(seed + n, skip=[step]) for n in range(self.repeats))
         return all(run.judgement.outcome == Outcome.PASSED for run in runs)
@@ -114,8 +109,8 @@ class _Search:
         changed = _trace(baseline).changed
         scripts = [step for step in changed if step.startswith("script ")]
         for steps in (scripts, [step for step in changed if step not in scripts]):
-            with ThreadPoolExecutor(self.lab.parallelism) as pool:
-                cured = list(pool.map(lambda step: self.cures(step, seed), steps))
+            width = self.runner.lab.parallelism
+            cured = self.runner.in_parallel(partial(self.cures, seed=seed), steps, width)
             if None in cured:
                 return None
             needed = [step for step, cure in zip(steps, cured, strict=True) if cure]
@@ -139,6 +134,10 @@ class _Search:
             return self.guilty(scripts[0], Guilt.ONLY_PASS(), seed)
         if primitives := _trace(seen).primitives:
             return self._of_schedule(primitives, seed)
+        if seen.frontend and seen.executed and self.right_as_imported:
+            return Culprit(
+                stage=Part.LOWERING(), version=self.version, evidence=Guilt.RIGHT_IN_NUMPY()
+            )
         if seen.frontend and seen.executed:
             stage = Part.IMPORTER_OR_OPERATORS(importer=importer(seen.format))
             return Culprit(stage=stage, version=self.version, evidence=Guilt.NO_PASS_CURES())
@@ -156,7 +155,7 @@ class _Search:
         right, wrong = 0, len(primitives)
         while wrong - right > 1:
             found = outcome(middle := (right + wrong) // 2)
-            if found == Outcome.INCONCLUSIVE or self.spent > SECONDS:
+            if found == Outcome.INCONCLUSIVE or self.runner.budget.used_up:
                 return None
             right, wrong = (middle, wrong) if found == Outcome.PASSED else (right, middle)
         return self.guilty(primitives[right], Guilt.SCHEDULE_TURNS_WRONG(), seed, show_at=right)

@@ -1,8 +1,12 @@
-"""A run with plain Python has no probe. What it printed is made into what a probe would record."""
+"""Judges a run with plain Python, which has no probes, by what it printed."""
 
 import re
 
 from repro_templates.probes import frames
+from workers.judge import strict
+from workers.judge.decision import judge
+from workers.model.case import Kind
+from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.observation import Frame, Observation, Raised
 
 # The first line after the frames names the class, whatever that is called.
@@ -16,6 +20,20 @@ _END_OF_MESSAGE = re.compile(
 )
 _WATCHDOG = re.compile(r"^Timeout \(\d+:\d\d:\d\d", re.M)
 _KEPT_TRACEBACKS = 8
+
+
+def fails_alike(plain: Observation, probed: Observation, signature: Signature) -> bool:
+    """Whether the plain run ends in the failure that a probed run of that program showed."""
+    if signature.kind == Kind.WRONG_RESULT and (error := strict.ending_error(probed)):
+        # With no probe to compare values, it shows only as the check in which it ends.
+        ended = Observation(ending="exit", status=1, used_tvm=True, raised=(error.but(flaw=None),))
+        signature = judge(ended, Expectation()).signature or signature
+    judgement = judge(as_if_probed(plain, probed), Expectation(signatures=(signature,)))
+    return judgement.outcome == Outcome.REPRODUCED
+
+
+def succeeds(plain: Observation) -> bool:
+    return plain.ending == "exit" and plain.status == 0
 
 
 def as_if_probed(plain: Observation, probed: Observation) -> Observation:

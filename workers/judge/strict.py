@@ -8,21 +8,85 @@ become false, and it merely fails alike.
 import re
 from collections.abc import Collection
 
+from workers.judge.attempts import Attempt
+from workers.judge.decision import judge
+from workers.judge.failures import of_error
 from workers.model.case import Kind
-from workers.model.judgement import Signature
-from workers.model.observation import Observation, Raised
+from workers.model.judgement import Expectation, Outcome, Signature
+from workers.model.observation import Comparison, Observation, Raised
 
 _COMPARED = 200
 _PRINTED_IR = re.compile(r"\b[IRT]\.\w+\(|@[IRT]\.|\bdef |# from tvm|\bfn \(|\bfree_var ")
 _FEWEST_WORDS = 5
+
+Route = tuple[object, ...]
 
 
 def ending_error(observation: Observation) -> Raised | None:
     return next((raised for raised in observation.raised if not raised.caught), None)
 
 
-def loud_part(observation: Observation, kind: Kind) -> Observation | None:
-    """The run without what it survived; None if it did not end in the way that this kind must."""
+def judged_error(run: Attempt) -> Raised | None:
+    """The error that the judge took for the failure; None for a crash, a hang or a wrong result."""
+    seen, signature = run.observation, run.judgement.signature
+    return next((r for r in seen.raised[::-1] if of_error(r, seen).signature == signature), None)
+
+
+def mismatches(observation: Observation) -> list[Comparison]:
+    """The comparisons that found a difference which rounding does not explain."""
+    return [c for c in observation.comparisons if c.result not in ("equal", "rounding")]
+
+
+def ending_failure(
+    observation: Observation, expectation: Expectation, kind: Kind, known: Route | None
+) -> Signature | None:
+    """The expected failure, if the run ended in it and it arose by the known route."""
+    if not (ended := without_caught_errors(observation, kind)):
+        return None
+    judgement = judge(ended, expectation)
+    if judgement.outcome != Outcome.REPRODUCED or not (signature := judgement.signature):
+        return None
+    return signature if known in (None, route(ended, signature)) else None
+
+
+def against_reference(expectation: Expectation) -> Expectation:
+    """The same wrong result, as a script of ours shows it by comparing with a reference.
+
+    The report may have printed or asserted something else. Wrong values often begin as a wrong
+    shape further up, so that counts too.
+    """
+    known = [signature for signature in expectation.signatures if signature.type != "output"]
+    compared = {signature.type for signature in known} - {"assertion"}
+    ways = ["shape"] if "values" in compared else [] if compared else ["values", "shape"]
+    known += [Signature(kind=Kind.WRONG_RESULT, type=way) for way in ways]
+    return expectation.but(signatures=tuple(known))
+
+
+def own_wrong_result(observation: Observation) -> Expectation | None:
+    """The wrong result that a run shows by itself, whatever was reported."""
+    signature = judge(observation, Expectation()).signature
+    is_wrong = signature and signature.kind == Kind.WRONG_RESULT
+    return Expectation(signatures=(signature,)) if signature and is_wrong else None
+
+
+def variant_outcome(variant: Attempt, baseline: Attempt) -> Outcome:
+    """What a variant of a failing case shows about the thing that was varied."""
+    outcome = variant.judgement.outcome
+    ours, first = ({c.against for c in run.observation.comparisons} for run in (variant, baseline))
+    # A pass against another reference may show no more than that the two references differ.
+    if outcome == Outcome.PASSED and mismatches(baseline.observation) and ours - first:
+        return Outcome.INCONCLUSIVE
+    return Outcome.INCONCLUSIVE if variant.observation.flaw else outcome
+
+
+def passes_cleanly(run: Attempt) -> bool:
+    """True if it passes, exits with status 0, and none of its firm comparisons fails."""
+    wrong = (c for c in mismatches(run.observation) if c.firm and c.result != "signed-zero")
+    return run.judgement.outcome == Outcome.PASSED and not (run.observation.status or any(wrong))
+
+
+def without_caught_errors(observation: Observation, kind: Kind) -> Observation | None:
+    """None if the run did not end in the way that a failure of this kind must."""
     error = ending_error(observation)
     if kind in (Kind.EXCEPTION, Kind.WRONG_RESULT) and (
         not error or error.assertion != (kind == Kind.WRONG_RESULT)
@@ -36,7 +100,7 @@ def in_parser(observation: Observation) -> bool:
     return error is not None and any("/parser/" in frame.file for frame in error.frames)
 
 
-def route(observation: Observation, signature: Signature) -> tuple[object, ...]:
+def route(observation: Observation, signature: Signature) -> Route:
     """Where the failure arises. No edit may change that."""
     if signature.kind == Kind.HANG:
         return tuple(frame.function for frame in observation.stack[:1])
@@ -63,6 +127,24 @@ def particulars(
     way = frames[:1] if signature.place else frames
     called = {frame.function for frame in way if "Sequential" not in frame.function}
     return _statement(signature.message, names), called
+
+
+def keeps_the_failure(
+    before: tuple[Observation, Signature],
+    after: tuple[Observation, Signature],
+    names: Collection[str],
+    *,
+    same_meaning: bool,
+) -> bool:
+    """Whether an edit left the failure as it was, where no release or reference can tell.
+
+    `same_meaning` says that the edit changes nothing that the program computes or checks.
+    """
+    if (known := particulars(*before, names)) and known == particulars(*after, names):
+        return True
+    # Values from stray memory change with any edit. The script must still do all that it did.
+    does_as_much = before[0].steps == after[0].steps
+    return same_meaning and (before[1].kind != Kind.WRONG_RESULT or does_as_much)
 
 
 def wrong_values(observation: Observation) -> str | None:

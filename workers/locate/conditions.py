@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 from repro_templates.probes.variants import FOLDER
+from workers.judge import strict
+from workers.judge.attempts import Attempt
 from workers.locate import scripts
-from workers.locate.bench import Bench, Subject
+from workers.locate.failing_case import FailingCase, JudgedProgram
 from workers.locate.traces import Origins, Planned, Variants, read
 from workers.model.case import Case, Kind
 from workers.model.diagnosis import Condition
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
-from workers.trials.attempt import Attempt
 
 _WRITTEN_IN_PYTHON = ("torch",)
 """Formats whose model changes when the script's dtypes and sizes do."""
@@ -25,81 +25,71 @@ UNOPTIMIZED_LLVM = {"retarget": {"from": "llvm", "to": {"kind": "llvm", "opt-lev
 
 
 @dataclass(frozen=True)
-class Experiment:
+class Variation:
     change: Planned
-    subject: Subject
+    subject: JudgedProgram
     probes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Result:
+class VariationResult:
     change: Planned
     fails: bool
     origins: Origins
 
 
-def vary(bench: Bench, subject: Subject, baseline: Attempt) -> list[Result]:
+def vary(case: FailingCase, subject: JudgedProgram, baseline: Attempt) -> list[VariationResult]:
     """A variant that is invalid, or that fails in another way, says nothing and is left out."""
-    if bench.is_flaky or bench.kind == Kind.HANG:
+    if case.rate.flaky or case.kind == Kind.HANG:
         return []
     traced: dict[str, Any] = {"origins": {}} if read(Origins, baseline).lines else {}
-    results, waiting = [], _experiments(bench, subject, baseline)
+    results, waiting = [], _experiments(case, subject, baseline)
 
-    def run(each: Experiment) -> Attempt:
-        return bench.run(each.subject, each.probes | traced, reference=True)
+    def run(each: Variation) -> Attempt:
+        return case.run(each.subject, each.probes | traced, reference=True)
 
-    with ThreadPoolExecutor(width := bench.lab.parallelism) as pool:
-        while bench.has_time and (batch := list(islice(waiting, width))):
-            for each, done in zip(batch, pool.map(run, batch), strict=True):
-                if _tells(done, baseline):
-                    fails = done.judgement.outcome == Outcome.REPRODUCED
-                    results.append(Result(each.change, fails, read(Origins, done)))
+    while not case.runner.budget.used_up and (batch := list(islice(waiting, case.lab.parallelism))):
+        for each, done in zip(batch, case.runner.in_parallel(run, batch), strict=True):
+            if (outcome := strict.variant_outcome(done, baseline)) != Outcome.INCONCLUSIVE:
+                results.append(
+                    VariationResult(each.change, outcome == Outcome.REPRODUCED, read(Origins, done))
+                )
     return results
 
 
-def _tells(variant: Attempt, baseline: Attempt) -> bool:
-    """A pass against another reference may show no more than that the two references differ."""
-    outcome = variant.judgement.outcome
-    ours, first = ({c.against for c in run.observation.comparisons} for run in (variant, baseline))
-    objected = any(c.result not in ("equal", "rounding") for c in baseline.observation.comparisons)
-    if outcome == Outcome.PASSED and objected and ours - first:
-        return False
-    return outcome != Outcome.INCONCLUSIVE and not variant.observation.flaw
-
-
-def _experiments(bench: Bench, subject: Subject, baseline: Attempt) -> Iterator[Experiment]:
-    yield from of_script(subject, baseline, bench.kind, bench.lab.case)
+def _experiments(
+    case: FailingCase, subject: JudgedProgram, baseline: Attempt
+) -> Iterator[Variation]:
+    yield from of_script(subject, baseline, case.kind, case.lab.case)
     # The model unchanged must fail in this setting too.
     models = of_model(subject, baseline)
-    if models[1:] and (control := bench.failing_run(models[0].subject, models[0].probes)):
+    if models[1:] and (control := case.failing_run(models[0].subject, models[0].probes)):
         yield from of_model(replace(control[0], files=subject.files), baseline)[1:]
     source, seen = subject.program.source, baseline.observation
-    if seen.executed and bench.findings.target == "llvm" and not _TARGET_OPTION.search(source):
-        yield Experiment(
-            Planned(what=LLVM_LEVEL, old="default", new="0"), subject, UNOPTIMIZED_LLVM
-        )
+    if seen.executed and case.findings.target == "llvm" and not _TARGET_OPTION.search(source):
+        yield Variation(Planned(what=LLVM_LEVEL, old="default", new="0"), subject, UNOPTIMIZED_LLVM)
 
 
 def of_script(
-    subject: Subject, baseline: Attempt, kind: Kind | None, case: Case
-) -> Iterator[Experiment]:
+    subject: JudgedProgram, baseline: Attempt, kind: Kind | None, report: Case
+) -> Iterator[Variation]:
     source, seen = subject.program.source, baseline.observation
     variants = [*scripts.options(source, of_operators=kind != Kind.WRONG_RESULT)]
-    has_files = subject.files or (case.files and not subject.is_minimal)
+    has_files = subject.files or (report.files and not subject.is_minimal)
     if not seen.format or (seen.format in _WRITTEN_IN_PYTHON and not has_files):
         variants += [*scripts.dtypes(source), *scripts.sizes(source)]
     for variant in variants:
         change = Planned(what=variant.what[:200], old=variant.old, new=variant.new)
-        yield Experiment(
+        yield Variation(
             change, replace(subject, program=subject.program.but(source=variant.source))
         )
 
 
-def of_model(subject: Subject, baseline: Attempt) -> list[Experiment]:
+def of_model(subject: JudgedProgram, baseline: Attempt) -> list[Variation]:
     """Those that the baseline planned. The first is the model unchanged."""
     left = baseline.observation.files
 
-    def using(number: int) -> Subject:
+    def using(number: int) -> JudgedProgram:
         parts = (name.partition(".") for name in left)
         files = {
             f"{FOLDER}/{name}": left[f"{n}.{name}"] for n, _, name in parts if n == str(number)
@@ -107,10 +97,10 @@ def of_model(subject: Subject, baseline: Attempt) -> list[Experiment]:
         return replace(subject, files=subject.files | files)
 
     planned = enumerate(read(Variants, baseline).planned)
-    return [Experiment(change, using(n), {"variants": {"use": True}}) for n, change in planned]
+    return [Variation(change, using(n), {"variants": {"use": True}}) for n, change in planned]
 
 
-def conditions(results: list[Result], findings: Findings) -> tuple[Condition, ...]:
+def conditions(results: list[VariationResult], findings: Findings) -> tuple[Condition, ...]:
     """Those that change the outcome come first."""
     found: dict[tuple[str, str], Condition] = {}
     for result in results:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from workers.locate.sources import source_of
-from workers.locate.traces import Line, Origins, Work
+from workers.locate.traces import Line, Origins, Translation
 from workers.model.diagnosis import MOST_LOCATIONS, Location
 from workers.model.observation import Frame
 from workers.reasons import Reason, quoted
@@ -68,7 +68,7 @@ class Clues:
     def narrowed(self, place: Frame, evidence: Reason) -> Location:
         return at(place.but(line=self.spectrum.line_in(place) or place.line), evidence)
 
-    def converter(self, work: Work, evidence: Reason) -> Iterator[Location]:
+    def converter(self, work: Translation, evidence: Reason) -> Iterator[Location]:
         """With the function that does its work, as the base class does for many operators."""
         yield self.narrowed(work.place, evidence)
         sizes = {(place.file, place.function): len(lines) for place, lines in self.origins.lines}
@@ -80,7 +80,7 @@ class Clues:
         if helper and size(work.place) <= THIN < size(helper):
             yield self.narrowed(helper, Known.DELEGATE(operator=quoted(work.operator)))
 
-    def converters(self) -> list[Work]:
+    def converters(self) -> list[Translation]:
         """One for each operator, the last first; none if they are too many to mean anything."""
         real = (work for work in self.origins.conversions[::-1] if work.operator != "Constant")
         distinct = list({work.place.function: work for work in real}.values())
@@ -100,7 +100,9 @@ class Clues:
             why = Known.MISTYPES_MINIMAL if self.is_minimal else Known.MISTYPES
             yield from self.converter(work, why(**facts))
 
-    def of_rules(self, rules: Sequence[Work], why: Known = Known.LOWERS) -> Iterator[Location]:
+    def of_rules(
+        self, rules: Sequence[Translation], why: Known = Known.LOWERS
+    ) -> Iterator[Location]:
         for rule in rules if len(rules) < FEW else ():
             lowers = why(operator=quoted(rule.operator))
             own = [] if rule.place.file.endswith("/common.py") else [rule.place]

@@ -22,14 +22,14 @@ _WIDER |= {"int8": "int32", "uint8": "int32", "int16": "int32", "int32": "int64"
 
 
 @dataclass(frozen=True)
-class Variant:
+class ScriptVariant:
     what: str
     old: str
     new: str
     source: str
 
 
-def options(source: str, *, of_operators: bool) -> Iterator[Variant]:
+def options(source: str, *, of_operators: bool) -> Iterator[ScriptVariant]:
     """An operator's option changes the right result, so a script's own check would not hold."""
     for call in walk(parse(source) or ast.Module([], []), ast.Call):
         name = dotted(call)
@@ -39,16 +39,18 @@ def options(source: str, *, of_operators: bool) -> Iterator[Variant]:
             old = keyword.value.value if isinstance(keyword.value, ast.Constant) else None
             if keyword.arg and (isinstance(old, bool) or (keyword.arg == "opt_level" and old)):
                 new = str(not old if isinstance(old, bool) else 0)
-                yield Variant(keyword.arg, str(old), new, replaced(source, {keyword.value: new}))
+                yield ScriptVariant(
+                    keyword.arg, str(old), new, replaced(source, {keyword.value: new})
+                )
 
 
-def dtypes(source: str) -> Iterator[Variant]:
+def dtypes(source: str) -> Iterator[ScriptVariant]:
     for old in dict.fromkeys(strings(parse(source) or ast.Module([], []))):
         if new := _WIDER.get(old):
-            yield Variant("dtype", old, new, re.sub(rf"\b{old}\b", new, source))
+            yield ScriptVariant("dtype", old, new, re.sub(rf"\b{old}\b", new, source))
 
 
-def sizes(source: str) -> Iterator[Variant]:
+def sizes(source: str) -> Iterator[ScriptVariant]:
     """One extent is made larger wherever a shape has it, so that the shapes still agree."""
     extents: dict[int, list[ast.expr]] = {}
     for call in walk(parse(source) or ast.Module([], []), ast.Call):
@@ -60,4 +62,4 @@ def sizes(source: str) -> Iterator[Variant]:
                     extents.setdefault(item.value, []).append(item)
     for old in sorted(extents)[:MOST_SIZES]:
         larger = replaced(source, dict.fromkeys(extents[old], str(old + 1)))
-        yield Variant("extent", str(old), str(old + 1), larger)
+        yield ScriptVariant("extent", str(old), str(old + 1), larger)

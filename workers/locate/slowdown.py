@@ -4,7 +4,7 @@ from collections import Counter
 
 from workers.culprit.search import running_step
 from workers.locate import places
-from workers.locate.bench import Bench
+from workers.locate.failing_case import FailingCase
 from workers.locate.traces import Native, Origins, read
 from workers.model.diagnosis import Location
 from workers.reasons.locate import Known
@@ -15,14 +15,14 @@ SHORTEST = 0.2
 """Seconds. A shorter run cannot be stopped precisely enough."""
 
 
-def where_time_goes(bench: Bench) -> tuple[Location, ...]:
-    if bench.failing.seconds < SHORTEST:
+def where_time_goes(case: FailingCase) -> tuple[Location, ...]:
+    if case.failing.seconds < SHORTEST:
         return ()
-    clues = places.Clues(bench.version, Origins(), places.Spectrum())
+    clues = places.Clues(case.version, Origins(), places.Spectrum())
     probes = {"passes": {}, "native": {"signals": True}}
     hits = Counter[Location]()
     for moment in MOMENTS:
-        run = bench.run(bench.original, probes, seconds=moment * bench.failing.seconds)
+        run = case.run(case.original, probes, seconds=moment * case.failing.seconds)
         if run.observation.ending == "timeout":
             frames, files = places.own_frames(run.observation.stack), read(Native, run).files
             step = (running_step(run) or "").partition(" ")[2]

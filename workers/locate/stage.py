@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from repro_templates.probes.frames import COMPILED_CODE
 from workers.culprit import find_culprit
-from workers.culprit.search import error_of, running_step
+from workers.culprit.search import running_step
 from workers.culprit.stages import importer
 from workers.history.scopes import scopes_at
+from workers.judge.attempts import Attempt
+from workers.judge.strict import judged_error
 from workers.locate import places
-from workers.locate.bench import Bench, Subject
 from workers.locate.conditions import conditions, vary
+from workers.locate.failing_case import FailingCase, JudgedProgram
 from workers.locate.places import Clues, Spectrum
 from workers.locate.slowdown import where_time_goes
 from workers.locate.sources import source_of
@@ -25,9 +28,8 @@ from workers.model.judgement import Outcome
 from workers.model.order import Order
 from workers.model.trial import Build
 from workers.reasons import quoted
-from workers.reasons.culprit import Guilt, Part
+from workers.reasons.culprit import Guilt
 from workers.reasons.locate import Known
-from workers.trials.attempt import Attempt
 from workers.trials.lab import Lab
 
 MOST_FRAMES = 8
@@ -38,74 +40,78 @@ def locate(order: Order, lab: Lab) -> Findings:
     findings = order.findings
     assert findings
     lab.progress("Looking for where it goes wrong")
-    bench = Bench(lab, findings)
-    lab.prepare(Build(version=bench.version), lab.parallelism)
-    diagnosis = Diagnosis(version=bench.version)
-    if bench.kind == Kind.SLOW:
-        diagnosis = diagnosis.but(locations=where_time_goes(bench))
-    elif traced := _trace(bench):
-        findings, diagnosis = _diagnose(bench, *traced)
-    locations = _qualified(bench, diagnosis.locations)
-    return findings.but(diagnosis=diagnosis.but(locations=locations, trials=bench.trials))
+    case = FailingCase(lab, findings)
+    lab.prepare(Build(version=case.version), lab.parallelism)
+    diagnosis = Diagnosis(version=case.version)
+    if case.kind == Kind.SLOW:
+        diagnosis = diagnosis.but(locations=where_time_goes(case))
+    elif traced := _trace(case):
+        findings, diagnosis = _diagnose(case, *traced)
+    locations = _qualified(case, diagnosis.locations)
+    return findings.but(diagnosis=diagnosis.but(locations=locations, trials=case.runner.runs))
 
 
-def _checks(bench: Bench) -> dict[str, bool]:
+def _checks(case: FailingCase) -> dict[str, bool]:
     """How to look for the first node that goes wrong."""
-    is_wrong_result = bench.kind == Kind.WRONG_RESULT
-    differs = bench.failing.signature.type if bench.failing.signature else ""
+    is_wrong_result = case.kind == Kind.WRONG_RESULT
+    differs = case.failing.signature.type if case.failing.signature else ""
     return {"types": differs != "values", "values": is_wrong_result}
 
 
-def _trace(bench: Bench) -> tuple[Subject, Attempt] | None:
-    probes: dict[str, Any] = {"origins": _checks(bench)}
-    if bench.kind == Kind.WRONG_RESULT:
+def _trace(case: FailingCase) -> tuple[JudgedProgram, Attempt] | None:
+    probes: dict[str, Any] = {"origins": _checks(case)}
+    if case.kind == Kind.WRONG_RESULT:
         probes |= {"intrinsics": {}, "variants": {"plan": "run"}}
     else:
-        early = bench.failing.signature and bench.failing.signature.compile_time
+        early = case.failing.signature and case.failing.signature.compile_time
         probes |= {"passes": {}, "variants": {"plan": "import" if early else "run"}}
     # Reading native stacks is delicate, as when the stack has overflowed, so we can do without.
-    native = {"native": {"signals": bench.kind != Kind.EXCEPTION}}
-    ways = [probes] if bench.kind == Kind.WRONG_RESULT else [probes | native, probes]
-    subjects = filter(None, (bench.minimal(), bench.original))
-    runs = (bench.failing_run(subject, way) for subject in subjects for way in ways)
+    native = {"native": {"signals": case.kind != Kind.EXCEPTION}}
+    ways = [probes] if case.kind == Kind.WRONG_RESULT else [probes | native, probes]
+    subjects = filter(None, (case.minimal(), case.original))
+    runs = (case.failing_run(subject, way) for subject in subjects for way in ways)
     return next(filter(None, runs), None)
 
 
-def _diagnose(bench: Bench, subject: Subject, run: Attempt) -> tuple[Findings, Diagnosis]:
-    findings, origins = bench.findings, read(Origins, run)
-    results = vary(bench, subject, run)
+def _diagnose(
+    case: FailingCase, subject: JudgedProgram, run: Attempt
+) -> tuple[Findings, Diagnosis]:
+    findings, origins = case.findings, read(Origins, run)
+    results = vary(case, subject, run)
     failing, passing = ([r.origins for r in results if r.fails == side] for side in (True, False))
     is_relay = bool(re.search(r"\brelay\b", subject.program.source))
     spectrum = Spectrum.of([origins, *failing], passing)
-    clues = Clues(bench.version, origins, spectrum, is_relay, subject.is_minimal)
-    if bench.kind == Kind.WRONG_RESULT:
-        rules = [] if origins.as_imported == "wrong" else [*_guilty_rules(bench, subject, run)]
-        culprit = findings.culprit or (None if rules else _culprit(bench, subject, run))
+    clues = Clues(case.version, origins, spectrum, is_relay, subject.is_minimal)
+    if case.kind == Kind.WRONG_RESULT:
+        rules = [] if origins.as_imported == "wrong" else [*_guilty_rules(case, subject, run)]
+        culprit = findings.culprit or (None if rules else _culprit(case, subject, run))
         findings = findings.but(culprit=culprit)
         step = culprit.pass_name if culprit else None
         found = clues.source(step, Known.DEFINES_GUILTY) if step else places.of_wrong_result(clues)
         locations = places.best(rules or found)
     else:
         step = (running_step(run) or "").partition(" ")[2][:100] or None
-        locations = places.best(_of_failure(bench, clues, run, step))
-        if step and not findings.culprit and bench.kind != Kind.HANG:
-            findings = findings.but(culprit=find_culprit(bench.lab, findings))
+        locations = places.best(_of_failure(case, clues, run, step))
+        if step and not findings.culprit and case.kind != Kind.HANG:
+            findings = findings.but(culprit=find_culprit(case.lab, findings))
     return findings, Diagnosis(
-        version=bench.version,
+        version=case.version,
         locations=locations,
-        node=_node(bench, subject, origins, locations),
+        node=_node(case, subject, origins, locations),
         stack=_stack(run),
         conditions=conditions(results, findings),
-        workarounds=workarounds(bench, step, results),
+        workarounds=workarounds(case, step, results),
     )
 
 
-def _of_failure(bench: Bench, clues: Clues, run: Attempt, step: str | None) -> Iterator[Location]:
-    error, native = error_of(run), read(Native, run).files
+def _of_failure(
+    case: FailingCase, clues: Clues, run: Attempt, step: str | None
+) -> Iterator[Location]:
+    error, native = judged_error(run), read(Native, run).files
     frames = places.own_frames(error.frames if error else run.observation.stack)
     if error and all(frame.file.startswith("python/") for frame in error.frames):
         native = ()  # that stack is of an earlier error, which TVM caught itself
-    if bench.kind == Kind.HANG:
+    if case.kind == Kind.HANG:
         return places.of_hang(clues, frames, native, step)
     if not error and any(frame.function == COMPILED_CODE for frame in run.observation.stack):
         return places.of_kernel_crash(clues, native)
@@ -115,37 +121,36 @@ def _of_failure(bench: Bench, clues: Clues, run: Attempt, step: str | None) -> I
     return places.of_failure(clues, frames, native, step, error.message if error else "")
 
 
-def _guilty_rules(bench: Bench, subject: Subject, run: Attempt) -> Iterator[Location]:
+def _guilty_rules(case: FailingCase, subject: JudgedProgram, run: Attempt) -> Iterator[Location]:
     rules = read(Intrinsics, run).rules
-    if bench.findings.target != "llvm" or bench.is_flaky or len(rules) > MOST_INTRINSICS:
+    if case.findings.target != "llvm" or case.rate.flaky or len(rules) > MOST_INTRINSICS:
         return
     for name, table in rules.items():
-        outcome = bench.run(subject, {"intrinsics": {"replace": name}}).judgement.outcome
-        if outcome == Outcome.PASSED and (file := source_of(f"{table}.intrinsics", bench.version)):
+        outcome = case.run(subject, {"intrinsics": {"replace": name}}).judgement.outcome
+        if outcome == Outcome.PASSED and (file := source_of(f"{table}.intrinsics", case.version)):
             yield Location(file=file, evidence=Known.INTRINSIC(name=quoted(name[:100])))
 
 
-def _culprit(bench: Bench, subject: Subject, run: Attempt) -> Culprit | None:
+def _culprit(case: FailingCase, subject: JudgedProgram, run: Attempt) -> Culprit | None:
     """The search takes a run for each pass, so the minimal case is asked first.
 
     Only the reporter's own program may convict a pass.
     """
     origins, found = read(Origins, run), None
+    search = partial(find_culprit, case.lab, right_as_imported=origins.as_imported == "right")
     if origins.mistyped or origins.as_imported == "wrong":
         evidence = Guilt.WRONG_AT_IMPORT if origins.mistyped else Guilt.WRONG_IN_NUMPY
         stage = importer(run.observation.format)
-        return Culprit(stage=stage, version=bench.version, evidence=evidence())
+        return Culprit(stage=stage, version=case.version, evidence=evidence())
     if subject.is_minimal and run.observation.format and not subject.files:
-        small = bench.findings.but(program=subject.program, expectation=subject.expectation)
-        found = find_culprit(bench.lab, small)
-    if not found or found.pass_name:
-        found = find_culprit(bench.lab, bench.findings)
-    if found and origins.as_imported == "right" and Guilt.NO_PASS_CURES.matches(found.evidence):
-        return found.but(stage=Part.LOWERING(), evidence=Guilt.RIGHT_IN_NUMPY())
-    return found
+        small = case.findings.but(program=subject.program, expectation=subject.expectation)
+        found = search(small)
+    return search(case.findings) if not found or found.pass_name else found
 
 
-def _node(bench: Bench, subject: Subject, origins: Origins, found: tuple[Location, ...]) -> str:
+def _node(
+    case: FailingCase, subject: JudgedProgram, origins: Origins, found: tuple[Location, ...]
+) -> str:
     """The reporter's own program is asked, unless the minimal case has kept its nodes' names."""
 
     def is_first(work: Any) -> bool:
@@ -154,13 +159,13 @@ def _node(bench: Bench, subject: Subject, origins: Origins, found: tuple[Locatio
     operators = {work.operator for work in origins.conversions if is_first(work)}
     nodes = len(origins.conversions)
     if operators and subject.is_minimal:
-        small = bench.findings.minimized
+        small = case.findings.minimized
         before, after = (small.graph_before, small.graph_after) if small else (None, None)
         converted = {work.node for work in origins.conversions}
         if before and after and after.names and converted.issuperset(after.names):
             nodes = before.size
         else:
-            run = bench.run(bench.original, {"origins": _checks(bench)})
+            run = case.run(case.original, {"origins": _checks(case)})
             is_same = run.judgement.outcome == Outcome.REPRODUCED
             origins = read(Origins, run) if is_same else Origins()
             nodes = len(origins.conversions)
@@ -183,9 +188,9 @@ def _stack(run: Attempt) -> tuple[Location, ...]:
     return (*islice(top, MOST_FRAMES), *map(places.at, python[:1]))
 
 
-def _qualified(bench: Bench, found: tuple[Location, ...]) -> tuple[Location, ...]:
+def _qualified(case: FailingCase, found: tuple[Location, ...]) -> tuple[Location, ...]:
     """A crash's dump names a method without its class. The release's own source has that."""
-    packages = bench.lab.environments.ensure(bench.version).site_packages
+    packages = case.lab.environments.ensure(case.version).site_packages
 
     def qualified(place: Location) -> Location:
         source = packages / place.file.removeprefix("python/")

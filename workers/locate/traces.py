@@ -4,16 +4,16 @@ from typing import Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
-from workers.culprit.search import error_of
+from workers.judge.attempts import Attempt
+from workers.judge.strict import judged_error
 from workers.model.observation import Frame
 from workers.model.value import Value
-from workers.trials.attempt import Attempt
 
 Report = TypeVar("Report", bound=Value)
 Line = tuple[str, str, int]
 
 
-class Work(Value):
+class Translation(Value):
     """One node that a converter took, or one operator that a rule lowered."""
 
     operator: str = Field(max_length=200)
@@ -29,9 +29,9 @@ class Work(Value):
 
 class Origins(Value):
     imports: int = 0
-    conversions: tuple[Work, ...] = ()
+    conversions: tuple[Translation, ...] = ()
     """Of the last import."""
-    rules: tuple[Work, ...] = ()
+    rules: tuple[Translation, ...] = ()
     walker: Frame | None = None
     passes: tuple[Frame, ...] = ()
     """Those that are written in Python."""
@@ -45,7 +45,7 @@ class Origins(Value):
     """The first operator that, compiled alone, gives another result than NumPy."""
     detail: str = Field("", max_length=500)
 
-    def of_node(self, node: str | None) -> Work | None:
+    def of_node(self, node: str | None) -> Translation | None:
         return next((work for work in self.conversions[::-1] if work.node == node), None)
 
     def lines_run(self) -> set[Line]:
@@ -76,7 +76,7 @@ class Variants(Value):
 
 def read(kind: type[Report], run: Attempt) -> Report:
     """What the probe of that name said at the run's failure, or else last."""
-    name, probes, error = kind.__name__.lower(), run.observation.probes, error_of(run)
+    name, probes, error = kind.__name__.lower(), run.observation.probes, judged_error(run)
     keys = (f"{name} {error.line if error else 'last'}", f"{name} last", name)
     try:
         return kind.model_validate(next((probes[key] for key in keys if key in probes), {}))

@@ -5,38 +5,37 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from workers.judge import strict
 from workers.locate import scripts
-from workers.locate.bench import Bench, Subject
-from workers.locate.conditions import LLVM_LEVEL, UNOPTIMIZED_LLVM, Result
+from workers.locate.conditions import LLVM_LEVEL, UNOPTIMIZED_LLVM, VariationResult
+from workers.locate.failing_case import FailingCase, JudgedProgram
 from workers.model.case import Kind
-from workers.model.judgement import Outcome
 from workers.reasons import Reason, quoted
 from workers.reasons.locate import Workaround
 
 MOST_TRIED = 2
 _EQUIVALENT_OPTIONS = ("opt_level", "keep_params_in_input", "keep_params_as_input")
-_WRONG = ("values", "shape", "dtype", "structure")
 
 
-def workarounds(bench: Bench, step: str | None, results: list[Result]) -> tuple[Reason, ...]:
+def workarounds(
+    case: FailingCase, step: str | None, results: list[VariationResult]
+) -> tuple[Reason, ...]:
     """`step` is the pass that is to blame, if there is one."""
-    if bench.is_flaky or bench.kind == Kind.HANG:
+    if case.rate.flaky or case.kind == Kind.HANG:
         return ()
-    for advice, subject, probes in islice(_ideas(bench, step, results), MOST_TRIED):
-        run = bench.run(subject, probes, reference=True)
-        seen = run.observation
-        is_right = not any(c.firm and c.result in _WRONG for c in seen.comparisons)
+    for advice, subject, probes in islice(_ideas(case, step, results), MOST_TRIED):
+        run = case.run(subject, probes, reference=True)
         # Leaving a pass out is no help to one whose script does nothing but apply it.
-        is_of_use = seen.compiled or not Workaround.WITHOUT_STEP.matches(advice)
-        if run.judgement.outcome == Outcome.PASSED and is_right and is_of_use and not seen.status:
+        is_of_use = run.observation.compiled or "passes" not in probes
+        if strict.passes_cleanly(run) and is_of_use:
             return (advice,)
     return ()
 
 
 def _ideas(
-    bench: Bench, step: str | None, results: list[Result]
-) -> Iterator[tuple[Reason, Subject, dict[str, Any]]]:
-    original = bench.original
+    case: FailingCase, step: str | None, results: list[VariationResult]
+) -> Iterator[tuple[Reason, JudgedProgram, dict[str, Any]]]:
+    original = case.original
     if step:
         skipping = {"passes": {"skip": [f"script {step}"]}}
         yield Workaround.WITHOUT_STEP(name=quoted(step)), original, skipping

@@ -1,21 +1,16 @@
 """What is to be minimized, and between which releases, as the Findings have it."""
 
-import math
 from dataclasses import dataclass, replace
 
-from workers.judge import judge
 from workers.model.case import Kind, Program
 from workers.model.findings import Findings
 from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.trial import Build
-from workers.porting import port
-from workers.reasons.judge import Seen
-from workers.trials.attempt import trial_for
-from workers.trials.lab import Lab
+from workers.trials.runner import Runner, failing_program, failure_rate
 
 MOST_REPEATS = 8
-_MISS = 0.1
-"""The chance of missing a flaky failure in all the repeats of one trial."""
+_CONFIDENCE = 0.9
+"""The chance of seeing a flaky failure in all the repeats of one trial."""
 
 
 @dataclass(frozen=True)
@@ -30,24 +25,22 @@ class Bug:
     repeats: int
     """Runs that it takes to see the failure. Above one for a flaky case."""
     refusing: Build | None = None
-    """The other side, where that rejects the input on purpose. It then vouches for no check."""
+    """The release on the other side of the boundary, if it rejects the input on purpose."""
 
     @classmethod
-    def of(cls, lab: Lab, findings: Findings) -> "Bug":
-        assert findings.program
+    def of(cls, runner: Runner, findings: Findings) -> "Bug":
         run, expectation = findings.newest_failing, findings.expectation
-        program = port(findings.program, run.version) if run.ported else findings.program
+        program = failing_program(findings)
         passed = findings.runs_with(Outcome.PASSED)
         other = next((r for r in passed if r.version in (findings.boundary or ())), None)
         passing = Build(version=other.version) if other else None
         refusing = None
-        if other and Seen.REFUSES.matches(other.summary):
+        if other and other.refused:
             other, passing, refusing = None, None, passing
         same_api = bool(other)
         if other and passing and (run.ported or other.ported):
-            unported = lab.warm(passing, trial_for(lab, program, expectation))
-            same_api = judge(unported, expectation).outcome == Outcome.PASSED
-        rate = run.failures / run.attempts if 0 < run.failures < run.attempts else 1
+            unported = runner.attempt(passing, program, expectation, porting=False)
+            same_api = unported.judgement.outcome == Outcome.PASSED
         return cls(
             program=program,
             expectation=expectation,
@@ -55,7 +48,7 @@ class Bug:
             failing=Build(version=run.version),
             passing=passing,
             same_api=same_api,
-            repeats=math.ceil(math.log(_MISS, 1 - rate)) if rate < 1 else 1,
+            repeats=failure_rate(findings).repeats(_CONFIDENCE),
             refusing=refusing,
         )
 
@@ -69,7 +62,7 @@ class Bug:
 
     @property
     def is_only_printed(self) -> bool:
-        """The judge knows it by nothing but its printing what the reporter pasted."""
+        """True if the only sign of the bug is that the script prints what the reporter pasted."""
         return {signature.type for signature in self.expectation.signatures} == {"output"}
 
     def as_assertion(self, message: str) -> "Bug":

@@ -1,6 +1,5 @@
 """A Candidate: a script, perhaps with a model beside it, that may show the bug."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -60,11 +59,9 @@ class Candidate:
         return {**self.model.files, "step.json": json.dumps(order).encode()}
 
     @cached_property
-    def key(self) -> bytes:
-        digest = hashlib.sha256(self.source.encode())
-        for content in self.trial_files.values():
-            digest.update(content)
-        return digest.digest()
+    def content(self) -> tuple[str | bytes, ...]:
+        """Equal for two candidates that would run alike."""
+        return self.source, *self.trial_files.values()
 
 
 Idea = Iterable[Candidate]

@@ -2,21 +2,21 @@
 
 import ast
 import contextlib
-import time
+import itertools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from workers.judge import strict
 from workers.minimize import lifting
 from workers.minimize.bug import MOST_REPEATS, Bug
 from workers.minimize.graph.model import Model
 from workers.minimize.problem import Problem, Shown
-from workers.minimize.publish.reproduction import ROUNDS, Reproduction, confirmed, model_file
+from workers.minimize.publish.reproduction import ROUNDS, Publication, confirmed, model_file
 from workers.minimize.recording import recordings
 from workers.minimize.script.reduction import lift_module, reduce_own_script
 from workers.model.case import Kind
 from workers.model.findings import Findings
-from workers.model.judgement import Signature
 from workers.model.minimized import Minimized
 from workers.model.observation import Observation
 from workers.model.trial import Build
@@ -24,8 +24,9 @@ from workers.reasons import Reason
 from workers.reasons.minimize import Minimizing
 from workers.source.nodes import dotted, walk
 from workers.source.parsing import count_lines, parse
-from workers.trials.attempt import trial_for
+from workers.trials.budget import Deadline
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 from workers.trials.server import Server
 
 SEARCH_SHARE = 0.8
@@ -34,9 +35,9 @@ SHORTEST_HANG = 2.0
 
 
 def minimize(lab: Lab, findings: Findings) -> Minimized:
-    start = time.monotonic()
+    runner = Runner(lab, Deadline(SEARCH_SHARE * lab.settings.minimize_seconds))
     lab.prepare(Build(version=findings.newest_failing.version), lab.parallelism)
-    bug = Bug.of(lab, findings)
+    bug = Bug.of(runner, findings)
     result = Minimized(version=bug.failing.version, lines_before=count_lines(bug.program.source))
     if bug.kind == Kind.SLOW:
         return result.because(Minimizing.SLOWDOWN())
@@ -47,9 +48,9 @@ def minimize(lab: Lab, findings: Findings) -> Minimized:
     if bug.passing:
         lab.prepare(bug.passing)
     with ThreadPoolExecutor(lab.parallelism) as pool:
-        problem = Problem(lab, bug, pool, start + SEARCH_SHARE * lab.settings.minimize_seconds)
+        problem = Problem(runner, bug, pool, runner.time_limit(findings))
         result = _minimize(problem, findings, pool, result)
-    return result.but(trials=problem.trials, seconds=time.monotonic() - start)
+    return result.but(trials=runner.runs, seconds=runner.budget.spent)
 
 
 def _minimize(
@@ -99,26 +100,24 @@ def _reductions(
 
 
 def _observe(problem: Problem, server: Server) -> Observation | None:
-    """Run the case as it came, with the probe that lifts it. A hang gets as little as will do."""
-    bug, settings = problem.bug, problem.lab.settings
+    """Run the case with the probe that lifts it. A hang gets the shortest limit that shows it."""
+    bug, runner = problem.bug, problem.runner
     options = {
         "eager": bug.kind in (Kind.CRASH, Kind.HANG),
         "compared": bug.kind == Kind.WRONG_RESULT,
     }
-    limits = [settings.run_seconds]
+    limits, times = [runner.lab.settings.run_seconds], bug.repeats + 1
     if bug.kind == Kind.HANG:
-        limits = [
-            limit for limit in (SHORTEST_HANG, 3 * SHORTEST_HANG) if limit < settings.hang_seconds
-        ]
-        limits.append(settings.hang_seconds)
-    for problem.seconds in limits:
-        for seed in range(min(bug.repeats + 1, 3 * MOST_REPEATS) if bug.kind != Kind.HANG else 1):
-            fields = {"probes": {"lift": options}, "seed": seed, "seconds": problem.seconds}
-            problem.trials += 1
-            trial = trial_for(problem.lab, bug.program, bug.expectation, **fields)
-            observation = server.run(trial)
-            if problem.calibrate(observation):
-                return observation
+        shorter = (SHORTEST_HANG, 3 * SHORTEST_HANG)
+        limits = [*(limit for limit in shorter if limit < problem.seconds), problem.seconds]
+        times = 1
+    for seconds, seed in itertools.product(limits, range(times)):
+        fields = {"probes": {"lift": options}, "seed": seed, "seconds": seconds}
+        trial = runner.trial(bug.program, bug.expectation, **fields)
+        observation = runner.observe(bug.failing, trial, server=server)
+        if problem.calibrate(observation):
+            problem.seconds = min(problem.seconds, seconds)
+            return observation
     return None
 
 
@@ -126,7 +125,8 @@ def _lift(problem: Problem, original: Observation) -> bool:
     for recording in recordings(original):
         if model := Model.received(original.files, recording.name):
             bug = problem.bug
-            problem.bug = _against_reference(bug) if bug.kind == Kind.WRONG_RESULT else bug
+            if bug.kind == Kind.WRONG_RESULT:
+                problem.bug = replace(bug, expectation=strict.against_reference(bug.expectation))
             if lifting.lift_model(problem, recording, model):
                 return True
             problem.bug = bug
@@ -135,24 +135,12 @@ def _lift(problem: Problem, original: Observation) -> bool:
     return False
 
 
-def _against_reference(bug: Bug) -> Bug:
-    """Our driver compares results, where the report may have printed or asserted something else.
-
-    Wrong values often begin as a wrong shape further up.
-    """
-    known = [signature for signature in bug.expectation.signatures if signature.type != "output"]
-    compared = {signature.type for signature in known} - {"assertion"}
-    ways = ["shape"] if "values" in compared else [] if compared else ["values", "shape"]
-    known += [Signature(kind=Kind.WRONG_RESULT, type=way) for way in ways]
-    return replace(bug, expectation=bug.expectation.but(signatures=tuple(known)))
-
-
 def _reduce_own_script(problem: Problem, original: Observation, model: Model | None) -> None:
     if reduce_own_script(problem, original) and model and model.outline.format == "onnx":
         lifting.reduce_model_in_place(problem, model)
 
 
-def _published(problem: Problem, found: Reproduction, result: Minimized) -> Minimized:
+def _published(problem: Problem, found: Publication, result: Minimized) -> Minimized:
     bug, blobs, model = problem.bug, problem.lab.blobs, found.model
     name, content = model_file(model) if model else ("", b"")
     return result.but(
@@ -169,7 +157,7 @@ def _published(problem: Problem, found: Reproduction, result: Minimized) -> Mini
 
 
 def _reasons(
-    problem: Problem, findings: Findings, found: Reproduction, result: Minimized
+    problem: Problem, findings: Findings, found: Publication, result: Minimized
 ) -> list[Reason]:
     run, reasons = findings.newest_failing, []
     fewer_nodes = (

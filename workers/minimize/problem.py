@@ -1,8 +1,7 @@
-"""The one place that decides "the same bug, and smaller". Passes only propose."""
+"""Holds the smallest case so far, and takes a candidate if it is smaller and the same bug."""
 
 import ast
 import itertools
-import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,17 +16,11 @@ from workers.model.case import Kind, Program
 from workers.model.judgement import Outcome, Signature
 from workers.model.observation import Observation
 from workers.model.trial import Trial
-from workers.reasons.judge import Seen
 from workers.source.nodes import stores
 from workers.source.parsing import count_lines
-from workers.trials.attempt import attempt
-from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 from workers.trials.server import Server
 from workers.tvm_api.suite import IMPORTER_FILES
-
-SHORTEST_LIMIT = 5.0
-SLOWDOWN = 4
-"""A candidate may take this many times as long as the case did."""
 
 
 @dataclass(frozen=True)
@@ -40,27 +33,24 @@ class Shown:
 
 
 class Problem:
-    def __init__(self, lab: Lab, bug: Bug, pool: ThreadPoolExecutor, deadline: float) -> None:
-        self.lab, self.bug = lab, bug
-        self.deadline = deadline
-        self.seconds = lab.settings.run_seconds
+    def __init__(self, runner: Runner, bug: Bug, pool: ThreadPoolExecutor, seconds: float) -> None:
+        self.runner, self.lab, self.bug = runner, runner.lab, bug
+        self.seconds = seconds
         """The time limit of a trial."""
         self.keeper: Server | None = None
         """The server that holds a model too large to carry."""
         self.history: list[Shown] = []
-        self.trials = 0
         self.ran_out = False
         self._pool = pool
         self._defers = True
-        self._route: tuple[object, ...] | None = None
-        self._rejected: set[bytes] = set()
+        self._route: strict.Route | None = None
+        self._rejected: set[tuple[str | bytes, ...]] = set()
 
     @property
     def best(self) -> Shown:
         return self.history[-1]
 
     def trial(self, source: str, **fields: Any) -> Trial:
-        self.trials += 1
         program = Program(source=source)
         # A candidate checks itself. Only a model's own runtime is asked as well.
         imports_a_model = any(importer in source for importer in IMPORTER_FILES)
@@ -72,10 +62,8 @@ class Problem:
         judgement = judge(original, self.bug.expectation)
         if judgement.outcome != Outcome.REPRODUCED or not judgement.signature:
             return False
-        if not original.child_signal and strict.loud_part(original, self.bug.kind):
+        if not original.child_signal and strict.without_caught_errors(original, self.bug.kind):
             self._route = strict.route(original, judgement.signature)
-        if self.bug.kind != Kind.HANG:
-            self.seconds = min(self.seconds, max(SHORTEST_LIMIT, SLOWDOWN * original.seconds))
         return True
 
     def adopt(self, candidates: Iterable[Candidate]) -> bool:
@@ -115,7 +103,7 @@ class Problem:
             position, improved = 0 if restart else found, True
 
     def _has_time(self, _: object) -> bool:
-        self.ran_out = time.monotonic() > self.deadline
+        self.ran_out = self.runner.budget.used_up
         return not self.ran_out
 
     def _first(
@@ -145,85 +133,69 @@ class Problem:
     ) -> Iterator[tuple[int, Candidate]]:
         offered = set()
         for position, candidate in numbered:
-            if candidate.key in offered or (base and candidate.key in self._rejected):
+            if candidate.content in offered or (base and candidate.content in self._rejected):
                 continue
-            offered.add(candidate.key)
+            offered.add(candidate.content)
             if not base or candidate.edit or candidate.size < base.candidate.size:
                 yield position, candidate
 
     def show(self, candidate: Candidate, base: Shown | None = None) -> Shown | None:
         """None unless it shows the bug, and is an honest step from the base."""
-        for seed in range(self.bug.repeats):
+        bug = self.bug
+        for seed in range(bug.repeats):
             observation = self.run(candidate, seed)
             settled = replace(candidate, edit=None, same_meaning=False)
             if candidate.edit:
                 settled = replace(settled, model=Model.received(observation.files, "step"))
                 if not settled.model or (base and settled.size >= base.candidate.size):
                     break
-            if signature := self._signature(observation):
+            if signature := strict.ending_failure(
+                observation, bug.expectation, bug.kind, self._route
+            ):
                 shown = Shown(settled, observation.but(files={}), signature)
                 if not base or self._is_honest(candidate, shown, base):
                     return shown
-        self._rejected.add(candidate.key)
+        self._rejected.add(candidate.content)
         return None
 
     def run(self, candidate: Candidate, seed: int = 0, **fields: Any) -> Observation:
         trial = self.trial(
             candidate.trial_source, files=self._files(candidate), seed=seed, **fields
         )
-        if candidate.is_kept and self.keeper:
-            return self.keeper.run(trial)
-        return self.lab.warm(self.bug.failing, trial)
+        server = self.keeper if candidate.is_kept else None
+        return self.runner.observe(self.bug.failing, trial, server=server)
 
     def _files(self, candidate: Candidate) -> dict[str, bytes]:
         hidden = self.lab.case.files if candidate.lifted else ()
         return {file.name: b"" for file in hidden} | candidate.trial_files
-
-    def _signature(self, observation: Observation) -> Signature | None:
-        """That of the bug, if the run ended in it."""
-        if not (loud := strict.loud_part(observation, self.bug.kind)):
-            return None
-        judgement = judge(loud, self.bug.expectation)
-        if judgement.outcome != Outcome.REPRODUCED or not (signature := judgement.signature):
-            return None
-        return signature if self._route in (None, strict.route(loud, signature)) else None
 
     def _is_honest(self, candidate: Candidate, shown: Shown, base: Shown) -> bool:
         has_reference = candidate.lifted and self.bug.kind == Kind.WRONG_RESULT
         if self.bug.passing or has_reference or candidate.edit:
             return True
         names = set(stores(ast.parse(base.candidate.source)))
-        before, after = (
-            strict.particulars(s.observation, s.signature, names) for s in (base, shown)
-        )
-        if before and before == after:
-            return True
-        # Values from stray memory change with any edit. The script must still do all that it did.
-        does_as_much = shown.observation.steps == base.observation.steps
-        return candidate.same_meaning and (self.bug.kind != Kind.WRONG_RESULT or does_as_much)
+        before, after = ((one.observation, one.signature) for one in (base, shown))
+        return strict.keeps_the_failure(before, after, names, same_meaning=candidate.same_meaning)
 
     def _still_passes(self, candidate: Candidate) -> bool:
-        """A kept model cannot be asked. The first one that is small enough answers for it."""
-        if candidate.is_kept or not (other := self.bug.passing or self.bug.refusing):
+        """A model that is kept on one server is checked later, once it is small enough to move."""
+        bug = self.bug
+        if candidate.is_kept or not (other := bug.passing or bug.refusing):
             return True
         trial = self.trial(candidate.source, files=self._files(candidate))
-        trial = trial.but(
-            seconds=self.lab.settings.run_seconds if self.bug.kind != Kind.HANG else self.seconds
+        seconds = self.seconds if bug.kind == Kind.HANG else self.lab.settings.run_seconds
+        fields: dict[str, Any] = {"files": trial.files, "reference": trial.reference}
+        run = self.runner.attempt(
+            other,
+            trial.program,
+            bug.expectation,
+            porting=not bug.same_api,
+            seconds=seconds,
+            **fields,
         )
-        if self.bug.same_api:
-            observation = self.lab.warm(other, trial)
-        else:
-            fields: dict[str, Any] = {
-                "files": trial.files,
-                "seconds": trial.seconds,
-                "reference": trial.reference,
-            }
-            ported = attempt(self.lab, other, trial.program, self.bug.expectation, **fields)
-            observation = ported.observation
-        judgement = judge(observation, self.bug.expectation)
-        if self.bug.refusing:
-            return Seen.REFUSES.matches(judgement.summary)
-        return judgement.outcome == Outcome.PASSED and observation.status == 0
+        if bug.refusing:
+            return run.judgement.refused
+        return run.judgement.outcome == Outcome.PASSED and run.observation.status == 0
 
     def _accept(self, shown: Shown) -> None:
         self._route = self._route or strict.route(shown.observation, shown.signature)
@@ -232,4 +204,4 @@ class Problem:
         self.history.append(shown)
         model, lines = shown.candidate.model, count_lines(shown.candidate.source)
         size = f"{len(model.outline.operators)} nodes" if model else f"{lines} lines"
-        self.lab.progress(f"Minimizing: {size} after {self.trials} trials")
+        self.lab.progress(f"Minimizing: {size} after {self.runner.runs} trials")

@@ -4,10 +4,10 @@ import pytest
 
 from tests.samples import run
 from workers.locate import places, scripts
-from workers.locate.conditions import Result, conditions
+from workers.locate.conditions import VariationResult, conditions
 from workers.locate.places import Clues, Spectrum
 from workers.locate.sources import source_of
-from workers.locate.traces import Origins, Planned, Work
+from workers.locate.traces import Origins, Planned, Translation
 from workers.model.diagnosis import Location
 from workers.model.findings import Findings
 from workers.model.observation import Frame
@@ -17,7 +17,7 @@ FRONTEND = "python/tvm/relax/frontend/onnx/onnx_frontend.py"
 
 def work(operator, **fields):
     place = Frame(file=FRONTEND, function=f"{operator}._impl_v1", line=9)
-    return Work(operator=operator, node=operator.lower(), place=place, **fields)
+    return Translation(operator=operator, node=operator.lower(), place=place, **fields)
 
 
 def ranked(candidates):
@@ -83,8 +83,8 @@ def test_a_script_varies_in_one_thing_at_a_time():
 
 def test_conditions_that_matter_come_first_and_the_grid_adds_its_targets():
     results = [
-        Result(Planned(what="dtype", old="a", new="b"), True, Origins()),
-        Result(Planned(what="mode", old="c", new="d"), False, Origins()),
+        VariationResult(Planned(what="dtype", old="a", new="b"), True, Origins()),
+        VariationResult(Planned(what="mode", old="c", new="d"), False, Origins()),
     ]
     runs = (run("0.26.0", target="cuda"), run("0.26.0", "passed"))
     found = conditions(results, Findings(verdict="present", target="cuda", runs=runs))
@@ -104,7 +104,7 @@ def test_of_several_models_the_last_is_not_blamed_for_being_last():
 
 def test_a_crash_in_generated_code_is_not_laid_on_the_machine_that_called_it():
     rule = Frame(file="python/tvm/relax/transform/legalize_ops/binary.py", function="mod", line=3)
-    origins = Origins(rules=(Work(operator="relax.mod", place=rule),))
+    origins = Origins(rules=(Translation(operator="relax.mod", place=rule),))
     clues = Clues("0.26.0", origins, Spectrum())
     callers = ("src/target/llvm/llvm_module.cc", "src/runtime/vm/vm.cc")
     assert ranked(places.of_kernel_crash(clues, callers)) == [("mod", 3)]

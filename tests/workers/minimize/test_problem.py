@@ -1,6 +1,5 @@
 """The search itself, with cheap predicates in place of the two releases."""
 
-import math
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -13,6 +12,7 @@ from workers.model.case import Kind, Program
 from workers.model.judgement import Expectation, Signature
 from workers.model.observation import Observation
 from workers.model.trial import Build
+from workers.trials.runner import Runner
 
 
 def drop_a_line(best):
@@ -37,7 +37,7 @@ def test_only_what_passes_on_the_other_release_is_kept(settings, needed_to_pass,
     old, new = Build(version="0.25.0"), Build(version="0.26.0")
     bug = Bug(Program(source=""), Expectation(), Kind.EXCEPTION, old, new, True, 1)
     with ThreadPoolExecutor(1) as pool:
-        problem = Cheap(lab, bug, pool, math.inf)
+        problem = Cheap(Runner(lab), bug, pool, 60)
         problem.adopt([Candidate("a\nsetup\nb\nbug\nc")])
         assert problem.improve(drop_a_line)
     assert problem.best.candidate.source == left

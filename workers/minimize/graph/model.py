@@ -19,7 +19,7 @@ _UNWRITTEN = 100_000
 FormatName = Annotated[str, Field(pattern=f"^({'|'.join(FORMATS)})$")]
 
 
-class Node(Value):
+class OutlineNode(Value):
     operator: str
     name: str = ""
     nested: bool = False
@@ -46,7 +46,7 @@ class Tensor(Value):
 class Outline(Value):
     """From the format's Reducer. Only a small graph has `tensors` and `code`."""
 
-    nodes: tuple[Node, ...]
+    nodes: tuple[OutlineNode, ...]
     format: FormatName = "onnx"
     outputs: int = Field(1, le=1_000_000)
     elements: int = 0

@@ -4,12 +4,9 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from workers.judge import judge, strict
-from workers.judge.plain import as_if_probed
-from workers.minimize.bug import MOST_REPEATS
+from workers.judge import plain
 from workers.minimize.problem import Problem, Shown
 from workers.model.case import Kind, Program
-from workers.model.judgement import Expectation, Outcome
 from workers.model.observation import Observation
 from workers.model.trial import Build, Trial
 
@@ -35,9 +32,12 @@ class Confirmer:
     def fails(self, command: tuple[str, ...]) -> bool:
         """Whether it ends on the failing release as the trial that the judge accepted did."""
         bug = self.problem.bug
-        runs = (self._is_alike(self._run(bug.failing, command)) for _ in itertools.count())
+        accepted = (self.shown.observation, self.shown.signature)
+        runs = (
+            plain.fails_alike(self._run(bug.failing, command), *accepted) for _ in itertools.count()
+        )
         if bug.repeats > 1:
-            return any(itertools.islice(runs, min(bug.repeats, 3 * MOST_REPEATS)))
+            return any(itertools.islice(runs, bug.repeats))
         is_unsure = bug.kind == Kind.WRONG_RESULT and not (
             bug.passing or self.shown.candidate.lifted
         )
@@ -47,8 +47,7 @@ class Confirmer:
         bug = self.problem.bug
         if not (bug.passing and bug.same_api):
             return True
-        observation = self._run(bug.passing, command)
-        return observation.ending == "exit" and observation.status == 0
+        return plain.succeeds(self._run(bug.passing, command))
 
     def _run(self, build: Build, command: tuple[str, ...]) -> Observation:
         lab = self.problem.lab
@@ -56,15 +55,5 @@ class Confirmer:
         files |= {f"published/{name}": content for name, content in self.files.items()}
         program = Program(source=_LAUNCHER, argv=command)
         seconds = lab.settings.run_seconds + lab.settings.hang_seconds
-        return lab.cold(build, Trial(program=program, files=files, seconds=seconds, plain=True))
-
-    def _is_alike(self, cold: Observation) -> bool:
-        accepted, signature = self.shown.observation, self.shown.signature
-        if signature.kind == Kind.WRONG_RESULT and (error := strict.ending_error(accepted)):
-            # With no probe to compare values, it shows only as the check in which it ends.
-            ended = Observation(
-                ending="exit", status=1, used_tvm=True, raised=(error.but(flaw=None),)
-            )
-            signature = judge(ended, Expectation()).signature or signature
-        judgement = judge(as_if_probed(cold, accepted), Expectation(signatures=(signature,)))
-        return judgement.outcome == Outcome.REPRODUCED
+        trial = Trial(program=program, files=files, seconds=seconds, plain=True)
+        return self.problem.runner.observe(build, trial, cold=True)

@@ -32,7 +32,7 @@ _PUBLISHED_NAMES = {INPUTS_FILE: "inputs.npz"} | {
 
 
 @dataclass(frozen=True)
-class Reproduction:
+class Publication:
     shown: Shown
     script: str
     test: str | None
@@ -55,7 +55,7 @@ def model_file(model: Model) -> tuple[str, bytes]:
 
 def confirmed(
     problem: Problem, findings: Findings, pool: ThreadPoolExecutor, *, has_model: bool
-) -> Reproduction | None:
+) -> Publication | None:
     history = [shown for shown in problem.history if not shown.candidate.is_kept]
     # A fork can differ from a new interpreter: it has more imported, and another heap.
     positions = dict.fromkeys((len(history) - 1, len(history) * 2 // 3, len(history) // 3, 0))
@@ -68,7 +68,7 @@ def confirmed(
 
 def _confirm(
     problem: Problem, findings: Findings, pool: ThreadPoolExecutor, shown: Shown, has_model: bool
-) -> Reproduction | None:
+) -> Publication | None:
     bug, hang_seconds = problem.bug, problem.lab.settings.hang_seconds
     outcome_varies, values_vary = _unsteadiness(problem, shown)
     is_repeated = outcome_varies or values_vary
@@ -105,7 +105,7 @@ def _confirm(
     if not all(holds[SCRIPT]):
         return None
     confirmed_test = test if all(holds[TEST]) else None
-    return Reproduction(
+    return Publication(
         shown, script, confirmed_test, location, files, model, is_repeated, outcome_varies
     )
 
@@ -163,6 +163,6 @@ def _model_of(problem: Problem, shown: Shown) -> Model | None:
     """The very model that the script builds."""
     is_fatal = problem.bug.kind in (Kind.CRASH, Kind.HANG)
     trial = problem.trial(shown.candidate.source, probes={"lift": {"eager": is_fatal}})
-    observation = problem.lab.warm(problem.bug.failing, trial)
+    observation = problem.runner.observe(problem.bug.failing, trial)
     models = (Model.received(observation.files, one.name) for one in recordings(observation))
     return next(filter(None, models), None)

@@ -5,6 +5,7 @@ import builtins
 import re
 from collections.abc import Iterator
 
+from workers.judge import strict
 from workers.minimize.script.sweep import mend
 from workers.model.case import Program
 from workers.model.observation import Comparison, Observation
@@ -22,7 +23,7 @@ _LOOSE = "rtol=1e-3, atol=1e-3"
 def standalone(program: Program, observation: Observation) -> Iterator[str]:
     """Ways to write it, the least changed first. The observation is of the program as it is."""
     tree = ast.parse(program.source)
-    wrong = [c for c in observation.comparisons if c.result not in ("equal", "rounding")]
+    wrong = strict.mismatches(observation)
     checks: list[Changes] = [{}]
     checks += [changes for comparison in wrong[:4] for changes in _assertions(tree, comparison)]
     gave_up = {raised.line for raised in observation.raised if raised.deliberate}
