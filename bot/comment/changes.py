@@ -56,6 +56,7 @@ def comparison(found: Comparison, finished: bool = True) -> str:
         _differences("❌ Regressed", found.regressed, _MOST_CAUSES),
         _scripts("Minimal reproductions", found.regressed),
         _differences("✅ Fixed", found.fixed, _MOST_CAUSES),
+        prose(wording.how_to_run(found, (*found.regressed, *found.fixed))),
         _unchecked(found.unchecked),
     )
 

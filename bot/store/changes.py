@@ -11,6 +11,8 @@ from bot.store import repositories
 from bot.store.jobs import IssueKey
 from bot.store.tables import ComparisonPart, PullRequest
 from workers.model.changes import Comparison, merged
+from workers.reasons import count
+from workers.reasons.reviews import Partial
 
 _ISSUE_NAME = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]+)")
 
@@ -38,6 +40,8 @@ class Compared:
     @property
     def found(self) -> Comparison:
         nothing = Comparison(old=self.parts[0].old, new=self.parts[0].new)
+        if failed := sum(map(_has_failed, self.parts)):
+            nothing = nothing.but(left_out=(Partial.PARTS_FAILED(parts=count(failed, "part")),))
         return merged([nothing, *(part.found for part in self.parts if part.found)])
 
     @property
@@ -49,6 +53,11 @@ class Compared:
         return any(part.of_cause for part in self.parts)
 
 
+def _has_failed(part: ComparisonPart) -> bool:
+    """True if it was to run cases, and ended with only a reason why it ran none."""
+    return bool(not part.of_cause and part.found and part.found.unchecked and not part.found.ran)
+
+
 def comparison(session: Session, release: str) -> Compared | None:
     query = select(ComparisonPart).filter_by(new=release).order_by(ComparisonPart.id)
     parts = list(session.scalars(query))
@@ -57,7 +66,9 @@ def comparison(session: Session, release: str) -> Compared | None:
         for part in parts:
             session.expunge(part)  # So that the change is never written.
             if part.found:
-                part.found = without_issues(part.found, lambda name, _: name not in public)
+                shown = without_issues(part.found, lambda name, _: name not in public)
+                if shown != part.found:
+                    part.found = shown.but(left_out=(*shown.left_out, Partial.PRIVATE()))
     return Compared(parts) if parts else None
 
 
@@ -72,7 +83,8 @@ def without_issues(found: Comparison, unwanted: Callable[[str, int], bool]) -> C
         return not any(unwanted(name.lower(), int(number)) for name, number in names)
 
     lists = {field: value for field, value in found if isinstance(value, tuple)}
-    return found.but(**{field: tuple(filter(is_wanted, value)) for field, value in lists.items()})
+    kept = found.but(**{field: tuple(filter(is_wanted, value)) for field, value in lists.items()})
+    return kept.but(ran=found.ran - len(found.reproductions) + len(kept.reproductions))
 
 
 def compared_releases(session: Session) -> list[str]:

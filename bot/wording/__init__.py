@@ -16,15 +16,26 @@ from bot.wording.causes import (
 from bot.wording.history import change_name, effect, search, tried
 from bot.wording.minimal import confirmation, reduction
 from bot.wording.next_steps import device_instructions, device_run, next_step
-from bot.wording.reviews import comparison_headline, remark, review_headline, what_ran
+from bot.wording.reviews import (
+    ISSUE,
+    command_for,
+    comparison_headline,
+    how_to_run,
+    ran_anything,
+    remark,
+    review_headline,
+    what_ran,
+)
 from bot.wording.runs import OUTCOMES, GridCell, grid, newest_status, step_results, targets
 from bot.wording.verdicts import blamed, explanations, headline, labelled
 
 __all__ = [
+    "ISSUE",
     "OUTCOMES",
     "GridCell",
     "blamed",
     "change_name",
+    "command_for",
     "comparison_headline",
     "confirmation",
     "culprit",
@@ -36,6 +47,7 @@ __all__ = [
     "grid",
     "guilt",
     "headline",
+    "how_to_run",
     "kind_of_step",
     "labelled",
     "module_diff",
@@ -43,6 +55,7 @@ __all__ = [
     "next_step",
     "node",
     "place",
+    "ran_anything",
     "reduction",
     "remark",
     "review_headline",

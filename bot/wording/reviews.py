@@ -1,9 +1,17 @@
 """The summary of a review, and of a comparison of two builds."""
 
+import re
+import shlex
+from collections.abc import Sequence
+
 from bot.wording.history import change_name
-from workers.model.changes import Comparison, OwnTest, Review, Status
-from workers.reasons import count
+from workers.model.changes import Comparison, Difference, OwnTest, Review, Status
+from workers.reasons import count, joined, quoted
 from workers.reasons.reviews import Reviewed, Totals
+
+ISSUE = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]{1,9})")
+"""The name of a stored reproduction."""
+_RELEASE = re.compile(r"[0-9]+\.[0-9][\w.]*")
 
 
 def review_headline(found: Review) -> str:
@@ -20,9 +28,12 @@ def review_headline(found: Review) -> str:
     )
     if said := [each for each in effects if isinstance(each, str)]:
         return Reviewed.EFFECTS(change=change, effects=", and ".join(said))
-    if found.node_tests or found.reproductions or any(Status.PASSED in each for each in sides):
-        return Reviewed.HARMLESS(change=change)
-    return Reviewed.NOTHING_RUN(change=change)
+    return (Reviewed.HARMLESS if ran_anything(found) else Reviewed.NOTHING_RUN)(change=change)
+
+
+def ran_anything(found: Review) -> bool:
+    passed = any(Status.PASSED in (test.before, test.after) for test in found.tests)
+    return bool(passed or found.node_tests or found.reproductions)
 
 
 def what_ran(found: Review) -> str:
@@ -46,10 +57,35 @@ def remark(test: OwnTest) -> str:
 
 
 def comparison_headline(found: Comparison) -> str:
-    return Totals.FOUND(
+    """The totals, and at once whatever keeps them from being the whole truth."""
+    entry = Totals.FOUND_IN_PART if found.left_out else Totals.FOUND
+    totals = (entry if found.ran else Totals.NOTHING)(
         old=found.old,
         new=found.new,
         regressed=len(found.regressed),
         fixed=len(found.fixed),
         cases=count(found.ran, "case"),
     )
+    undecided = Totals.UNDECIDED(count=found.undecided) if found.undecided else ""
+    return joined(totals, undecided, *found.left_out)
+
+
+def command_for(found: Comparison, difference: Difference) -> str:
+    """The command that runs one case of a comparison on both builds."""
+    releases = all(_RELEASE.fullmatch(side) for side in (found.old, found.new))
+    # Any other build is named by a label, which is not what its command was given.
+    old, new = (found.old, found.new) if releases else ("OLD", "NEW")
+    if releases and ISSUE.fullmatch(difference.name):
+        arguments = ["run", difference.name, "--versions", f"{old},{new}"]
+    else:
+        arguments = ["compare", old, new, "--only", difference.name]
+    return shlex.join(["tvm-repro", *arguments])
+
+
+def how_to_run(found: Comparison, differences: Sequence[Difference]) -> str:
+    """An example for each kind of case among the differences."""
+    examples: dict[Totals, str] = {}
+    for each in differences:
+        entry = Totals.RUN_ISSUE if ISSUE.fullmatch(each.name) else Totals.RUN_TEST
+        examples.setdefault(entry, command_for(found, each))
+    return joined(*(entry(command=quoted(command)) for entry, command in examples.items()))

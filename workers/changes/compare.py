@@ -16,7 +16,9 @@ from workers.errors import BadInput
 from workers.history.repository import NoHistory
 from workers.model.changes import Comparison, Difference, Effect, Part, PartDone, Suite, merged
 from workers.model.order import Order
+from workers.reasons import quoted
 from workers.reasons.changes import Unchecked
+from workers.reasons.reviews import Partial
 from workers.trials.lab import Lab
 
 PART_TESTS = 100
@@ -56,7 +58,9 @@ def compare_order(order: Order, lab: Lab) -> PartDone:
     names = suite.matching(part.only) if part.only else []
     shares = (names[start : start + PART_TESTS] for start in range(0, len(names), PART_TESTS))
     further = tuple(Part(old=part.old, new=part.new, tests=tuple(share)) for share in shares)
-    return PartDone(found=_differences(lab, suite, pair, part.tests, stored), further=further)
+    found = _differences(lab, suite, pair, part.tests, stored)
+    left_out = _left_out(suite, tuple(Suite), part.only or "*")
+    return PartDone(found=found.but(left_out=left_out), further=further)
 
 
 def compare(
@@ -73,9 +77,20 @@ def compare(
     names = suite.matching(only) if Suite.ONNX in suites else []
     stored = [each for each in stored if Suite.STORED in suites and fnmatchcase(each.name, only)]
     found = _differences(lab, suite, pair, names, stored)
+    found = found.but(left_out=_left_out(suite, suites, only))
     if causes and all(side == bare(side.build.version) for side in (pair.without, pair.having)):
         return merged([found, *(explained(lab, suite, pair, c, stored) for c in found.causes())])
     return found
+
+
+def _left_out(suite: NodeTests, suites: Collection[Suite], only: str) -> tuple[str, ...]:
+    said = [Partial[f"NO_{each.name}"]() for each in Suite if each not in suites]
+    if only != "*" and Suite.ONNX in suites:
+        chosen, total = len(suite.matching(only)), len(suite.operators)
+        said.insert(0, Partial.NARROWED_TESTS(only=quoted(only), chosen=chosen, total=total))
+    elif only != "*":
+        said.insert(0, Partial.NARROWED(only=quoted(only)))
+    return tuple(said)
 
 
 def _differences(
@@ -91,6 +106,8 @@ def _differences(
         regressed=tuple(found.broken),
         fixed=tuple(found.fixed),
         ran=len(names) + len(runnable),
+        undecided=found.undecided,
+        reproductions=tuple(each.name for each in runnable),
         unchecked=tuple(found.unchecked),
     )
 
@@ -113,4 +130,5 @@ def _add(found: Differences, each: Reproduction, answer: Answer) -> None:
     elif answer.effect == Effect.FIXES:
         found.fixed.append(difference)
     elif answer.effect == Effect.CANNOT_TELL:
+        found.undecided += 1
         found.unchecked.append(Unchecked.UNCLEAR(name=each.name, summary=answer.summary))

@@ -51,6 +51,7 @@ class Differences:
     broken: list[Difference] = field(default_factory=list)
     fixed: list[Difference] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    undecided: int = 0
     telling: bool = False
     """Some test passed on some side. A build that does not even load differs in nothing."""
 
@@ -133,7 +134,8 @@ class NodeTests:
         odd = [name for name in names if before[name].status != after[name].status]
         if odd:
             self._lab.progress(f"Running the {len(odd)} tests that differ again")
-        found, unfinished, unsteady, doubtful = Differences(), [], [], []
+        found, unsteady, doubtful = Differences(), [], []
+        unfinished = [n for n in names if before[n].status == after[n].status == Status.NOT_RUN]
         found.telling = any(r.status == Status.PASSED for r in (*before.values(), *after.values()))
         for name, (old, new) in self.alone(pair, odd).items():
             misfit = pair.having.build.overlay and new.signature and new.signature.type in MISFITS
@@ -149,6 +151,7 @@ class NodeTests:
                 found.broken.append(self._difference(name, new))
         kinds = (Unchecked.UNFINISHED, Unchecked.UNSTEADY, Unchecked.DOUBTFUL)
         for kind, tests in zip(kinds, (unfinished, unsteady, doubtful), strict=True):
+            found.undecided += len(tests)
             if tests:
                 found.unchecked.append(
                     kind(count=len(tests), name=tests[0], having=pair.having.label)

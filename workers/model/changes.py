@@ -131,6 +131,12 @@ class Comparison(Value):
     regressed: tuple[Difference, ...] = ()
     fixed: tuple[Difference, ...] = ()
     ran: int = 0
+    undecided: int = 0
+    """How many of those gave no answer. `unchecked` says why."""
+    reproductions: tuple[str, ...] = ()
+    """The names of the stored reproductions among those that ran."""
+    left_out: tuple[Sentence, ...] = ()
+    """Why it does not cover every case. The headline says these."""
     unchecked: tuple[Sentence, ...] = ()
 
     def causes(self) -> list["Comparison"]:
@@ -155,6 +161,9 @@ def merged(parts: Sequence[Comparison]) -> Comparison:
         regressed=by_name(each for part in parts for each in part.regressed),
         fixed=by_name(each for part in parts for each in part.fixed),
         ran=sum(part.ran for part in parts),
+        undecided=sum(part.undecided for part in parts),
+        reproductions=tuple(name for part in parts for name in part.reproductions),
+        left_out=tuple(dict.fromkeys(said for part in parts for said in part.left_out)),
         unchecked=tuple(dict.fromkeys(said for part in parts for said in part.unchecked)),
     )
 

@@ -18,12 +18,42 @@ class Reviewed(Catalog):
     IDLE_TEST = "⚠️ This new test passes without the change."
     STILL_FAIL = "It says that it fixes these, and they still fail"
 
+    UNDER_WAY = "The review of `{head}` is under way."
+    UNFINISHED = (
+        "The review did not finish. Write `/repro review` on the pull request to try again."
+    )
+    OUT_OF_DATE = (
+        "This review is not of the pull request's newest commit, `{head}`. "
+        "Write `/repro review` on the pull request to review that commit."
+    )
+
 
 class Totals(Catalog):
     """Of a comparison."""
 
     FOUND = "From {old} to {new}: {regressed} regressed and {fixed} fixed, of {cases} run on both."
+    FOUND_IN_PART = (
+        "Partial comparison from {old} to {new}: "
+        "{regressed} regressed and {fixed} fixed, of {cases} run on both."
+    )
+    NOTHING = "From {old} to {new}: no case has been compared."
+    UNDECIDED = "For {count:,} of them we could not tell."
+    RUN_TEST = "To run one of ONNX's tests again: {command}."
+    RUN_ISSUE = "To run an issue's case again: {command}."
     CONFIRMED = "Each difference was confirmed by a second run."
     UNFINISHED = "This comparison is still running, so it may find more."
     SUSPECTS = "unconfirmed suspects: {commits}"
     FOR_SOME = "{commit} (for {count} of them)"
+
+
+class Partial(Catalog):
+    """What a comparison does not cover. There is a `NO_` entry for each Suite."""
+
+    NARROWED = "It was narrowed to {only}."
+    NARROWED_TESTS = (
+        "It was narrowed to {only}, which matches {chosen:,} of ONNX's {total:,} tests."
+    )
+    NO_ONNX = "ONNX's tests were left out."
+    NO_STORED = "The stored reproductions were left out."
+    PARTS_FAILED = "{parts} of it failed to run."
+    PRIVATE = "The issues of private repositories are not shown."

@@ -122,5 +122,6 @@ def test_a_new_release_updates_the_comment_once_and_is_compared(serving, setting
 
         stack.settle()
         vote = stack.get("/releases/0.26.0/vote.md")[1]
-        assert vote.startswith("**From 0.25.0 to 0.26.0: 0 regressed and 0 fixed, of 1 case")
+        assert vote.startswith("**Partial comparison from 0.25.0 to 0.26.0: 0 regressed and 0")
+        assert "of 1 case run on both. It was narrowed to" in vote
         assert len(github.bot_comments(number)) == 2

@@ -23,6 +23,9 @@ def test_a_fix_is_found_and_is_a_regression_the_other_way_round(settings, tmp_pa
     found, _ = compare("0.25.0", "0.26.0", *ONE_FIX, "--no-bisect", folder=tmp_path)
     assert [each["name"] for each in found["fixed"]] == ["test_lppool_2d_pads"]
     assert (found["regressed"], found["ran"]) == ([], 2)
+    headline = found["comment"].partition("\n")[0]
+    assert headline.startswith("**Partial comparison from 0.25.0 to 0.26.0: 0 regressed and 1")
+    assert "which matches 2 of ONNX's 1,538 tests. The stored reproductions were" in headline
 
     back, progress = compare("0.26.0", "0.25.0", *ONE_FIX, "--out", "out", folder=tmp_path)
     assert "ONNX's tests with" not in progress, "each build's results are kept"
