@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: setup system demo compose-trial releases test lint fuzz score lock
+.PHONY: setup system demo compose-trial releases test replay record lint fuzz score lock
 
 # Sandboxes see the source read-only, so they cannot leave bytecode for the next one.
 setup: system .venv/installed
@@ -30,6 +30,13 @@ releases: setup
 
 test: releases
 	$(BIN)/pytest -q --numprocesses 3 --dist loadfile
+
+replay: setup
+	$(BIN)/python -m tests.replay
+
+# `make record CASES="topk squeeze"` records only those.
+record: setup
+	$(BIN)/python -m tests.replay --record all $(CASES)
 
 lint: setup
 	$(BIN)/ruff check

@@ -60,15 +60,22 @@ def run(
             "--no-minimize", help="Do not minimize, and do not look for where the bug is."
         ),
     ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show which rule decided each run, and why.")
+    ] = False,
     as_json: Json = False,
     out: Out = None,
     shape: Shapes = None,
 ) -> None:
     """Reproduce a report, find its cause and minimize it. Posts nothing."""
+    from bot.cli.explain import explanation
     from bot.cli.session import Session
 
     session = Session(source, link or [], not no_fetch, versions, targets, out, shape or [])
-    session.show(session.investigate(bisect=not no_bisect, minimize=not no_minimize), as_json)
+    findings = session.investigate(bisect=not no_bisect, minimize=not no_minimize)
+    session.show(findings, as_json)
+    if explain:
+        typer.echo(f"\n{explanation(findings)}", err=as_json)
 
 
 def bisect(

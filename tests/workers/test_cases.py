@@ -1,25 +1,27 @@
-"""The corpus through the real command and its grader."""
+"""Every case from its recorded runs, and a few through the real command."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-CASES = Path(__file__).parents[1] / "cases"
-# The suite must stay under 20 minutes, so it takes the reports that tempt a false claim, and one
-# for each kind of failure that no other test runs. `make score` runs all.
-CHOSEN = ("neg-", "innocent", "caught-error", "printed-ir", "squeeze-of-wide", "no-ort-kernel")
-CHOSEN += ("crash-in", "cuda-half", "old-api-int-set", "old-api-placeholder", "relay-segfault")
-CHOSEN += ("slow-", "words-relu")
-NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
+from tests.replay import TESTS, replay
+
+CASES = sorted(path.parent for path in TESTS.glob("cases/*/expected.json"))
+# A recording cannot show that the probes still work. These need probes that no other test runs.
+LIVE = ("cuda-half", "no-ort-kernel", "old-api-placeholder", "relay-segfault", "words-relu")
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith(CHOSEN)])
-def test_verdict(name):
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_the_recorded_answer_is_right_and_has_not_moved(case, settings):
+    grade, detail, moved = replay(case, TESTS / "recordings" / f"{case.name}.json", settings)
+    assert (grade, moved) == ("right", []), detail
+
+
+@pytest.mark.parametrize("name", LIVE)
+def test_verdict_from_new_runs(name):
     command = Path(sys.executable).with_name("tvm-repro")
-    score = [sys.executable, CASES.parent / "score", "verdict", name, "--command", command]
-    short = {"TVM_REPRO_RUN_SECONDS": "5"} if "hangs" in name else {}
-    done = subprocess.run(score, capture_output=True, text=True, env=os.environ | short)
+    score = [sys.executable, TESTS / "score", "verdict", name, "--command", command]
+    done = subprocess.run(score, capture_output=True, text=True)
     assert "1 of 1 right" in done.stdout, done.stdout + done.stderr

@@ -6,8 +6,7 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from repro_templates.batches.results import RESULTS, STARTED
-from workers.judge.decision import errors
-from workers.judge.failures import Failure, of_ending, of_error, one_line
+from workers.judge.failures import Failure, errors, of_ending, of_error, one_line
 from workers.model.case import Program
 from workers.model.changes import Ran, Status
 from workers.model.judgement import Obstacle

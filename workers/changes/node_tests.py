@@ -19,12 +19,12 @@ from workers.changes.effects import MISFITS
 from workers.changes.pairs import Pair
 from workers.changes.reach import COVERAGE, Reach, executed
 from workers.errors import Fault
-from workers.matrix.cells import in_parallel
 from workers.model.case import Case, CaseFile
 from workers.model.changes import Difference, Ran, Status
 from workers.model.trial import Build, Trial
 from workers.reasons.changes import Tests, Unchecked
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 from workers.tvm_api.suite import DATA_RELEASE
 
 BATCH = 20
@@ -123,7 +123,7 @@ class NodeTests:
 
         if lacking := [operator for operator in ("", *by_operator) if operator not in kept.values]:
             self._lab.progress(f"Finding the code that each operator runs on {version}, once")
-            in_parallel(self._lab, trace, lacking)
+            Runner(self._lab).in_parallel(trace, lacking)
         return kept.values
 
     def differences(self, pair: Pair, names: Sequence[str]) -> Differences:
@@ -165,7 +165,7 @@ class NodeTests:
             old, new = (self._run(side.build, [name])[name] for side in (pair.without, pair.having))
             results[name] = _timed(old, new)
 
-        in_parallel(self._lab, run, names)
+        Runner(self._lab).in_parallel(run, names)
         return {name: results[name] for name in names}
 
     def case(self, name: str) -> Case:
@@ -198,7 +198,9 @@ class NodeTests:
             kept.add({name: ran[name].model_dump(mode="json") for name in decided})
             self._lab.progress(f"ONNX's tests with {side.label}: {len(results)} of {len(names)}")
 
-        in_parallel(self._lab, run, [lacking[n : n + BATCH] for n in range(0, len(lacking), BATCH)])
+        Runner(self._lab).in_parallel(
+            run, [lacking[n : n + BATCH] for n in range(0, len(lacking), BATCH)]
+        )
         return results
 
     def _run(self, build: Build, names: list[str]) -> dict[str, Ran]:

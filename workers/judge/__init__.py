@@ -1,5 +1,8 @@
-"""The one judge: does an Observation show the failure that we are looking for?"""
+"""The judge decides what runs prove. It is pure: it starts nothing and reads no file.
 
-from workers.judge.decision import judge
+`rules.py` gives one Observation its outcome, and `verdict.py` gives a report its verdict.
+"""
+
+from workers.judge.rules import judge
 
 __all__ = ["judge"]

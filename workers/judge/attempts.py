@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Protocol
 
-from workers.judge.decision import judge
-from workers.model.case import Program
+from workers.judge.rules import judge
+from workers.model.case import Kind, Program
 from workers.model.judgement import Expectation, Judgement, Match, Obstacle, Outcome, Rule
 from workers.model.observation import Observation
+from workers.model.trial import Trial
 from workers.porting import asks_for_the_api, port
 
 _PORTING_CANNOT_HELP = (
@@ -27,6 +29,27 @@ class Attempt:
     program: Program
     """What ran: the ported program, where porting was needed."""
     ported: bool
+
+
+class TimeLimits(Protocol):
+    @property
+    def run_seconds(self) -> float: ...
+    @property
+    def hang_seconds(self) -> float: ...
+
+
+def trial_for(program: Program, expected: Expectation, limits: TimeLimits, **fields: Any) -> Trial:
+    """A trial that looks for the expected kind of failure, or for every kind if none is known.
+
+    `fields` are those of Trial, and override the choices made here.
+    """
+    known = expected.kind if expected.signatures else None
+    defaults = {
+        "seconds": limits.hang_seconds if known == Kind.HANG else limits.run_seconds,
+        "reference": known in (Kind.WRONG_RESULT, None),
+        "second_opinion": known is None,
+    }
+    return Trial(program=program, **defaults | fields)
 
 
 def judge_program(

@@ -3,9 +3,10 @@
 import math
 
 from workers.judge import messages
-from workers.judge.failures import OUT_OF_MEMORY, Failure, is_same, same_signal
+from workers.judge.failures import OUT_OF_MEMORY, Failure
+from workers.judge.sameness import is_same, same_signal
 from workers.model.case import Kind, Symptom
-from workers.model.judgement import Expectation, Match, Obstacle
+from workers.model.judgement import Expectation, Match, Obstacle, Wrong
 
 _GENERAL = {"TVMError", "InternalError", "RuntimeError", "DiagnosticError"}
 _MEMORY = ("bad_alloc", "MemoryError", "out of memory", "SIGKILL")
@@ -21,10 +22,6 @@ def best_match(found: list[Failure], expectation: Expectation) -> tuple[Failure,
     if expectation.signatures:  # runs have shown the failure, so only its very words admit another
         matches = [(f, m) for f, m in matches if m == Match.QUOTED and not f.is_wrong_result]
     return min(matches, key=lambda pair: list(Match).index(pair[1]), default=None)
-
-
-def is_claimed(failure: Failure, symptom: Symptom) -> bool:
-    return match(failure, symptom) is not None
 
 
 def match(failure: Failure, symptom: Symptom) -> Match | None:
@@ -48,7 +45,7 @@ def match(failure: Failure, symptom: Symptom) -> Match | None:
     if seen.kind == kind:
         return Match.RELATED
     # A class or a signal named in passing does not outweigh a result that is plainly wrong.
-    passing = failure.is_wrong_result and seen.type != "output" and not symptom.messages
+    passing = failure.is_wrong_result and seen.type != Wrong.OUTPUT and not symptom.messages
     return Match.OPEN if kind is None or (passing and symptom.from_report) else None
 
 

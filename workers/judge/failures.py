@@ -1,16 +1,15 @@
-"""The failures that an Observation shows, each with its Signature; and when two are the same."""
+"""The errors, crashes and hangs that an Observation shows, each with its Signature."""
 
 import re
 from dataclasses import dataclass, replace
 
 from workers.judge import messages
 from workers.model.case import Kind
-from workers.model.judgement import Obstacle, Signature
+from workers.model.judgement import Obstacle, Rule, Signature
 from workers.model.observation import Flaw, Frame, Observation, Raised
 from workers.reasons.judge import Seen
 
 OUT_OF_MEMORY = "out of memory"
-_MEMORY_FAULTS = {"SIGSEGV", "SIGBUS", "SIGABRT"}
 # Frames that every error passes through, and that so identify none.
 _PLUMBING = re.compile(r"tvm_ffi|/_ffi/|/ffi/|logging\.|diagnostic|script/parser/core|/error\.")
 _DRIFT = re.compile(
@@ -55,7 +54,11 @@ class Failure:
     functions: tuple[str, ...] = ()
     """The innermost of TVM's, without their classes."""
     refusal: str = ""
-    """The error, if by it TVM says on purpose that it does not take this."""
+    """The error's text, if TVM raises it on purpose to reject the input."""
+    rule: Rule = Rule.OTHER_FAILURE
+    """The rule by which a run with this failure, and without the expected one, is inconclusive."""
+    flaw: Flaw | None = None
+    """What is invalid about the input, where that excuses TVM."""
 
     @property
     def is_wrong_result(self) -> bool:
@@ -64,7 +67,20 @@ class Failure:
 
 def invalid(signature: Signature, flaw: Flaw) -> Failure:
     summary = _FLAWS[flaw.what](detail=one_line(flaw.detail))
-    return Failure(signature.but(invalid_input=True), summary, obstacle=Obstacle.INVALID)
+    signature = signature.but(invalid_input=True)
+    return Failure(
+        signature, summary, obstacle=Obstacle.INVALID, rule=Rule.INVALID_INPUT, flaw=flaw
+    )
+
+
+def errors(observation: Observation) -> list[Failure]:
+    """Errors, crashes and hangs: first what ended the run, then what the program caught."""
+    raised = [r for r in observation.raised if not (r.assertion or r.deliberate)]
+    # A script may go on to TVM without the reference that it could not load.
+    raised = [r for r in raised if not (r.in_reference and r.caught and observation.executed)]
+    found = [of_error(r, observation) for r in sorted(raised, key=lambda r: r.caught)]
+    ending = of_ending(observation)
+    return [ending, *found] if ending else found
 
 
 def one_line(text: str) -> str:
@@ -190,47 +206,3 @@ def of_ending(observation: Observation) -> Failure | None:
         return None
     summary = summary if stack else Seen.OUTSIDE_TVM(what=summary)
     return Failure(signature, summary, False, obstacle, bool(stack), _functions(stack))
-
-
-def same_signal(first: str, second: str) -> bool:
-    return first == second or {first, second} <= _MEMORY_FAULTS
-
-
-def same_place(first: Signature, second: Signature) -> bool:
-    """Folders move between releases, so only the file's name and the function count."""
-    return first.place.rpartition("/")[2] == second.place.rpartition("/")[2] != ""
-
-
-def is_same(failure: Failure, known: Signature) -> bool:
-    """Whether this is a failure that an earlier run showed, perhaps on another release."""
-    seen = failure.signature
-    # Work without end stops at whichever limit it meets first.
-    if all(each.kind == Kind.HANG or each.type == OUT_OF_MEMORY for each in (seen, known)):
-        return failure.in_tvm and not failure.obstacle
-    if seen.kind != known.kind or not failure.in_tvm:
-        return False
-    if failure.obstacle == Obstacle.INVALID and not known.invalid_input:
-        return False
-    if seen.kind == Kind.CRASH:
-        return same_signal(seen.type, known.type) and failure.obstacle in (None, Obstacle.INVALID)
-    if seen.kind == Kind.WRONG_RESULT:
-        # The rest of an assertion's message is often the values that differed.
-        starts = [each.message.split()[:3] for each in (seen, known) if each.type == "assertion"]
-        return seen.type == known.type and starts[:1] == starts[1:]
-    if not known.message and not seen.message:
-        return (seen.type, seen.place) == (known.type, known.place)
-    if messages.alike(known.message, seen.message):
-        return True
-    return _reworded(seen, known)
-
-
-def _reworded(seen: Signature, known: Signature) -> bool:
-    """A release may reword an error. The more of its place is the same, the fewer words must be."""
-    if not messages.same_subject(known.message, seen.message):
-        return False
-    phrase = messages.shared_phrase(known.message, seen.message)
-    share = messages.overlap(known.message, seen.message)
-    if not same_place(seen, known):
-        return phrase >= 5 and share >= 0.5
-    starts = [messages.words(text)[:2] for text in (seen.message, known.message)]
-    return starts[0] == starts[1] or share >= 0.5 or phrase >= 4

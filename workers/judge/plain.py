@@ -4,7 +4,7 @@ import re
 
 from repro_templates.probes import frames
 from workers.judge import strict
-from workers.judge.decision import judge
+from workers.judge.rules import judge
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.observation import Frame, Observation, Raised

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from workers.judge.failures import Failure, one_line
 from workers.model.case import BETWEEN_OUTPUTS, Kind
-from workers.model.judgement import Expectation, Judgement, Outcome, Signature
+from workers.model.judgement import Expectation, Judgement, Rule, Signature, Wrong
 from workers.model.observation import Observation
 from workers.reasons import quoted
 from workers.reasons.judge import Seen
 from workers.tvm_api.printing import in_one_spelling
 
-OUTPUT = Signature(kind=Kind.WRONG_RESULT, type="output")
+OUTPUT = Signature(kind=Kind.WRONG_RESULT, type=Wrong.OUTPUT)
 _VALUE = re.compile(
     r"(?<![A-Za-z_\d])(?:-?0x[\da-f]+\.?[\da-f]*p[-+]?\d+|-?\d+\.?\d*(?:e[-+]?\d+)?"
     r"|(?:-?inf|nan|True|False|bool|(?:u?int|b?float)\d+)\b)"
@@ -92,7 +92,7 @@ def judge_output(observation: Observation, expectation: Expectation) -> Judgemen
     """It passes only where a pasted line comes again with other values in it."""
     if as_reported(observation, expectation):
         summary = output_finding(observation, expectation).summary
-        return Judgement(outcome=Outcome.REPRODUCED, summary=summary, signature=OUTPUT)
+        return Judgement.reproduced(Rule.FAILS, summary, OUTPUT)
     printed = _lines(observation.stdout)
     pasted = _lines(_pasted(printed, expectation))
     gone = [line for line in pasted if not any(_same(line, seen) for seen in printed)]
@@ -106,5 +106,5 @@ def judge_output(observation: Observation, expectation: Expectation) -> Judgemen
         has_other_values(line, seen) for line in gone for seen in printed
     ):
         summary = Seen.OTHER_VALUES(output=quoted(one_line(observation.stdout)))
-        return Judgement(outcome=Outcome.PASSED, summary=summary)
+        return Judgement.passed(Rule.OTHER_OUTPUT, summary)
     return None

@@ -9,8 +9,8 @@ import re
 from collections.abc import Collection
 
 from workers.judge.attempts import Attempt
-from workers.judge.decision import judge
 from workers.judge.failures import of_error
+from workers.judge.rules import judge
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.observation import Comparison, Observation, Raised

@@ -4,7 +4,7 @@ import math
 import re
 
 from workers.model.case import Kind
-from workers.model.judgement import Judgement, Obstacle, Outcome, Signature
+from workers.model.judgement import Judgement, Obstacle, Outcome, Rule, Signature
 from workers.model.observation import Observation
 
 _DURATION = re.compile(r"(?<![\w.])(\d+)(?:\.(\d+))? ?(ns|[uµ]s|ms|s|secs?|seconds)\b")
@@ -34,11 +34,10 @@ def has_ended(judgement: Judgement) -> bool:
 
 def ruling(summary: str, slow: bool, fast: bool) -> Judgement:
     if slow:
-        signature = Signature(kind=Kind.SLOW)
-        return Judgement(outcome=Outcome.REPRODUCED, summary=summary, signature=signature)
+        return Judgement.reproduced(Rule.TIMED, summary, Signature(kind=Kind.SLOW))
     if fast:
-        return Judgement(outcome=Outcome.PASSED, summary=summary)
-    return Judgement(outcome=Outcome.INCONCLUSIVE, summary=summary, obstacle=Obstacle.NO_CHECK)
+        return Judgement.passed(Rule.TIMED, summary)
+    return Judgement.inconclusive(Rule.TIMED, summary, Obstacle.NO_CHECK)
 
 
 def between(summary: str, seconds: float, fast: float, slow: float) -> Judgement:

@@ -26,6 +26,19 @@ class Verdict(StrEnum):
         return self in (Verdict.REGRESSION, Verdict.PRESENT, Verdict.FIXED, Verdict.OBSOLETE)
 
 
+class VerdictRule(StrEnum):
+    """The row of the table in `workers.judge.verdict` that gave a verdict."""
+
+    NO_NEWS = "no-news"
+    STARTED_FAILING = "started-failing"
+    NEWEST_FAILS = "newest-fails"
+    STOPPED_FAILING = "stopped-failing"
+    NEWER_CANNOT_TELL = "newer-cannot-tell"
+    NEEDS_DEVICE = "needs-device"
+    OWN_PROGRAM_PASSES = "own-program-passes"
+    NOTHING_SHOWN = "nothing-shown"
+
+
 class Run(Value):
     """One cell of the version and target grid."""
 
@@ -34,6 +47,8 @@ class Run(Value):
     outcome: Outcome
     rule: Rule | None = None
     summary: Sentence = ""
+    evidence: tuple[Sentence, ...] = ()
+    """The facts that the rule went by."""
     obstacle: Obstacle | None = None
     signature: Signature | None = None
     community: bool = False
@@ -70,6 +85,7 @@ class Culprit(Value):
 
 class Findings(Value):
     verdict: Verdict
+    rule: VerdictRule | None = None
     target: str = "llvm"
     """The target that the verdict is about."""
     runs: tuple[Run, ...] = ()

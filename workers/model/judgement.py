@@ -1,8 +1,10 @@
 """The judge's question and its answer."""
 
 from enum import StrEnum
+from typing import Self
 
 from workers.model.case import Kind, Symptom
+from workers.model.observation import Flaw
 from workers.model.value import Value
 from workers.reasons import Sentence
 
@@ -13,12 +15,27 @@ class Outcome(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+class Wrong(StrEnum):
+    """How a result is wrong."""
+
+    VALUES = "values"
+    SHAPE = "shape"
+    DTYPE = "dtype"
+    STRUCTURE = "structure"
+    ASSERTION = "assertion"
+    """A check of the script's fails, and we did not see what it compared."""
+    OUTPUT = "output"
+    """The script checks nothing, and prints what the reporter pasted."""
+    ACCEPTED = "accepted"
+    """TVM takes an input that the reference refuses."""
+
+
 class Signature(Value):
     """What identifies a failure across runs and versions."""
 
     kind: Kind
     type: str = ""
-    """The exception's class, the signal, or how a result differs."""
+    """The exception's class, the signal, or a member of `Wrong`."""
     message: str = ""
     """With addresses, paths, numbers and generated names normalized."""
     place: str = ""
@@ -39,11 +56,6 @@ class Expectation(Value):
     """Errors by which a newer release refuses on purpose what used to crash or be miscomputed."""
     failing_step: int | None = None
     """How many imports, passes, compilations and runs of the program succeed before the failure."""
-
-    @property
-    def vague(self) -> bool:
-        """Nothing says yet what the error is, so any error in TVM would do."""
-        return not self.signatures and not self.symptom.messages
 
     @property
     def kind(self) -> Kind | None:
@@ -75,21 +87,55 @@ class Match(StrEnum):
 
 
 class Rule(StrEnum):
-    """The rule that decided a run's outcome."""
+    """The rule that decided a run's outcome. `workers.reasons.judge.Because` spells each out."""
 
+    # From one run.
+    LIMIT = "limit"
+    FAILS = "fails"
     REFUSED = "refused"
-    ROUNDING = "rounding"
     GOT_PAST = "got-past"
+    INVALID_INPUT = "invalid-input"
+    OVERRULED = "overruled"
+    DISPUTED = "disputed"
+    OTHER_FAILURE = "other-failure"
+    COMPILES = "compiles"
+    NEEDS_DEVICE = "needs-device"
+    ROUNDING = "rounding"
+    CHECK_HOLDS = "check-holds"
+    OTHER_OUTPUT = "other-output"
+    SCRIPT_STOPS = "script-stops"
+    NO_TVM = "no-tvm"
+    NO_CHECK = "no-check"
+    RUNS_TO_ITS_END = "runs-to-its-end"
+    # From several runs.
+    UNCLAIMED = "unclaimed"
+    BUILDS_NOTHING = "builds-nothing"
+    TOO_FEW_RUNS = "too-few-runs"
+    TIMED = "timed"
 
 
 class Judgement(Value):
     outcome: Outcome
-    rule: Rule | None = None
+    rule: Rule
     summary: Sentence
     """One line for people. It can quote the run, so it is hostile text."""
     signature: Signature | None = None
     obstacle: Obstacle | None = None
     match: Match | None = None
+    flaw: Flaw | None = None
+    """What is invalid about the input, where that is the obstacle."""
+
+    @classmethod
+    def reproduced(cls, rule: Rule, summary: str, signature: Signature) -> Self:
+        return cls(outcome=Outcome.REPRODUCED, rule=rule, summary=summary, signature=signature)
+
+    @classmethod
+    def passed(cls, rule: Rule, summary: str) -> Self:
+        return cls(outcome=Outcome.PASSED, rule=rule, summary=summary)
+
+    @classmethod
+    def inconclusive(cls, rule: Rule, summary: str, obstacle: Obstacle) -> Self:
+        return cls(outcome=Outcome.INCONCLUSIVE, rule=rule, summary=summary, obstacle=obstacle)
 
     @property
     def refused(self) -> bool:

@@ -52,3 +52,40 @@ class Seen(Catalog):
     SLOWER = "takes {ratio} the time on {version}"
     FASTEST = "the fastest release"
     GAP = "its slowest timing is {ratio} its fastest; the report has {reported:.3g}×"
+
+
+class Shown(Catalog):
+    """The facts of one run, for `run --explain`."""
+
+    ENDING = "ended by {ending}, with status {status}; steps completed: {steps}"
+    IN_TVM = "in TVM: {error}"
+    OUTSIDE_TVM = "outside TVM: {error}"
+    CAUGHT = "caught by the script: {error}"
+    COMPARED = "compared with {against}: {result}"
+    ASSERTION_FAILS = "an assertion of the script's fails"
+
+
+class Because(Catalog):
+    """What each `Rule` says, under the same name."""
+
+    LIMIT = "The sandbox stopped the run at one of its limits."
+    FAILS = "The run shows the failure that the report, or the other runs, describe."
+    REFUSED = "TVM rejects on purpose the input on which an older release failed."
+    GOT_PAST = "The step that failed succeeds, and only later does the script lack something."
+    INVALID_INPUT = "The input is invalid, so the failure is no fault of TVM's."
+    OVERRULED = "A reference agrees with TVM, and not with the script's check."
+    DISPUTED = "Two references disagree with each other."
+    OTHER_FAILURE = "The run fails, but not in the reported way."
+    COMPILES = "The failure was the compiler's, and the program compiles."
+    NEEDS_DEVICE = "Only a device that this worker lacks could decide."
+    ROUNDING = "The script's check fails by no more than rounding explains."
+    CHECK_HOLDS = "The result was checked, and the check holds."
+    OTHER_OUTPUT = "A line that the reporter pasted comes again with other values."
+    SCRIPT_STOPS = "The script stops by itself, with no failure in TVM."
+    NO_TVM = "The script never calls TVM."
+    NO_CHECK = "The claim is about a result, and nothing checked that result."
+    RUNS_TO_ITS_END = "The claim is about an error or a crash, and the script runs to its end."
+    UNCLAIMED = "The run fails, but nothing ties the failure to the report."
+    BUILDS_NOTHING = "The script passes without building anything for the device."
+    TOO_FEW_RUNS = "The failure is so rare that these passes could be luck."
+    TIMED = "The time was measured in rounds, beside the other releases."

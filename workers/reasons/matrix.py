@@ -79,3 +79,35 @@ class Note(Catalog):
     RELAX_PASSES = "With Relax on {version}, the same model imports, compiles and runs: {seen}."
     RELAX_FAILS = "With Relax on {version}, the same model fails: {seen}."
     RELAX_UNKNOWN = "With Relax on {version}, the same model gives no answer: {seen}."
+
+
+class Decided(Catalog):
+    """What each `VerdictRule` says, under the same name."""
+
+    NO_NEWS = "It is a request or a question, and running it gave no news."
+    STARTED_FAILING = "The newest release fails, and an older one passes."
+    NEWEST_FAILS = "The newest release fails, and none passes."
+    STOPPED_FAILING = "A release fails, and a newer one passes."
+    NEWER_CANNOT_TELL = "A release fails, and the newer ones cannot tell."
+    NEEDS_DEVICE = "No release fails, and only a device could decide."
+    OWN_PROGRAM_PASSES = "The reporter's own program runs whole, and passes."
+    NOTHING_SHOWN = "No run confirms the report, and none refutes it."
+
+
+class Purpose(Catalog):
+    """Why the judge asks for a run. It is shown as progress."""
+
+    SURVEY = "Running on {versions}"
+    REPEAT = "Repeating, to rule out luck"
+    FLAKY = "The failure comes and goes: repeating each version"
+    AT_LENGTH = "Giving it {seconds:g} s on {version}"
+    TIMING = "Timing, round {number} of {rounds}"
+    TARGETS = "Running for {targets}"
+    RELAX = "Trying the model with Relax on {version}"
+
+
+class Explained(Catalog):
+    """The lines of `run --explain`."""
+
+    CELL = "{version}, {target}: {outcome}, by the rule `{rule}`. {why}"
+    VERDICT = "The verdict is {verdict}, by the rule `{rule}`. {why}"

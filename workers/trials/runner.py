@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from workers.judge import judge
-from workers.judge.attempts import Attempt, judge_program
+from workers.judge.attempts import Attempt, judge_program, trial_for
 from workers.judge.flakiness import FailureRate
 from workers.model.case import Kind, Program
 from workers.model.findings import Findings
@@ -61,18 +61,7 @@ class Runner:
         return seen
 
     def trial(self, program: Program, expectation: Expectation, **fields: Any) -> Trial:
-        """A trial that looks for the expected kind of failure, or for every kind if none is known.
-
-        `fields` are those of Trial, and override the choices made here.
-        """
-        known = expectation.kind if expectation.signatures else None
-        settings = self.lab.settings
-        defaults = {
-            "seconds": settings.hang_seconds if known == Kind.HANG else settings.run_seconds,
-            "reference": known in (Kind.WRONG_RESULT, None),
-            "second_opinion": known is None,
-        }
-        return Trial(program=program, **defaults | fields)
+        return trial_for(program, expectation, self.lab.settings, **fields)
 
     def attempt(
         self,

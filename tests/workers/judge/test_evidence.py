@@ -8,8 +8,8 @@ from workers.model.case import Case, Program, Symptom
 from workers.model.judgement import Expectation, Signature
 from workers.model.trial import Build
 from workers.settings import WorkerSettings
-from workers.trials.attempt import attempt
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 
 PRELUDE = """
 import multiprocessing, os, subprocess, sys
@@ -149,7 +149,7 @@ def lab(tmp_path_factory):
 
 def judged(lab, script, expectation, **fields):
     program = Program(source=PRELUDE + textwrap.dedent(script))
-    return attempt(lab, Build(version="0.26.0"), program, expectation, **fields).judgement
+    return Runner(lab).attempt(Build(version="0.26.0"), program, expectation, **fields).judgement
 
 
 @pytest.mark.parametrize("name", SCRIPTS)
@@ -192,5 +192,5 @@ def test_memory_that_runs_away_inside_tvm(settings):
 def test_the_hash_seed_is_set_before_python_starts(settings):
     program = Program(source="import tvm\nprint(hash('a'))", env={"PYTHONHASHSEED": "0"})
     with Lab(Case(programs=(program,)), settings) as lab:
-        seen = attempt(lab, Build(version="0.26.0"), program, Expectation()).observation
+        seen = Runner(lab).attempt(Build(version="0.26.0"), program, Expectation()).observation
     assert seen.stdout.strip() == "4644417185603328019"

@@ -1,0 +1,107 @@
+"""The verdict from made-up Observations. Nothing runs here."""
+
+import pytest
+
+from workers.judge.grid.evidence import Conditions, GridRelease, own_release
+from workers.judge.verdict import decide
+from workers.model.case import Case, Program, Symptom
+from workers.model.findings import Findings, VerdictRule
+from workers.model.judgement import Rule
+from workers.model.observation import Frame, Observation, Raised
+from workers.reasons.judge import Because
+from workers.reasons.matrix import Decided, Note
+
+QUOTE = "the axis is out of range"
+ERROR = Symptom(kind="exception", messages=(QUOTE,), from_report=True)
+PASSES = Observation(ending="exit", used_tvm=True, steps=1, seconds=0.1)
+
+
+def raises(message, type="InternalError", in_tvm=True, **fields):
+    frames = (Frame(file="src/relax/op.cc", function=message.split()[1]),) * in_tvm
+    error = Raised(type=type, message=message, in_tvm=in_tvm, **{"frames": frames} | fields)
+    return PASSES.but(status=1, steps=0, raised=(error,))
+
+
+CELLS = {
+    "x": raises(QUOTE),
+    ".": PASSES,
+    "a": raises("module 'tvm' has no attribute 'gone'", "AttributeError", in_tvm=False),
+    "o": raises("something else went wrong"),
+    "h": PASSES.but(missing_device="cuda"),
+}
+
+
+def decided(answer, releases, source="import tvm", **fields):
+    """`answer` gives the Observation for a release's position and a Trial."""
+    versions = [f"0.{20 + number}" for number in range(releases)]
+    tested = tuple(GridRelease(version=version) for version in versions)
+    conditions = Conditions(releases=tested, run_seconds=60, hang_seconds=10)
+    case, record = Case(**{"programs": (Program(source=source),), "symptom": ERROR} | fields), {}
+    while not isinstance(found := decide(case, conditions, record), Findings):
+        assert not any(request.key in record for request in found)
+        record |= {each.key: answer(versions.index(each.version), each.trial) for each in found}
+    return found
+
+
+def of_row(row, **fields):
+    cells = [CELLS[cell] if isinstance(cell, str) else cell for cell in row]
+    return decided(lambda release, trial: cells[release], len(cells), **fields)
+
+
+@pytest.mark.parametrize(
+    ("row", "own", "verdict", "change"),
+    [
+        ("axx", None, "present", None),
+        (".ax", None, "regression", ("0.20", "0.22")),
+        ("x.x", None, "regression", ("0.21", "0.22")),
+        (".x.", None, "fixed", ("0.21", "0.22")),
+        ("x.a", None, "fixed", ("0.20", "0.21")),
+        ("xaa", None, "obsolete", None),
+        ("ahh", None, "needs-hardware", None),
+        (".aa", None, "not-reproduced", None),
+        ("..o", None, "needs-info", None),
+        ("..o", "0.21", "not-reproduced", None),
+        (".o.", "0.21", "needs-info", None),
+        ("aaa", "0.21", "needs-info", None),
+    ],
+)
+def test_verdict_and_boundary(row, own, verdict, change):
+    findings = of_row(row, reported_version=own)
+    assert (findings.verdict, findings.boundary) == (verdict, change)
+
+
+def test_each_cell_and_the_verdict_name_their_rule():
+    findings = of_row("ax.")
+    assert findings.rule == "stopped-failing"
+    assert [run.rule for run in findings.runs] == ["other-failure", "fails", "runs-to-its-end"]
+    assert f"in TVM: InternalError: {QUOTE}" in findings.runs[1].evidence
+
+
+def test_every_rule_is_spelled_out():
+    assert set(Rule.__members__) == set(Because.__members__)
+    assert set(VerdictRule.__members__) == set(Decided.__members__)
+
+
+def test_the_first_runs_of_all_releases_are_asked_for_together():
+    conditions = Conditions(
+        releases=(GridRelease(version="0.25"), GridRelease(version="0.26")),
+        run_seconds=60,
+        hang_seconds=10,
+    )
+    requests = decide(Case(programs=(Program(source="import tvm"),)), conditions, {})
+    assert [request.version for request in requests] == ["0.25", "0.26"]
+
+
+@pytest.mark.parametrize(("every", "newer"), [(2, "passed"), (20, "inconclusive")])
+def test_a_release_passes_only_if_luck_cannot_explain_it(every, newer):
+    def answer(release, trial):
+        return CELLS["x" if release == 0 and trial.seed % every == 0 else "."]
+
+    old, new = decided(answer, 2).runs
+    assert (old.failures, old.attempts, new.outcome) == (20 // every, 20, newer)
+
+
+def test_0_27_is_its_post_release_and_a_source_build_has_no_age():
+    assert own_release(["0.26.0", "0.27.0.post1"], "0.27") == "0.27.0.post1"
+    assert own_release(["0.26.0", "0.27.0.post1"], "0.27.dev0") is None
+    assert of_row(".", reported_version="main").notes == (Note.FROM_SOURCE(),)

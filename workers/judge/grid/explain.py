@@ -1,0 +1,158 @@
+"""Chooses the sentences that go with a verdict: why, what is missing, and what to keep in mind."""
+
+import re
+from collections.abc import Sequence
+
+from packaging.version import InvalidVersion, Version
+
+from repro_templates.runner.wire import ASIDE
+from workers.judge.claims import match
+from workers.judge.failures import errors, is_unimplemented, one_line
+from workers.judge.grid.cells import Cell, deciding, failing
+from workers.judge.rules import Facts
+from workers.model.case import Kind, Program
+from workers.model.findings import Verdict
+from workers.model.judgement import Expectation, Match, Obstacle, Rule, Wrong
+from workers.reasons import quoted
+from workers.reasons.matrix import Note, Why
+from workers.tvm_api.renames import RELAY_REMOVED
+
+_ADVICE = {
+    Obstacle.API: Why.API,
+    Obstacle.PACKAGE: Why.PACKAGE,
+    Obstacle.FILE: Why.FILE,
+    Obstacle.OTHER_FAILURE: Why.OTHER_FAILURE,
+    Obstacle.LIMIT: Why.LIMIT,
+    Obstacle.NO_CHECK: Why.NO_CHECK,
+}
+_INVALID = {
+    "model": Why.INVALID_MODEL,
+    "values": Why.INVALID_VALUES,
+    "buffer": Why.LEAVES_BUFFER,
+    "chance": Why.UNSPECIFIED,
+}
+
+
+def reasons(verdict: Verdict, cells: Sequence[Cell]) -> list[str]:
+    """Why the verdict is what it is, where the grid does not say enough."""
+    if verdict.reproduced:
+        return _of_reproduced(verdict, cells)
+    if verdict == Verdict.NEEDS_HARDWARE:
+        return []
+    cell = deciding(cells)
+    case, judgement, version = cell.evidence.case, cell.judgement, cell.version
+    if cell.passes:
+        if verdict == Verdict.NEEDS_INFO and cell.program.origin != "report":
+            return [Why.OUR_GUESS_PASSES(what=cell.program.description, version=version)]
+        rounding = judgement.rule == Rule.ROUNDING
+        return [Why.ROUNDING(version=version, seen=judgement.summary)] if rounding else []
+    if flaw := judgement.flaw:
+        return [_INVALID[flaw.what](detail=quoted(one_line(flaw.detail)))]
+    if case.missing and judgement.obstacle in (Obstacle.FILE, Obstacle.PACKAGE):
+        return []  # reading the report has already said so
+    if judgement.rule == Rule.TIMED:
+        return [Why.NO_BASELINE()]
+    seen = quoted(judgement.summary)
+    raises = judgement.obstacle == Obstacle.OTHER_FAILURE and judgement.signature
+    if case.symptom.kind == Kind.CRASH and raises and raises.kind == Kind.EXCEPTION:
+        return [Why.RAISES_INSTEAD(version=version, seen=seen)]
+    return [_ADVICE.get(judgement.obstacle or Obstacle.SCRIPT, Why.SCRIPT)(seen=seen)]
+
+
+def notes(verdict: Verdict, cells: Sequence[Cell]) -> list[str]:
+    """What to keep in mind beside the verdict."""
+    found: list[str] = []
+    if verdict.reproduced:
+        found += _differences(failing(cells)[-1])
+    elif any(cell.failures for cell in cells):
+        found.append(Note.MAYBE_NOT_YOURS())
+    found += _reference_notes(verdict, cells[-1])
+    found += [cell.release.label for cell in cells if cell.release.label]
+    return found + _version_notes(cells[-1])
+
+
+def also_tried(cells: Sequence[Cell]) -> str:
+    """The note on a program that was tried beside the one that the verdict is about."""
+    cell = deciding(cells)
+    note = Note.ALSO_PASSES if cell.passes else Note.ALSO_TRIED
+    seen = quoted(cell.judgement.summary)
+    return note(what=cell.program.description, version=cell.version, seen=seen)
+
+
+def asides(cells: Sequence[Cell]) -> list[str]:
+    """What a template met on its way that the report does not speak of."""
+    left = cells[-1].seen.files if cells[0].program.origin == "template" else {}
+    what = left.get(ASIDE, b"")[:300].decode(errors="replace")
+    return [Note.ASIDE(version=cells[-1].version, what=quoted(what))] if what else []
+
+
+def _of_reproduced(verdict: Verdict, cells: Sequence[Cell]) -> list[str]:
+    failed, newest = failing(cells)[-1], cells[-1]
+    found: list[str] = []
+    if is_unimplemented(failed.signature):
+        found.append(Why.NOT_IMPLEMENTED(version=failed.version))
+    if refusing := next((cell for cell in cells if cell.judgement.refused), None):
+        error = next(failure.refusal for failure in errors(refusing.seen) if failure.refusal)
+        found.append(Why.REFUSED(version=refusing.version, error=quoted(error)))
+    if verdict != Verdict.OBSOLETE:
+        return found
+    if uses_relay(failed.program):
+        return [*found, Why.NEEDS_RELAY(version=RELAY_REMOVED)]
+    why = Why.CANNOT_TELL_PORTED if newest.shown.program != newest.program else Why.CANNOT_TELL
+    return [*found, why(version=newest.version, seen=quoted(newest.judgement.summary))]
+
+
+def uses_relay(program: Program) -> bool:
+    """A template holds the code for both frontends, and a script may only import Relay."""
+    if program.origin == "template":
+        return any(re.match(r"(--frontend=)?relay($|\.[A-Z])", word) for word in program.argv)
+    return bool(re.search(r"(?m)^[^#\n]*\b(relay\.\w|tvm\.relay\b)", program.source))
+
+
+def _differences(cell: Cell) -> list[str]:
+    """How the failure in this cell, the newest that has it, differs from the report."""
+    symptom, signature, seen = cell.evidence.case.symptom, cell.signature, cell.seen
+    if signature.kind == Kind.SLOW or not symptom.from_report:
+        return []
+    if signature.type == Wrong.OUTPUT:
+        return [Note.ONLY_OUTPUT()]
+    if seen.flaw and seen.flaw.what in ("model", "values"):
+        return [Note.INVALID_TOO(detail=quoted(seen.flaw.detail[:200]))]
+    shown = Facts(seen, Expectation(symptom=symptom)).failures
+    failure = next((each for each in shown if each.signature == signature), None)
+    if not failure or (fit := match(failure, symptom)) == Match.QUOTED:
+        return []
+    reported = symptom.signal or next(iter(symptom.messages), None) or symptom.error_type
+    if not reported:
+        return [Note.UNQUOTED()] if signature.kind == Kind.EXCEPTION else []
+    same_kind = signature.kind == symptom.kind and (failure.is_wrong_result or not symptom.messages)
+    if fit == Match.RELATED and same_kind:
+        return []
+    facts = {
+        "reported": quoted(reported[:150]),
+        "version": cell.version,
+        "seen": quoted(failure.summary),
+    }
+    if function := next((f for f in symptom.functions if f in failure.functions), None):
+        return [Note.SAME_FUNCTION(function=quoted(function), **facts)]
+    return [Note.DIFFERS(**facts)]
+
+
+def _reference_notes(verdict: Verdict, newest: Cell) -> list[str]:
+    """A script's expected values can be wrong too."""
+    if verdict != Verdict.PRESENT or newest.signature.kind != Kind.WRONG_RESULT:
+        return []
+    wrong = [c for c in newest.seen.comparisons if c.result in ("values", "shape")]
+    own = wrong and all(c.against in ("script", "printed") for c in wrong)
+    return [Note.ONLY_OWN_REFERENCE()] if own and not newest.seen.frontend else []
+
+
+def _version_notes(newest: Cell) -> list[str]:
+    """Says so if the reporter's own version was not among those tested."""
+    if not (stated := newest.evidence.case.reported_version) or newest.evidence.own:
+        return []
+    try:
+        newer = Version(stated).release[:2] > Version(newest.version).release[:2]
+    except InvalidVersion:
+        return [Note.FROM_SOURCE()]
+    return [(Note.NEWER if newer else Note.NOT_TESTED)(stated=quoted(stated))]

@@ -1,0 +1,133 @@
+"""Decides which of the failures on the releases is the reporter's, and what it looks like.
+
+The first choice is a failure that the report quotes. The second is one that is likely theirs all
+the same. The third is another failure than was reported, for which TVM is plainly to blame.
+"""
+
+from packaging.version import InvalidVersion, Version
+
+from workers.judge.failures import errors
+from workers.judge.grid.cells import Cell, failing, with_the_api
+from workers.judge.refusals import REFUSABLE, refusal, refuses
+from workers.judge.results import REFERENCE
+from workers.judge.sameness import is_reworded
+from workers.judge.strict import in_parser
+from workers.model.case import Kind
+from workers.model.judgement import Expectation, Match, Obstacle, Rule, Signature, Wrong
+
+
+def identify(claim: Expectation, cells: list[Cell]) -> Expectation:
+    """The claim with the signatures of the reporter's failure, if any cell shows that."""
+    candidates = [cell for cell in failing(cells) if not _is_output_of_another_release(cell)]
+    theirs = (
+        [cell for cell in candidates if cell.judgement.match in (Match.QUOTED, None)]
+        or _likeliest(candidates, cells)
+        or [cell for cell in cells if _is_plainly_tvms(cell, cells)]
+    )
+    if not theirs:
+        return claim
+    # A result with the wrong dtype is the least likely to be what a report is about.
+    anchor = max(reversed(theirs), key=lambda c: (c.signature.type != Wrong.DTYPE, _is_own(c)))
+    first, seen = anchor.signature, anchor.seen
+    # A run that matched a quote vouches for itself, and so does a failed check of the same result.
+    alike = [c for c in theirs if c.judgement.match == Match.QUOTED or _same_result(c, first)]
+    alike += [
+        cell
+        for cell in cells
+        if cell.judgement.signature and cell.judgement.obstacle in (None, Obstacle.OTHER_FAILURE)
+        if is_reworded(first, seen, cell.signature, cell.seen)
+    ]
+    signatures = tuple(dict.fromkeys([first, *(cell.signature for cell in alike)]))
+    if first.kind == Kind.WRONG_RESULT:
+        step = seen.steps - 1 if seen.steps else None
+    else:
+        step = next((raised.steps for raised in seen.raised if not raised.caught), None)
+    caught = [failure.signature for failure in errors(seen) if failure.caught]
+    return claim.but(
+        signatures=signatures,
+        harmless=tuple(signature for signature in caught if signature not in signatures),
+        refusals=_refusals(anchor, cells[cells.index(theirs[-1]) + 1 :]),
+        failing_step=step,
+    )
+
+
+def nearest(cells: list[Cell]) -> list[Cell]:
+    """The reporter's release, or else those on either side of it, or else the newest."""
+    able = with_the_api(cells)
+    if theirs := list(filter(_is_own, able)):
+        return theirs
+    try:
+        stated = Version(cells[0].evidence.case.reported_version or "")
+    except InvalidVersion:
+        return able[-1:]
+    older = [cell for cell in able if Version(cell.version) < stated]
+    return [*older[-1:], *able[len(older) :][:1]]
+
+
+def _is_own(cell: Cell) -> bool:
+    return cell.version == cell.evidence.own
+
+
+def _is_output_of_another_release(cell: Cell) -> bool:
+    """True if pasted IR may fail to parse only because another release printed it."""
+    if cell.program.origin != "driver" or not in_parser(cell.seen):
+        return False
+    is_output = any(program.origin == "report" for program in cell.evidence.case.programs)
+    return is_output or (cell.judgement.match == Match.OPEN and not _is_own(cell))
+
+
+def _likeliest(candidates: list[Cell], cells: list[Cell]) -> list[Cell]:
+    """Chooses among failures that the report does not quote. Old releases have many of those."""
+    near = nearest(cells)
+    likely = [cell for cell in candidates if _is_likely(cell, cells, near)]
+    # On the reporter's release their script meets one failure, whatever older ones meet first.
+    group = [cell for cell in likely if cell in near] or likely
+    group = [cell for cell in group if cell.signature.type != Wrong.OUTPUT] or group
+    if not group:
+        return []
+    weightiest_first = (*REFUSABLE, Kind.EXCEPTION)
+    first = min((cell.signature for cell in group), key=lambda s: weightiest_first.index(s.kind))
+    chosen = [cell for cell in group if cell.signature.kind == first.kind]
+    return [cell for cell in likely if cell in chosen or _same_result(cell, first)]
+
+
+def _is_likely(cell: Cell, cells: list[Cell], near: list[Cell]) -> bool:
+    signature, related = cell.signature, cell.judgement.match == Match.RELATED
+    is_error = signature.kind == Kind.EXCEPTION
+    if cell in near and not cell.evidence.case.symptom.from_report:
+        return True  # a file alone claims whatever it shows
+    if cell.program.origin == "report" and not is_error and signature.place != REFERENCE:
+        return True  # the script's own check, a crash or a hang
+    # An error may come of our porting, and a refusal on another release may be the fix.
+    refused_elsewhere = not _is_own(cell) and refuses(cell.seen)
+    if not related and ((is_error and cell.shown.ported) or refused_elsewhere):
+        return False
+    if cell in near or any(map(_is_own, near)):
+        return cell in near
+    # With no version to go by, a script that computes no result can only be about its error.
+    return not is_error or related or not any(each.seen.executed for each in cells)
+
+
+def _is_plainly_tvms(cell: Cell, cells: list[Cell]) -> bool:
+    """True for a crash, hang or wrong result that counts although the report has another."""
+    judgement = cell.shown.judgement
+    if not judgement.signature or judgement.signature.kind not in REFUSABLE:
+        return False
+    # By refusing it later, or by siding with the first reference, TVM took the blame.
+    later = cells[cells.index(cell) + 1 :]
+    if judgement.rule == Rule.INVALID_INPUT:
+        return bool(_refusals(cell, later))
+    if judgement.rule == Rule.DISPUTED:
+        return any(newer.passes for newer in later)
+    as_written = cell.program.origin == "report" and _is_own(cell) and not cell.shown.ported
+    plain = judgement.signature.type not in (Wrong.OUTPUT, Wrong.DTYPE)
+    return judgement.obstacle == Obstacle.OTHER_FAILURE and as_written and plain
+
+
+def _refusals(failed: Cell, later: list[Cell]) -> tuple[Signature, ...]:
+    found = (refusal(failed.signature, failed.seen, cell.seen) for cell in later)
+    return tuple(failure.signature for failure in found if failure)
+
+
+def _same_result(cell: Cell, known: Signature) -> bool:
+    return known.kind == Kind.WRONG_RESULT and cell.signature.type in (Wrong.VALUES, Wrong.SHAPE)
