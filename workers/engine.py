@@ -20,8 +20,22 @@ def run_stage(order: Order, lab: Lab) -> Findings:
             raise BadInput(CannotStart.NOT_REPRODUCED(stage=order.stage.value))
         if order.findings.verdict.reproduced and not applies(order.stage, order.findings):
             raise BadInput(CannotStart.SLOWDOWN(stage=order.stage.value))
+    if order.findings and order.findings.parts and order.stage.automatic:
+        return _for_each_part(order, order.findings, lab)
     findings: Findings = order.stage.function(order, lab)
     return findings
+
+
+def _for_each_part(order: Order, findings: Findings, lab: Lab) -> Findings:
+    """Each bug of a report goes through the stage by itself."""
+    resuming = [part for part in findings.parts if resumes(order.stage, part.findings)]
+    parts = [
+        part.but(findings=run_stage(order.but(findings=part.findings), lab))
+        if part in (resuming or findings.parts) and applies(order.stage, part.findings)
+        else part
+        for part in findings.parts
+    ]
+    return findings.with_parts(parts)
 
 
 def run_to_end(order: Order, lab: Lab, on_findings: Callable[[Findings], None]) -> Findings:
@@ -35,7 +49,8 @@ def run_to_end(order: Order, lab: Lab, on_findings: Callable[[Findings], None]) 
 
 def resumes(stage: Stage, findings: Findings) -> bool:
     """Whether the stage that gave these Findings ran out of time, and is to go on from them."""
-    return stage == Stage.BISECT and bool(findings.bisection and findings.bisection.resumes)
+    searches = (each.bisection for each in (findings, *(p.findings for p in findings.parts)))
+    return stage == Stage.BISECT and any(search and search.resumes for search in searches)
 
 
 def applies(stage: Stage, findings: Findings) -> bool:

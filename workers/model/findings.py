@@ -1,5 +1,6 @@
 """Findings: what all the runs prove. Each stage fills in its own part."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from workers.model.bisection import Bisection, TriedChange
@@ -37,6 +38,28 @@ class VerdictRule(StrEnum):
     NEEDS_DEVICE = "needs-device"
     OWN_PROGRAM_PASSES = "own-program-passes"
     NOTHING_SHOWN = "nothing-shown"
+
+
+class Witness(StrEnum):
+    """What speaks against TVM, in a report that was reproduced."""
+
+    FAILURE_IN_TVM = "failure-in-tvm"
+    """An error, a crash or a hang that arose inside TVM."""
+    REFERENCE = "reference"
+    TVM_ITSELF = "tvm-itself"
+    """Two builds of TVM's disagree on one input, or what it made fails its own checks."""
+    OTHER_RELEASE = "other-release"
+    OTHER_TARGET = "other-target"
+    WITHOUT_PASSES = "without-passes"
+    """The check holds once the script's passes and schedule are left out."""
+    # With these three, nothing but the reporter's expectation says that TVM is wrong.
+    OWN_CHECK = "own-check"
+    PASTED_OUTPUT = "pasted-output"
+    DELIBERATE_ERROR = "deliberate-error"
+
+    @property
+    def is_independent(self) -> bool:
+        return self not in (Witness.OWN_CHECK, Witness.PASTED_OUTPUT, Witness.DELIBERATE_ERROR)
 
 
 class Run(Value):
@@ -83,6 +106,14 @@ class Culprit(Value):
     after: str = ""
 
 
+class ReportPart(Value):
+    """One of several bugs in a report. Its program is the script without the others."""
+
+    what: str
+    """The operator, pass or function that it is about."""
+    findings: "Findings"
+
+
 class Findings(Value):
     verdict: Verdict
     rule: VerdictRule | None = None
@@ -98,11 +129,23 @@ class Findings(Value):
     """Sentences to show beside the verdict, which do not change it."""
     program: Program | None = None
     expectation: Expectation = Expectation()
+    witness: Witness | None = None
     culprit: Culprit | None = None
     bisection: Bisection | None = None
     minimized: Minimized | None = None
     diagnosis: Diagnosis | None = None
     tried: tuple[TriedChange, ...] = ()
+    parts: tuple[ReportPart, ...] = ()
+    """Empty unless the report holds several bugs. The other fields are then the first part's."""
+
+    def with_parts(self, parts: Sequence[ReportPart]) -> "Findings":
+        """The report's Findings, after its parts have changed."""
+        return parts[0].findings.but(parts=tuple(parts), tried=self.tried)
+
+    @property
+    def blames_tvm(self) -> bool:
+        """False if it reproduces, yet only the reporter's expectation says that TVM is wrong."""
+        return self.witness is None or self.witness.is_independent
 
     @property
     def locations(self) -> tuple[Location, ...]:
