@@ -2,8 +2,11 @@
 
 import hashlib
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal, Self
 
+from pydantic import field_serializer, model_validator
+
+from repro_templates.templates import template_source
 from workers.model.value import Blob, Value
 from workers.reasons.intake import Described
 
@@ -44,7 +47,10 @@ class Symptom(Value):
 class Program(Value):
     """One Python script. It runs as `__main__` among the Case's files; so do its pytest tests."""
 
-    source: str
+    source: str = ""
+    """The whole script. If there is a `template`, it ends with today's text of that template."""
+    template: str | None = None
+    """Its name is stored in place of its text, which imports modules of ours that may move."""
     argv: tuple[str, ...] = ()
     env: dict[str, str] = {}
     origin: Literal["report", "driver", "template"] = "report"
@@ -52,6 +58,22 @@ class Program(Value):
     description: str = Described.SCRIPT()
     changes: tuple[str, ...] = ()
     """One sentence for each repair made to what the reporter wrote."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_template(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and (name := fields.get("template")):
+            return fields | {"source": fields.get("source", "") + template_source(name)}
+        return fields
+
+    @field_serializer("source")
+    def _drop_template(self, source: str) -> str:
+        return source.removesuffix(template_source(self.template)) if self.template else source
+
+    def but(self, **changes: object) -> Self:
+        """A program whose text has been edited is no longer the template."""
+        is_edited = changes.get("source", self.source) != self.source
+        return super().but(**changes | ({"template": None} if is_edited else {}))
 
 
 class CaseFile(Value):

@@ -77,7 +77,9 @@ class Server:
     def run(self, trial: Trial) -> Observation:
         if self._last_words:
             return self._last_words
-        request = trial.model_dump(mode="json", exclude={"files"}) | self._machine
+        request = trial.model_dump(mode="json", exclude={"files"})
+        request["program"]["source"] = trial.program.source  # JSON has only a template's name
+        request |= self._machine
         patience = trial.seconds * wire.CROWDED + GRACE_SECONDS
         try:
             answer, files = self._ask(request, trial.files, patience)

@@ -8,7 +8,6 @@ from bot.intake.assembly.drivers import named_passes
 from bot.intake.claims.operators import named_operators, operator_options
 from bot.intake.text.characters import quoted
 from repro_templates.formats import FORMATS, by_suffix
-from repro_templates.templates import template_source
 from repro_templates.templates.duplicate_nodes import repeats
 from workers.model.case import Kind, Program
 from workers.reasons.intake import Described, ReadInIR, Repair
@@ -85,9 +84,8 @@ def after_builder(builder: Program, model: str, evidence: Evidence) -> Program:
     """A script that only saves a model, followed by the template for that model."""
     template = for_model(model, evidence)
     change = Repair.MODEL_GIVEN_TO_TVM()
-    return template.but(
-        source=f"{builder.source}\n\n{template.source}", changes=(*builder.changes, change)
-    )
+    fields = {"source": f"{builder.source}\n\n", "changes": (*builder.changes, change)}
+    return Program.model_validate(template.model_dump() | fields)
 
 
 def further_checks(file: str, dialect: str, evidence: Evidence) -> list[Program]:
@@ -160,5 +158,4 @@ def _shapes(prose: str) -> list[str]:
 
 
 def _template(name: str, argv: list[str], description: str) -> Program:
-    source = template_source(name)
-    return Program(source=source, argv=tuple(argv), origin="template", description=description)
+    return Program(template=name, argv=tuple(argv), origin="template", description=description)
