@@ -24,10 +24,6 @@ class Stage(StrEnum):
               "bisect_seconds", "Looking for the cause", True, True)
     TRY = ("try", "bisect", "workers.changes.try_change:try_patch",
            "bisect_seconds", "Trying a change", False, False)
-    REVIEW = ("review", "bisect", "workers.changes.review:review_order",
-              "bisect_seconds", "Reviewing", False, False)
-    COMPARE = ("compare", "bisect", "workers.changes.compare:compare_order",
-               "bisect_seconds", "Comparing", False, False)
     # fmt: on
 
     queue: str

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 PANEL = "Operate the bot"
 
 
-class Part(StrEnum):
+class ServicePart(StrEnum):
     CONSUMER = "consumer"
     SCHEDULER = "scheduler"
     WORKER = "worker"
@@ -32,10 +32,10 @@ def jobs() -> None:
     """List the jobs that are running, set aside or waiting."""
     with _store() as store:
         rows = [
-            (job.id, f"{job.repository}#{job.number}", job.kind, job.state, job.attempts, job.note)
+            (job.id, job.about, job.kind, job.state, job.attempts, job.note)
             for job in store.queue(limit=1000)
         ]
-    _print(("Job", "Issue", "Kind", "State", "Tries", "Note"), rows, "The queue is empty.")
+    _print(("Job", "About", "Kind", "State", "Tries", "Note"), rows, "The queue is empty.")
 
 
 def retry(
@@ -66,9 +66,9 @@ def retractions() -> None:
     _print(("Date", "Issue", "Verdict", "By", "Reason"), rows, "Nothing has been retracted.")
 
 
-def health(part: Part) -> None:
+def health(part: ServicePart) -> None:
     """Exit 0 if that part has been heard from lately, and 1 if not."""
-    if part == Part.WORKER:
+    if part == ServicePart.WORKER:
         alive = _has_worker()
     else:
         from bot.service.health import is_alive

@@ -78,7 +78,7 @@ USAGE = {
         "Check whether a pull request, main, a commit, or a diff in a code block fixes it.",
     ),
     Action.REVIEW: Usage("/repro review", "On a pull request: check what it fixes and breaks."),
-    Action.CANCEL: Usage("/repro cancel", "Stop the work on this issue."),
+    Action.CANCEL: Usage("/repro cancel", "Stop the work on this issue or pull request."),
     Action.MUTE: Usage("/repro mute", "Keep the bot quiet on this issue."),
     Action.UNMUTE: Usage("/repro unmute", "Let it speak again."),
     Action.WRONG: Usage("/repro wrong [reason]", "Retract the finding, and tell the operator."),
@@ -89,7 +89,8 @@ ALIASES = {"/bisect": Action.BISECT, "/minimize": Action.MINIMIZE}
 HELP = (
     table(["Command", "What it does"], [[code(u.form), u.purpose] for u in USAGE.values()])
     + "\n\nPut the command at the start of a line. Anyone with the triage role or higher may use"
-    " all of them; the issue's author may use `/repro`, and a pull request's `/repro review`."
+    " all of them; the issue's author may use `/repro`, and a pull request's author"
+    " `/repro review` and `/repro cancel`."
 )
 
 _PULL_REQUEST = re.compile(

@@ -14,8 +14,9 @@ from github import Auth
 from bot.github.api import Api
 from bot.github.app import App
 from bot.github.errors import Denied, Gone, Unavailable
-from bot.github.values import Comment, Issue, Repository
+from bot.github.values import Comment, Issue, Repository, text_of
 from bot.settings import Settings
+from workers.model.changes import PullRequest
 
 MAINTAINER_ROLES = ("triage", "write", "maintain", "admin")
 NAME_SECONDS = 120
@@ -99,8 +100,18 @@ class GitHub:
             if pull_requests or not data.get("pull_request"):
                 yield Issue.from_api(repository, data)
 
-    def head_of(self, pull: Issue) -> str:
-        return str(self._call(pull.repository, "GET", f"/pulls/{pull.number}")["head"]["sha"])
+    def pull_request(self, name: str, number: int) -> PullRequest:
+        """A private repository's has no address to fetch from, as workers hold no credential."""
+        data = self._call(name, "GET", f"/pulls/{number}")
+        base = data["base"]
+        return PullRequest(
+            repository=base["repo"]["full_name"],
+            number=number,
+            head=data["head"]["sha"],
+            base_branch=base["ref"],
+            description=text_of(data["body"]),
+            clone_url="" if base["repo"]["private"] else base["repo"]["clone_url"],
+        )
 
     def comments(self, issue: Issue) -> list[Comment]:
         found = self._list(issue.repository, f"/issues/{issue.number}/comments")

@@ -42,8 +42,8 @@ class Issue(Value):
             repository_id=repository.id,
             repository=repository.name,
             number=data["number"],
-            title=_text(data["title"]),
-            body=_text(data.get("body")),
+            title=text_of(data["title"]),
+            body=text_of(data.get("body")),
             author=(data.get("user") or {}).get("login", ""),
             url=data["html_url"],
             open=data["state"] == "open",
@@ -67,7 +67,7 @@ class Comment(Value):
 
     @classmethod
     def from_api(cls, data: dict[str, Any]) -> Self:
-        user, body = data.get("user") or {}, _text(data.get("body"))
+        user, body = data.get("user") or {}, text_of(data.get("body"))
         return cls(
             id=data["id"],
             body=body,
@@ -82,6 +82,6 @@ def seconds(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
-def _text(value: str | None) -> str:
+def text_of(value: str | None) -> str:
     """JSON can spell a lone surrogate, which nothing further on could encode."""
     return (value or "").encode(errors="replace").decode()

@@ -8,7 +8,6 @@ from bot.comment import changes as comment
 from bot.pages.views import PAGE_SIZE, PageNumber, Paging, attachment, page
 from bot.store import Store, changes, jobs
 from bot.store.tables import PullRequest
-from workers.stages import Stage
 
 
 def add(routes: APIRouter, store: Store) -> None:
@@ -30,7 +29,7 @@ def add(routes: APIRouter, store: Store) -> None:
         with store.read() as session:
             if not (row := session.get(PullRequest, review_id)):
                 raise HTTPException(404, "There is no such review.")
-            under_way = bool(jobs.unfinished(session, row, [Stage.REVIEW]))
+            under_way = bool(jobs.unfinished(session, row, [jobs.REVIEW]))
         return page(request, "review.html", row=row, found=row.review, under_way=under_way)
 
     @routes.get("/releases")

@@ -17,7 +17,7 @@ from bot.comment.text import line
 from bot.pages import access, areas, change_routes
 from bot.pages.views import PAGE_SIZE, STYLE, PageNumber, Paging, attachment, page, root_of
 from bot.settings import Settings
-from bot.store import Store, changes
+from bot.store import Store, ThreadJob, changes
 from bot.store.tables import Investigation
 from workers.blobs import BlobStore
 from workers.errors import Fault
@@ -90,6 +90,8 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
         with store.read() as session:
             jobs = [
                 (job, store.find(job), changes.pull_request(session, job))
+                if isinstance(job, ThreadJob)
+                else (job, None, None)
                 for job in store.queue(None, PAGE_SIZE, paging.offset)
             ]
         return page(request, "queue.html", jobs=jobs, totals=totals, paging=paging)

@@ -137,7 +137,7 @@ def _posting(settings: Settings) -> str:
     with suppress(BadInput), explained(settings), closing(Store(settings)) as store:
         for job in store.queue():
             if job.lane == jobs.OUTBOX and job.postponements and job.note:
-                raise Fault(f"A post to {job.repository}#{job.number} is held up. {job.note}")
+                raise Fault(f"A post to {job.about} is held up. {job.note}")
     return "nothing is held up"
 
 

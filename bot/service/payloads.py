@@ -1,4 +1,4 @@
-"""What each kind of job carries."""
+"""What the jobs of issues and pull requests carry. Reviews and comparisons carry their orders."""
 
 import hashlib
 
@@ -15,7 +15,6 @@ class SyncRequest(Value):
     """Investigate it even if the bot has never seen it."""
     comment_id: int | None = None
     """A comment known to be new, whatever its date says."""
-    pull_request: bool = False
 
 
 class Intake(Value):
@@ -28,7 +27,7 @@ class Intake(Value):
         return hashlib.sha256(self.model_dump_json(exclude={"command"}).encode()).hexdigest()
 
 
-class Work(Value):
+class StageWork(Value):
     """One stage, for a worker."""
 
     order: Order
@@ -48,7 +47,8 @@ class Reply(Value):
 
 
 class ReviewComment(Value):
-    text: str
+    """Asks for the pull request's stored review to be posted."""
+
     is_news: bool
     """Without news, and unasked, it only replaces an earlier review."""
     command_id: int | None = None

@@ -1,6 +1,25 @@
 """The database: the truth about every investigation and every piece of unfinished work."""
 
 from bot.store.store import Store
-from bot.store.tables import Investigation, Job, JobState, Retraction
+from bot.store.tables import (
+    ComparisonJob,
+    Investigation,
+    IssueJob,
+    Job,
+    JobState,
+    PullRequestJob,
+    Retraction,
+    ThreadJob,
+)
 
-__all__ = ["Investigation", "Job", "JobState", "Retraction", "Store"]
+__all__ = [
+    "ComparisonJob",
+    "Investigation",
+    "IssueJob",
+    "Job",
+    "JobState",
+    "PullRequestJob",
+    "Retraction",
+    "Store",
+    "ThreadJob",
+]

@@ -4,37 +4,50 @@ import time
 import uuid
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from sqlalchemy import ColumnElement, Select, bindparam, exists, insert, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
-from bot.store.tables import Job, JobState
-from workers.model.order import Stage
+from bot.store.tables import (
+    ComparisonJob,
+    ComparisonPart,
+    Job,
+    JobState,
+    JobSubject,
+    Table,
+    ThreadJob,
+)
+from workers.model.order import ComparisonOrder, Stage
 from workers.model.value import Value
-from workers.queue.lanes import LANE_OF
+from workers.queue.lanes import CHANGES_LANE
+
+J = TypeVar("J", bound=Job)
 
 LOOK, INTAKE, PUBLISH, REPLY, REACT = "look", "intake", "publish", "reply", "react"
-POST_REVIEW = "post-review"
+REVIEW, POST_REVIEW, COMPARE = "review", "post-review", "compare"
 OUTBOX = "outbox"
 LANES = {LOOK: LOOK, INTAKE: INTAKE}
 LANES |= dict.fromkeys((PUBLISH, REPLY, REACT, POST_REVIEW), OUTBOX)
-LANES |= {stage.value: lane for stage, lane in LANE_OF.items()}
+LANES |= {stage.value: stage.queue for stage in Stage}
+LANES |= dict.fromkeys((REVIEW, COMPARE), CHANGES_LANE)
 STAGES = tuple(stage.value for stage in Stage)
+WORKER_KINDS = (*STAGES, REVIEW, COMPARE)
 UNFINISHED = (JobState.WAITING, JobState.RUNNING)
 
-_earlier = aliased(Job)
+_jobs = Table.metadata.tables[Job.__tablename__]
+_earlier = _jobs.alias()
 _BLOCKED = exists().where(
-    _earlier.repository_id == Job.repository_id,
-    _earlier.number == Job.number,
-    _earlier.state.in_(UNFINISHED),
+    _earlier.c.repository_id == _jobs.c.repository_id,
+    _earlier.c.number == _jobs.c.number,
+    _earlier.c.state.in_(UNFINISHED),
     # Written so that SQLite searches the issue's few jobs, and not the whole lane.
-    _earlier.lane.concat("") == Job.lane,
-    _earlier.id < Job.id,
+    _earlier.c.lane.concat("") == _jobs.c.lane,
+    _earlier.c.id < _jobs.c.id,
 )
 # Built once, since building them would be most of what a delivery costs.
-_INSERT = insert(Job)
-_WAITING_TWIN = select(Job.id).filter_by(
+_INSERT = insert(_jobs)
+_WAITING_TWIN = select(_jobs.c.id).filter_by(
     state=JobState.WAITING,
     **{name: bindparam(name) for name in ("repository_id", "number", "kind", "payload")},
 )
@@ -48,12 +61,16 @@ class Priority(IntEnum):
 
 
 class IssueKey(Protocol):
+    """Names an issue or a pull request."""
+
     @property
     def repository_id(self) -> int: ...
     @property
     def repository(self) -> str: ...
     @property
     def number(self) -> int: ...
+    @property
+    def is_pull_request(self) -> bool: ...
 
 
 def add(
@@ -65,7 +82,14 @@ def add(
     **columns: object,
 ) -> None:
     columns |= {"repository": issue.repository, "lane": LANES[kind], "priority": int(priority)}
+    columns["subject"] = JobSubject.PULL_REQUEST if issue.is_pull_request else JobSubject.ISSUE
     session.connection().execute(_INSERT, _identity(issue, kind, payload) | columns)
+
+
+def add_comparison(session: Session, part: ComparisonPart, order: ComparisonOrder) -> None:
+    job = ComparisonJob(release=part.new, part_id=part.id, payload=order.model_dump_json())
+    job.kind, job.lane, job.priority = COMPARE, LANES[COMPARE], int(Priority.COMPARISON)
+    session.add(job)
 
 
 def add_once(
@@ -80,7 +104,7 @@ def add_once(
         add(session, issue, kind, payload, priority)
 
 
-def unfinished(session: Session, issue: IssueKey, kinds: Iterable[str]) -> list[Job]:
+def unfinished(session: Session, issue: IssueKey, kinds: Iterable[str]) -> list[ThreadJob]:
     query = _of_issue(issue).where(Job.state.in_(UNFINISHED), Job.kind.in_(kinds))
     return list(session.scalars(query.order_by(Job.id)))
 
@@ -112,9 +136,9 @@ def lease(job: Job, seconds: float) -> None:
     job.attempts += 1
 
 
-def held(session: Session, job: Job) -> Job | None:
+def held(session: Session, job: J) -> J | None:
     """The job's row, unless it was cancelled or given to another since `job` was leased."""
-    row = session.get(Job, job.id)
+    row = session.get(type(job), job.id)
     return row if row and row.state == JobState.RUNNING and row.lease == job.lease else None
 
 
@@ -145,5 +169,5 @@ def _identity(issue: IssueKey, kind: str, payload: Value | None) -> dict[str, ob
     }
 
 
-def _of_issue(issue: IssueKey) -> Select[Job]:
-    return select(Job).where(Job.repository_id == issue.repository_id, Job.number == issue.number)
+def _of_issue(issue: IssueKey) -> Select[ThreadJob]:
+    return select(ThreadJob).filter_by(repository_id=issue.repository_id, number=issue.number)

@@ -4,8 +4,15 @@ from sqlalchemy import exists, select, union, update
 from sqlalchemy.orm import Session, aliased, with_loader_criteria
 
 from bot.github.values import Repository
-from bot.store.tables import Facet, Investigation, Job, PullRequest, RepositoryName, Retraction
-from workers.stages import Stage
+from bot.store.tables import (
+    Facet,
+    Investigation,
+    Job,
+    JobSubject,
+    PullRequest,
+    RepositoryName,
+    Retraction,
+)
 
 PUBLIC_VIEW = "public-view"
 """A key in the `info` of a session that must not show private repositories."""
@@ -28,9 +35,9 @@ ONLY_PUBLIC = (
     ),
     with_loader_criteria(
         Job,
-        Job.repository_id.in_(_PUBLIC_IDS)
+        Job.__table__.c.repository_id.in_(_PUBLIC_IDS)
         # The progress note of a comparison can name any stored issue.
-        | ((Job.kind == Stage.COMPARE) & ~exists().where(~_IS_PUBLIC)),
+        | ((Job.subject == JobSubject.COMPARISON) & ~exists().where(~_IS_PUBLIC)),
     ),
 )
 """Options that keep the rows of private repositories out of any query."""

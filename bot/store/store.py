@@ -12,7 +12,7 @@ from bot.settings import Settings
 from bot.store import facets as facet_index
 from bot.store import investigations, jobs, marks, repositories
 from bot.store.database import Database
-from bot.store.tables import Facet, Investigation, Job, JobState, Retraction
+from bot.store.tables import Facet, Investigation, Job, JobState, Retraction, ThreadJob
 from workers.model.case import Case
 from workers.model.findings import Findings
 from workers.model.order import Stored
@@ -137,7 +137,9 @@ class Store(Database):
         """Jobs that are running, set aside or waiting, in that order."""
         query = select(Job).where(_QUEUED)
         if issue:
-            query = query.filter_by(repository_id=issue.repository_id, number=issue.number)
+            query = query.where(
+                ThreadJob.repository_id == issue.repository_id, ThreadJob.number == issue.number
+            )
         with self.read() as session:
             ordered = query.order_by(Job.state, Job.priority, Job.id)
             return list(session.scalars(ordered.offset(offset).limit(limit)))

@@ -63,6 +63,10 @@ class Investigation(Table):
     updated_at: Mapped[float] = mapped_column(default=time.time)
 
     @property
+    def is_pull_request(self) -> bool:
+        return False
+
+    @property
     def is_followed(self) -> bool:
         """Whether the bot may start work on it without being asked."""
         return self.open and not (self.locked or self.muted or self.retracted)
@@ -108,7 +112,12 @@ class PullRequest(Table):
     head: Mapped[str]
     """The commit last sent to review. `review` may be of an earlier one."""
     review: Mapped[Review | None] = mapped_column(Json(Review))
+    open: Mapped[bool] = mapped_column(default=True)
     updated_at: Mapped[float] = mapped_column(default=time.time)
+
+    @property
+    def is_pull_request(self) -> bool:
+        return True
 
 
 class ComparisonPart(Table):
@@ -132,20 +141,25 @@ class JobState(StrEnum):
     SET_ASIDE = "set-aside"
 
 
+class JobSubject(StrEnum):
+    ISSUE = "issue"
+    PULL_REQUEST = "pull-request"
+    COMPARISON = "comparison"
+
+
 class Job(Table):
-    """One piece of work on one issue, for the bot's consumer or for a worker."""
+    """One piece of work for the bot's consumer or for a worker. Its class says what it is about."""
 
     __tablename__ = "jobs"
     __table_args__ = (
         Index("jobs_by_turn", "state", "lane", "priority", "id"),
-        Index("jobs_by_issue", "repository_id", "number", "state"),
         Index("jobs_by_age", "kind", "created_at"),
     )
 
+    __mapper_args__ = {"polymorphic_on": "subject", "with_polymorphic": "*"}
+
     id: Mapped[int] = mapped_column(primary_key=True)
-    repository_id: Mapped[int] = mapped_column(BigInteger)
-    repository: Mapped[str]
-    number: Mapped[int]
+    subject: Mapped[str]
     kind: Mapped[str]
     lane: Mapped[str]
     priority: Mapped[int]
@@ -166,6 +180,53 @@ class Job(Table):
     """Its progress, or why it last stopped."""
     created_at: Mapped[float] = mapped_column(default=time.time)
     started_at: Mapped[float | None]
+
+    @property
+    def about(self) -> str:
+        """Its subject, as logs and `tvm-repro jobs` name it."""
+        raise NotImplementedError
+
+
+class ThreadJob(Job):
+    """Work on an issue or a pull request, which GitHub numbers together."""
+
+    __mapper_args__ = {"polymorphic_abstract": True}
+
+    repository_id: Mapped[int] = mapped_column(BigInteger, nullable=True)
+    repository: Mapped[str] = mapped_column(nullable=True)
+    number: Mapped[int] = mapped_column(nullable=True)
+
+    @property
+    def about(self) -> str:
+        return f"{self.repository}#{self.number}"
+
+    @property
+    def is_pull_request(self) -> bool:
+        return isinstance(self, PullRequestJob)
+
+
+Index("jobs_by_issue", ThreadJob.repository_id, ThreadJob.number, Job.state)
+
+
+class IssueJob(ThreadJob):
+    __mapper_args__ = {"polymorphic_identity": JobSubject.ISSUE}
+
+
+class PullRequestJob(ThreadJob):
+    __mapper_args__ = {"polymorphic_identity": JobSubject.PULL_REQUEST}
+
+
+class ComparisonJob(Job):
+    """One part of the comparison of a new release with the one before it."""
+
+    __mapper_args__ = {"polymorphic_identity": JobSubject.COMPARISON}
+
+    release: Mapped[str] = mapped_column(nullable=True)
+    part_id: Mapped[int] = mapped_column(nullable=True)
+
+    @property
+    def about(self) -> str:
+        return f"release {self.release}"
 
 
 class Delivery(Table):

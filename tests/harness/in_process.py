@@ -7,14 +7,15 @@ import pytest
 from fastapi.testclient import TestClient
 
 from bot.github.client import GitHub
-from bot.service.issues import runs
 from bot.service.issues.polling import begin, catch_up
 from bot.service.jobs.attempts import attempt, claim
 from bot.service.jobs.consumer import handlers
+from bot.service.jobs.dispatch import settle
 from bot.service.web.listener import create_app
 from bot.settings import Settings
 from bot.store import Store, jobs
 from tests.fakes.github import FakeGitHub
+from workers.queue.messages import Ticket
 
 
 class Bot:
@@ -63,10 +64,10 @@ class Bot:
     def take(self, lane):
         return claim(self.store, lane, 30)
 
-    def answer(self, job, result, settle=runs.settle):
+    def answer(self, job, result):
         with self.store.write() as session:
             if held := jobs.held(session, job):
-                settle(session, held, result, 1)
+                settle(session, held, Ticket(state="done", result=result))
         self.work()
 
     def investigation(self, number):

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from bot.service.backup import restore
 from bot.service.issues.outbox import comment_for
-from bot.service.payloads import Intake, Work
+from bot.service.payloads import Intake, StageWork
 from bot.service.web.listener import create_app
 from bot.settings import Settings
 from bot.store import Job, Store
@@ -72,5 +72,5 @@ def test_the_comment_is_written_and_waiting_jobs_are_understood(opened):
     assert "Two cold runs confirm it." in comment_for(store.get(1), store, settings)
     with store.read() as session:
         stage, intake = (session.get(Job, job.id).payload for job in store.queue()[::-1])
-    assert Work.model_validate_json(stage).order.findings == store.get(2).findings
+    assert StageWork.model_validate_json(stage).order.findings == store.get(2).findings
     assert Intake.model_validate_json(intake).command.good == "0.25.0"

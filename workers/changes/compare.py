@@ -15,7 +15,7 @@ from workers.changes.stored import Reproduction
 from workers.errors import BadInput
 from workers.history.repository import NoHistory
 from workers.model.changes import Comparison, Difference, Effect, Part, PartDone, Suite, merged
-from workers.model.order import Order
+from workers.model.order import ComparisonOrder
 from workers.reasons import quoted
 from workers.reasons.changes import Unchecked
 from workers.reasons.reviews import Partial
@@ -48,10 +48,8 @@ def _side(lab: Lab, side: str | Change, releases: list[str]) -> Pair:
         raise BadInput(f"{side.name} cannot be run. {error.reason}") from None
 
 
-def compare_order(order: Order, lab: Lab) -> PartDone:
-    """This package's third row in the table of stages."""
+def compare_order(order: ComparisonOrder, lab: Lab) -> PartDone:
     part, stored = order.part, [Reproduction(**dict(each)) for each in order.stored]
-    assert part
     pair, suite = pair_of(lab, part.old, part.new), NodeTests(lab)
     if part.cause:
         return PartDone(found=explained(lab, suite, pair, part.cause, stored))

@@ -18,7 +18,7 @@ from workers.history.repository import NoHistory
 from workers.history.span import find_release
 from workers.model.case import Case, Program
 from workers.model.changes import Difference, Effect, OwnTest, Review, Status
-from workers.model.order import Order
+from workers.model.order import ReviewOrder
 from workers.reasons.changes import Tests, Unchecked
 from workers.settings import WorkerSettings
 from workers.stages import Stage
@@ -34,11 +34,9 @@ _CLAIM = re.compile(
 )
 
 
-def review_order(order: Order, lab: Lab) -> Review:
-    """This package's second row in the table of stages."""
-    assert order.change
+def review_order(order: ReviewOrder, lab: Lab) -> Review:
     try:
-        change = read_change(order.change, lab.settings)
+        change = read_change(order.pull_request.name, lab.settings)
     except NoHistory as error:
         raise BadInput(error.reason) from None
     stored = [Reproduction(**dict(each)) for each in order.stored]

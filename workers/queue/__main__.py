@@ -11,8 +11,7 @@ from celery import signals
 from redis import RedisError
 
 from workers.errors import Fault
-from workers.model.order import Stage
-from workers.queue.broker import open_broker, task_name
+from workers.queue.broker import TASK, open_broker
 from workers.queue.lanes import queue_name
 from workers.queue.logs import start_logging
 from workers.queue.messages import Advert, Assignment
@@ -62,8 +61,7 @@ def main(lane: str) -> None:
         carry_out(Assignment.model_validate_json(assignment), tickets, stopping)
         tidy(settings)
 
-    for stage in Stage:
-        app.task(task, name=task_name(stage))
+    app.task(task, name=TASK)
     worker = app.Worker(
         queues=[queue_name(lane, device) for device in (*settings.devices, "")],
         pool_cls="solo",

@@ -4,9 +4,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 
-from workers.model.order import Stage
 from workers.queue.messages import Assignment
 from workers.queue.tickets import SOCKET_SECONDS
+
+TASK = "tvm-repro.carry-out"
 
 
 def open_broker(url: str | None) -> Celery:
@@ -30,13 +31,8 @@ def open_broker(url: str | None) -> Celery:
     return app
 
 
-def task_name(stage: Stage) -> str:
-    return f"tvm-repro.{stage}"
-
-
 def send(app: Celery, queue: str, assignment: Assignment) -> None:
-    name, arguments = task_name(assignment.order.stage), [assignment.model_dump_json()]
-    app.send_task(name, arguments, queue=queue, argsrepr="...")
+    app.send_task(TASK, [assignment.model_dump_json()], queue=queue, argsrepr="...")
 
 
 def _verified(url: str | None) -> str | None:

@@ -2,8 +2,9 @@
 
 from workers.stages import Stage
 
-LANE_OF = {stage: stage.queue for stage in Stage}
-WORKER_LANES = tuple(dict.fromkeys(LANE_OF.values()))
+WORKER_LANES = tuple(dict.fromkeys(stage.queue for stage in Stage))
+CHANGES_LANE = Stage.TRY.queue
+"""Where reviews and comparisons wait."""
 
 
 def queue_name(lane: str, device: str = "") -> str:

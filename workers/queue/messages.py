@@ -4,14 +4,16 @@ from typing import Literal
 
 from workers.model.changes import PartDone, Review
 from workers.model.findings import Findings
-from workers.model.order import Order
+from workers.model.order import AnyOrder
 from workers.model.value import Value
+
+OrderResult = Findings | Review | PartDone
 
 
 class Assignment(Value):
     lease: str
     lease_seconds: float
-    order: Order
+    order: AnyOrder
     new_releases: tuple[str, ...] = ()
     """Those that the worker's catalog may not have heard of."""
 
@@ -20,9 +22,7 @@ class Ticket(Value):
     state: Literal["offered", "running", "done", "refused", "failed", "blocked", "returned"]
     """The last four are bad input, a fault of ours, an outage, and a worker's clean stop."""
     note: str = ""
-    findings: Findings | None = None
-    review: Review | None = None
-    part: PartDone | None = None
+    result: OrderResult | None = None
     seconds: float = 0
 
     @property

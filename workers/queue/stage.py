@@ -14,26 +14,25 @@ from collections.abc import Callable
 from repro_templates.runner.priority import pass_niceness_to_session
 from workers.engine import run_stage
 from workers.errors import BadInput, Fault, is_outage
+from workers.model.case import Case
+from workers.model.order import AnyOrder, ComparisonOrder, Order, ReviewOrder
 from workers.queue.lifeline import follow_parent
 from workers.queue.logs import redact, start_logging
-from workers.queue.messages import Assignment, Ticket
+from workers.queue.messages import Assignment, OrderResult, Ticket
 from workers.settings import WorkerSettings
-from workers.stages import Stage
 from workers.trials.lab import Lab
 
 
 def perform(assignment: Assignment, progress: Callable[[str], None]) -> Ticket:
     started = time.monotonic()
+    order = assignment.order
     try:
-        with Lab(assignment.order.case, WorkerSettings(), progress) as lab:
+        with Lab(
+            order.case if isinstance(order, Order) else Case(), WorkerSettings(), progress
+        ) as lab:
             if not all(map(lab.catalog.find, assignment.new_releases)):
                 lab.catalog.refresh()
-            if assignment.order.stage == Stage.REVIEW:
-                done = Ticket(state="done", review=Stage.REVIEW.function(assignment.order, lab))
-            elif assignment.order.stage == Stage.COMPARE:
-                done = Ticket(state="done", part=Stage.COMPARE.function(assignment.order, lab))
-            else:
-                done = Ticket(state="done", findings=run_stage(assignment.order, lab))
+            result = _result_of(order, lab)
     except BadInput as error:
         return Ticket(state="refused", note=redact(str(error)))
     except Exception as error:
@@ -42,7 +41,22 @@ def perform(assignment: Assignment, progress: Callable[[str], None]) -> Ticket:
         if not isinstance(error, Fault):
             logging.exception("The stage failed.")
         return Ticket(state="failed", note=redact(f"{type(error).__name__}: {error}"))
-    return done.but(seconds=time.monotonic() - started)
+    return Ticket(state="done", result=result, seconds=time.monotonic() - started)
+
+
+def _result_of(order: AnyOrder, lab: Lab) -> OrderResult:
+    # The imports are late so that a first verdict does not wait for them.
+    match order:
+        case Order():
+            return run_stage(order, lab)
+        case ReviewOrder():
+            from workers.changes.review import review_order
+
+            return review_order(order, lab)
+        case ComparisonOrder():
+            from workers.changes.compare import compare_order
+
+            return compare_order(order, lab)
 
 
 def main(worker: int) -> None:

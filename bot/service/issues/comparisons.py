@@ -5,31 +5,20 @@ that look for the causes.
 """
 
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from packaging.version import Version
 from sqlalchemy.orm import Session
 
 from bot.service.issues import runs
-from bot.service.payloads import Work
-from bot.store import Job, JobState, changes, investigations, jobs, marks
+from bot.store import ComparisonJob, JobState, changes, investigations, jobs, marks
 from bot.store.tables import ComparisonPart
-from workers.model.case import Case
 from workers.model.changes import Comparison, Part, PartDone
-from workers.model.order import Order, Stage, Stored
+from workers.model.order import ComparisonOrder, Stored
 from workers.reasons.changes import Unchecked
 from workers.versions.catalog import Release
 
 PART_REPRODUCTIONS = 10
 _SEEN = "compared"
-
-
-class _Key(NamedTuple):
-    """In the queue, a part stands where an issue would, with its release and its row's id."""
-
-    repository: str
-    number: int
-    repository_id: int = 0
 
 
 def start_new(session: Session, releases: list[Release], only: str) -> None:
@@ -52,15 +41,15 @@ def _start(session: Session, part: Part, only: str) -> None:
         _add(session, part, *stored[first : first + PART_REPRODUCTIONS])
 
 
-def settle(session: Session, job: Job, done: PartDone, seconds: float) -> None:
+def settle(session: Session, job: ComparisonJob, done: PartDone, seconds: float) -> None:
     runs.finish_stage(session, job, seconds)
     for part in done.further:
         _add(session, part)
-    _keep(session, session.get_one(ComparisonPart, job.number), done.found)
+    _keep(session, session.get_one(ComparisonPart, job.part_id), done.found)
 
 
-def give_up(session: Session, job: Job, sentence: str) -> None:
-    row = session.get_one(ComparisonPart, job.number)
+def give_up(session: Session, job: ComparisonJob, sentence: str) -> None:
+    row = session.get_one(ComparisonPart, job.part_id)
     said = Unchecked.PART_FAILED(cause=job.note if job.state == JobState.SET_ASIDE else sentence)
     _keep(session, row, Comparison(old=row.old, new=row.new, unchecked=(said,)))
 
@@ -80,6 +69,4 @@ def _keep(session: Session, row: ComparisonPart, found: Comparison) -> None:
 def _add(session: Session, part: Part, *stored: Stored) -> None:
     session.add(row := ComparisonPart(old=part.old, new=part.new, of_cause=bool(part.cause)))
     session.flush()
-    order = Order(stage=Stage.COMPARE, case=Case(), part=part, stored=stored)
-    work = Work(order=order, chain=False, new_releases=(part.new,))
-    jobs.add(session, _Key(part.new, row.id), Stage.COMPARE, work, jobs.Priority.COMPARISON)
+    jobs.add_comparison(session, row, ComparisonOrder(part=part, stored=stored))

@@ -5,9 +5,9 @@ from bot.downloads import Downloader
 from bot.downloads.limits import Unavailable
 from bot.intake import Report, read_report
 from bot.service.issues import quotas, runs
-from bot.service.payloads import Intake, Work
+from bot.service.payloads import Intake, StageWork
 from bot.settings import Settings
-from bot.store import Job, Store, investigations, jobs
+from bot.store import Store, ThreadJob, investigations, jobs
 from workers.blobs import BlobStore
 from workers.model.case import Case, CaseFile
 from workers.model.order import Order, Stage
@@ -32,7 +32,7 @@ class RememberingDownloader(Downloader):
             raise
 
 
-def read(job: Job, store: Store, settings: Settings) -> None:
+def read(job: ThreadJob, store: Store, settings: Settings) -> None:
     text = Intake.model_validate_json(job.payload)
     command, before = text.command, store.find(job)
     assert before
@@ -72,7 +72,7 @@ def read(job: Job, store: Store, settings: Settings) -> None:
         runs.enqueue(
             session,
             row,
-            Work(order=Order(stage=Stage.MATRIX, case=case), then=then),
+            StageWork(order=Order(stage=Stage.MATRIX, case=case), then=then),
             job.priority,
             command_id=job.command_id,
             charged_to=None if command else row.author,

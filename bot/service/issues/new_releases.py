@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from bot.service.issues import comparisons, runs
-from bot.service.payloads import Work
+from bot.service.payloads import StageWork
 from bot.settings import Settings
 from bot.store import Investigation, Store, jobs, marks
 from bot.store.tables import Facet
@@ -55,6 +55,6 @@ def retest(session: Session, row: Investigation, releases: tuple[str, ...]) -> b
     if jobs.unfinished(session, row, runs.RUN_KINDS):
         return False
     order = Order(stage=Stage.MATRIX, case=row.case.but(versions=()))
-    work = Work(order=order, new_releases=releases, verdict_before=row.findings.verdict)
+    work = StageWork(order=order, new_releases=releases, verdict_before=row.findings.verdict)
     runs.enqueue(session, row, work, jobs.Priority.WATCH)
     return True

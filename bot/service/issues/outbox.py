@@ -8,13 +8,14 @@ import logging
 from collections.abc import Iterable
 
 from bot import comment, duplicates
+from bot.comment.changes import review as review_text
 from bot.duplicates import Duplicate
 from bot.github.client import GitHub
 from bot.github.errors import Forbidden, Gone, pull_request_access
 from bot.github.values import OWN_PREFIX, Comment, Issue
 from bot.service.payloads import Reaction, Reply, ReviewComment
 from bot.settings import Settings
-from bot.store import Investigation, Job, Store, changes, jobs
+from bot.store import Investigation, Store, ThreadJob, changes, jobs
 from workers.model.findings import Findings, Verdict
 from workers.model.order import Stage
 
@@ -25,29 +26,31 @@ MOST_DUPLICATES = 5
 NOT_A_BUG = "This no longer reads as a bug report, so the earlier finding is withdrawn."
 
 
-def send(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
+def send(job: ThreadJob, store: Store, settings: Settings, github: GitHub) -> None:
     if settings.shadow:
         log.info("Shadow mode: not posted.", extra={"job": job.id, "kind": job.kind})
-    elif row := store.find(job):
-        _write(job, row, store, settings, github)
-    else:  # Only a pull request has no Investigation.
+    elif job.is_pull_request:
         with pull_request_access():
             _write(job, job, store, settings, github)
+    elif row := store.find(job):  # The row has the repository's present name.
+        _write(job, row, store, settings, github)
 
 
-def _write(job: Job, row: jobs.IssueKey, store: Store, settings: Settings, github: GitHub) -> None:
+def _write(
+    job: ThreadJob, row: jobs.IssueKey, store: Store, settings: Settings, github: GitHub
+) -> None:
     if job.kind == jobs.REACT:
         reaction = Reaction.model_validate_json(job.payload)
         github.react(row.repository, reaction.comment_id, reaction.content)
     else:
-        issue = github.issue(row.repository, row.number, pull_request=row is job)
+        issue = github.issue(row.repository, row.number, pull_request=job.is_pull_request)
         if issue.locked or issue.repository_id != row.repository_id:
             raise Gone("The issue is locked, or another repository has taken this one's name.")
         if job.kind == jobs.PUBLISH:
-            _converge(job, store, settings, github, issue)
+            _converge(store, settings, github, issue)
         elif job.kind == jobs.POST_REVIEW:
-            review = ReviewComment.model_validate_json(job.payload)
-            _post_review(review, _footer(job, store, settings), github, issue)
+            wish = ReviewComment.model_validate_json(job.payload)
+            _post_review(wish, store, settings, github, issue)
         else:
             _reply_once(Reply.model_validate_json(job.payload), github, issue)
 
@@ -78,11 +81,11 @@ def _reply_once(reply: Reply, github: GitHub, issue: Issue) -> None:
         github.create_comment(issue, f"{_reply_marker(reply.key)}\n{reply.text}")
 
 
-def _converge(job: Job, store: Store, settings: Settings, github: GitHub, issue: Issue) -> None:
+def _converge(store: Store, settings: Settings, github: GitHub, issue: Issue) -> None:
     posted = _ours(github.comments(issue), github.login, comment.MARKER)
     # Read last, so that what is written is as new as can be.
-    row = store.find(job)
-    assert row
+    if not (row := store.find(issue)):
+        return
     body = comment_for(row, store, settings)
     if posted and not body and row.findings:
         body = comment.notice(NOT_A_BUG)
@@ -97,20 +100,22 @@ def _converge(job: Job, store: Store, settings: Settings, github: GitHub, issue:
             )
 
 
-def _footer(job: Job, store: Store, settings: Settings) -> str:
-    with store.read() as session:
-        row = changes.pull_request(session, job) if settings.public_url else None
-    page = f" · [All of it]({settings.public_url}/reviews/{row.id})" if row else ""
-    return f"<sub>`/repro review` runs it again{page}</sub>"
-
-
-def _post_review(review: ReviewComment, footer: str, github: GitHub, pull: Issue) -> None:
+def _post_review(
+    wish: ReviewComment, store: Store, settings: Settings, github: GitHub, pull: Issue
+) -> None:
     posted = _ours(github.comments(pull), github.login, REVIEW_MARKER)
-    if posted or review.is_news or review.command_id:
-        _put(f"{REVIEW_MARKER}\n{review.text}\n\n{footer}", posted, github, pull)
-    if posted and review.command_id:  # An edit notifies nobody.
-        headline = review.text.partition("\n")[0]
-        _reply_once(Reply(key=str(review.command_id), text=headline), github, pull)
+    with store.read() as session:
+        row = changes.pull_request(session, pull)
+    if not (row and row.review):
+        return
+    text = review_text(row.review)
+    page = f" · [All of it]({settings.public_url}/reviews/{row.id})" if settings.public_url else ""
+    footer = f"<sub>`/repro review` runs it again{page}</sub>"
+    if posted or wish.is_news or wish.command_id:
+        _put(f"{REVIEW_MARKER}\n{text}\n\n{footer}", posted, github, pull)
+    if posted and wish.command_id:  # An edit notifies nobody.
+        headline = text.partition("\n")[0]
+        _reply_once(Reply(key=str(wish.command_id), text=headline), github, pull)
 
 
 def _put(body: str, posted: Comment | None, github: GitHub, issue: Issue) -> None:

@@ -42,7 +42,6 @@ def sync_changed_issues(store: Store, github: GitHub, repository: str) -> None:
                 row = investigations.find(session, issue)
                 hint = SyncRequest(
                     start=issue.created_at >= cursor["began"] and not (row and row.public),
-                    pull_request=issue.is_pull_request,
                 )
                 jobs.add_once(session, issue, jobs.LOOK, hint)
         # Times are whole seconds, so an issue changed just now could change again unnoticed.

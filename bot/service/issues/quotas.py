@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from bot.github.values import Comment
 from bot.settings import Settings
-from bot.store import Job
+from bot.store import Job, jobs
 from bot.store.tables import HandledCommand
 from workers.model.order import Stage
 
@@ -25,7 +25,7 @@ class OverQuota(Exception):
 def check_automatic_run(session: Session, settings: Settings, author: str) -> None:
     """Raises OverQuota, with the time until a counted run is a day old."""
     now = time.time()
-    runs = Job.kind.in_((Stage.MATRIX, Stage.REVIEW))
+    runs = Job.kind.in_((Stage.MATRIX, jobs.REVIEW))
     today = select(Job.created_at).where(runs, Job.created_at > now - DAY)
     for whose, counted, quota in (
         ("the author's", Job.charged_to == author, settings.author_quota),

@@ -1,4 +1,4 @@
-"""Reviews of pull requests: when one starts, and what becomes of its result."""
+"""Reviews of pull requests: when one starts or stops, and what becomes of its result."""
 
 import logging
 import time
@@ -6,93 +6,146 @@ import time
 from sqlalchemy.orm import Session
 
 from bot.commands import Action, Command
-from bot.comment import changes as comment
+from bot.comment.text import prose
 from bot.github.client import GitHub
 from bot.github.values import Issue
 from bot.service.issues import quotas, runs
-from bot.service.issues.slash_commands import OVER_QUOTA, Request, acknowledge, new_commands
-from bot.service.payloads import ReviewComment, SyncRequest, Work
+from bot.service.issues.slash_commands import (
+    CANCELLED,
+    OVER_QUOTA,
+    Request,
+    acknowledge,
+    new_commands,
+)
+from bot.service.payloads import ReviewComment, SyncRequest
 from bot.settings import Settings
-from bot.store import Job, JobState, Store, changes, jobs
+from bot.store import JobState, PullRequestJob, Store, changes, jobs, tables
 from bot.store.jobs import Priority
-from bot.store.tables import PullRequest
-from workers.model.case import Case
 from workers.model.changes import Review, Status
-from workers.model.order import Order, Stage
+from workers.model.order import ReviewOrder
 
 log = logging.getLogger(__name__)
 
 NOT_ALLOWED = "That takes the triage role or higher, or being the pull request's author."
+CLOSED = "The review was stopped, because the pull request was closed."
+PRIVATE = (
+    "Workers hold no GitHub credential, so they fetch a private repository's pull requests only "
+    "from `TVM_REPRO_TVM_GIT`. The bot's operator can set that to a mirror of this repository."
+)
 
 
-def is_review(command: object) -> bool:
-    return isinstance(command, Command) and command.action == Action.REVIEW
+def takes(command: object) -> bool:
+    """Whether this is one of the commands that work on a pull request."""
+    return isinstance(command, Command) and command.action in (Action.REVIEW, Action.CANCEL)
 
 
 def is_followed(session: Session, pull: jobs.IssueKey) -> bool:
     return changes.pull_request(session, pull) is not None
 
 
-def sync_pull_request(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
+def sync_pull_request(
+    job: PullRequestJob, store: Store, settings: Settings, github: GitHub
+) -> None:
     hint = SyncRequest.model_validate_json(job.payload)
     pull = github.issue(job.repository, job.number, pull_request=True)
+    with store.write() as session:
+        row = changes.pull_request(session, pull)
+        reviewed = _track(session, row, pull) if row else None
     if pull.locked:
         return
     found = new_commands(pull, github.comments(pull), hint.comment_id, store, settings, github)
-    requests = [request for request in found if is_review(request.command)]
-    with store.read() as session:
-        reviewed = row.head if (row := changes.pull_request(session, pull)) else None
-    automatic = settings.auto_review and pull.open and (hint.start or reviewed)
-    if not (requests or automatic or reviewed):
+    requests = [request for request in found if takes(request.command)]
+    automatic = settings.auto_review and pull.open and bool(hint.start or row)
+    if not (requests or automatic or (row and pull.open)):
         return
-    if (head := github.head_of(pull)) == reviewed and not requests:
+    described = github.pull_request(pull.repository, pull.number)
+    is_new = pull.open and described.head != reviewed
+    if not (requests or is_new):
         return
-    stored = store.reproductions(pull.repository_id)
+    order = ReviewOrder(pull_request=described, stored=store.reproductions(pull.repository_id))
     with store.write() as session:
-        asked = [r.comment.id for r in requests if _accept(session, settings, pull, r)]
-        if not asked and head == reviewed:
-            return
-        # Whoever asked for the review that is cancelled here gets the newer one.
-        for older in jobs.unfinished(session, pull, [Stage.REVIEW]):
-            jobs.finish(older, JobState.CANCELLED)
-            asked += [older.command_id] if older.command_id else []
-        jobs.drop_set_aside(session, pull, [Stage.REVIEW])
-        if asked or (automatic and _within_quota(session, settings, pull)):
-            _follow(session, pull, head)
-            order = Order(stage=Stage.REVIEW, case=Case(), change=f"#{pull.number}", stored=stored)
-            jobs.add(
-                session,
-                pull,
-                Stage.REVIEW,
-                Work(order=order, chain=False),
-                Priority.COMMAND if asked else Priority.WATCH,
-                command_id=max(asked, default=None),
-                charged_to=None if asked else pull.author,
-            )
+        if is_new:
+            # Whoever asked for the review of an older head gets this one.
+            asked = _stop(session, pull)
+            if asked or (automatic and _within_quota(session, settings, pull)):
+                _start(session, pull, order, max(asked, default=None))
+        for request in requests:
+            _obey(session, settings, pull, order, request)
 
 
-def settle(session: Session, job: Job, review: Review, seconds: float) -> None:
+def settle(session: Session, job: PullRequestJob, review: Review, seconds: float) -> None:
     runs.finish_stage(session, job, seconds)
     if row := changes.pull_request(session, job):
         row.review, row.updated_at = review, time.time()
     ran = any(test.after != Status.NOT_RUN for test in review.tests)
-    payload = ReviewComment(
-        text=comment.review(review),
-        is_news=bool(ran or review.fixes or review.breaks or review.unfixed),
-        command_id=job.command_id,
-    )
-    jobs.add(session, job, jobs.POST_REVIEW, payload, job.priority)
+    is_news = bool(ran or review.fixes or review.breaks or review.unfixed)
+    wish = ReviewComment(is_news=is_news, command_id=job.command_id)
+    jobs.add(session, job, jobs.POST_REVIEW, wish, job.priority)
 
 
-def _accept(session: Session, settings: Settings, pull: Issue, request: Request) -> bool:
+def give_up(session: Session, job: PullRequestJob, sentence: str) -> None:
+    if job.kind == jobs.REVIEW and job.command_id:
+        is_private = not ReviewOrder.model_validate_json(job.payload).pull_request.clone_url
+        text = f"{sentence} {PRIVATE}" if is_private else sentence
+        runs.reply(session, job, job.command_id, prose(text))
+
+
+def _track(session: Session, row: tables.PullRequest, pull: Issue) -> str | None:
+    """Keep what GitHub now says. Returns the head that needs no further review, if there is one."""
+    was_open = row.open
+    row.repository, row.title, row.url, row.open = pull.repository, pull.title, pull.url, pull.open
+    # A review that was asked for after the closing goes on.
+    if pull.locked or (was_open and not pull.open):
+        for command_id in _stop(session, pull):
+            runs.reply(session, pull, command_id, CLOSED)
+    if pull.open and not was_open and not jobs.unfinished(session, pull, [jobs.REVIEW]):
+        return row.review.sha if row.review else None
+    return row.head
+
+
+def _obey(
+    session: Session, settings: Settings, pull: Issue, order: ReviewOrder, request: Request
+) -> None:
+    cancels = isinstance(request.command, Command) and request.command.action == Action.CANCEL
+    stops_one = cancels and bool(jobs.unfinished(session, pull, [jobs.REVIEW]))
     login, refusal = request.comment.author, None
-    if not request.by_maintainer and login != pull.author:
-        refusal = request.denial if request.by_maintainer is None else NOT_ALLOWED
-    elif not request.by_maintainer and quotas.reruns_today(session, login) >= settings.rerun_quota:
-        refusal = OVER_QUOTA.format(settings.rerun_quota)
-    if acknowledge(session, pull, request, refusal) and refusal:
+    if not request.by_maintainer:
+        if login != pull.author:
+            refusal = request.denial if request.by_maintainer is None else NOT_ALLOWED
+        elif quotas.reruns_today(session, login) >= settings.rerun_quota and not stops_one:
+            refusal = OVER_QUOTA.format(settings.rerun_quota)
+    if not acknowledge(session, pull, request, refusal):
+        return
+    if refusal:
         runs.reply(session, pull, request.comment.id, refusal)
-    return not refusal
+    elif cancels:
+        for command_id in _stop(session, pull):
+            runs.reply(session, pull, command_id, CANCELLED)
+        answer = "Cancelled." if stops_one else "Nothing was running."
+        runs.reply(session, pull, request.comment.id, answer)
+    else:
+        _stop(session, pull)
+        _start(session, pull, order, request.comment.id)
+
+
+def _stop(session: Session, pull: Issue) -> list[int]:
+    """Cancel its reviews. Returns the ids of the comments that had asked for them."""
+    jobs.drop_set_aside(session, pull, [jobs.REVIEW])
+    stopped = jobs.unfinished(session, pull, [jobs.REVIEW])
+    for job in stopped:
+        jobs.finish(job, JobState.CANCELLED)
+    return [job.command_id for job in stopped if job.command_id]
+
+
+def _start(session: Session, pull: Issue, order: ReviewOrder, command_id: int | None) -> None:
+    row = changes.pull_request(session, pull) or tables.PullRequest(
+        repository_id=pull.repository_id, number=pull.number
+    )
+    row.repository, row.title, row.url, row.open = pull.repository, pull.title, pull.url, pull.open
+    row.head, row.updated_at = order.pull_request.head or "", time.time()
+    session.add(row)
+    priority, payer = (Priority.COMMAND, None) if command_id else (Priority.WATCH, pull.author)
+    jobs.add(session, pull, jobs.REVIEW, order, priority, command_id=command_id, charged_to=payer)
 
 
 def _within_quota(session: Session, settings: Settings, pull: Issue) -> bool:
@@ -102,12 +155,3 @@ def _within_quota(session: Session, settings: Settings, pull: Issue) -> bool:
         log.info("%s#%s is not reviewed: a daily quota is used up.", pull.repository, pull.number)
         return False
     return True
-
-
-def _follow(session: Session, pull: Issue, head: str) -> None:
-    row = changes.pull_request(session, pull) or PullRequest(
-        repository_id=pull.repository_id, number=pull.number
-    )
-    row.repository, row.title, row.url = pull.repository, pull.title, pull.url
-    row.head, row.updated_at = head, time.time()
-    session.add(row)

@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 from bot import comment, duplicates
 from bot.commands import Action, Command
 from bot.comment.text import prose
-from bot.service.payloads import Intake, Reply, Work
-from bot.store import Investigation, Job, JobState, investigations, jobs, marks
+from bot.service.payloads import Intake, Reply, StageWork
+from bot.store import Investigation, IssueJob, Job, JobState, investigations, jobs, marks
 from bot.store.jobs import Priority
 from repro_templates.compat import DEVICE_KINDS
 from workers.engine import next_stage, resumes
@@ -39,7 +39,7 @@ def read(session: Session, row: Investigation, text: Intake, command_id: int | N
 
 
 def enqueue(
-    session: Session, row: Investigation, work: Work, priority: int, **columns: object
+    session: Session, row: Investigation, work: StageWork, priority: int, **columns: object
 ) -> None:
     order = work.order
     target = order.findings.target if order.findings else order.case.reported_target
@@ -66,7 +66,9 @@ def enqueue_command(
         bad=command.bad,
         change=command.change,
     )
-    enqueue(session, row, Work(order=order, chain=False), Priority.COMMAND, command_id=comment_id)
+    enqueue(
+        session, row, StageWork(order=order, chain=False), Priority.COMMAND, command_id=comment_id
+    )
 
 
 def reply(session: Session, issue: jobs.IssueKey, key: object, text: str) -> None:
@@ -104,8 +106,8 @@ def finish_stage(session: Session, job: Job, seconds: float) -> None:
     marks.increase(session, f"stage-count:{job.kind}")
 
 
-def settle(session: Session, job: Job, result: Findings, seconds: float) -> None:
-    row, work = _investigation(session, job), Work.model_validate_json(job.payload)
+def settle(session: Session, job: IssueJob, result: Findings, seconds: float) -> None:
+    row, work = _investigation(session, job), StageWork.model_validate_json(job.payload)
     stage = work.order.stage
     finish_stage(session, job, seconds)
     no_news = stage == Stage.MATRIX and result.verdict == work.verdict_before
@@ -131,14 +133,12 @@ def settle(session: Session, job: Job, result: Findings, seconds: float) -> None
     _go_on(session, row, job, work, result)
 
 
-def give_up(session: Session, job: Job, sentence: str) -> None:
+def give_up(session: Session, job: IssueJob, sentence: str) -> None:
     """Say that a run has ended without its result, or go on without this stage."""
-    if job.kind == Stage.REVIEW and job.command_id:
-        reply(session, job, job.command_id, prose(sentence))
-    if job.kind not in RUN_KINDS or job.kind == Stage.REVIEW:
+    if job.kind not in RUN_KINDS:
         return
     row = _investigation(session, job)
-    work = Work.model_validate_json(job.payload) if job.kind in jobs.STAGES else None
+    work = StageWork.model_validate_json(job.payload) if job.kind in jobs.STAGES else None
     if work and work.chain and (findings := work.order.findings):
         if work.new_releases or next_stage(work.order.stage, findings):
             _go_on(session, row, job, work, findings)
@@ -152,7 +152,9 @@ def give_up(session: Session, job: Job, sentence: str) -> None:
         row.problem = sentence
 
 
-def _go_on(session: Session, row: Investigation, job: Job, work: Work, findings: Findings) -> None:
+def _go_on(
+    session: Session, row: Investigation, job: IssueJob, work: StageWork, findings: Findings
+) -> None:
     """Post, and start the next stage. What a release changed is posted once, at the end."""
     following = next_stage(work.order.stage, findings) if work.chain else None
     if not following or not work.new_releases:
@@ -166,7 +168,7 @@ def _go_on(session: Session, row: Investigation, job: Job, work: Work, findings:
 
 
 def _announce(
-    session: Session, row: Investigation, job: Job, work: Work, findings: Findings
+    session: Session, row: Investigation, job: IssueJob, work: StageWork, findings: Findings
 ) -> None:
     """An edit notifies nobody, so whoever is waiting for one gets a reply."""
     if job.command_id:
@@ -209,7 +211,7 @@ def _extended(before: Findings | None, result: Findings) -> Findings:
     return result.but(bisection=bisection, **kept)
 
 
-def _investigation(session: Session, job: Job) -> Investigation:
+def _investigation(session: Session, job: IssueJob) -> Investigation:
     row = investigations.find(session, job)
     assert row
     return row

@@ -12,13 +12,13 @@ from bot.service.issues import reviews, runs, visibility
 from bot.service.issues.slash_commands import CommandHandler, new_commands
 from bot.service.payloads import Intake, SyncRequest
 from bot.settings import Settings
-from bot.store import Investigation, Job, Store, investigations
+from bot.store import Investigation, PullRequestJob, Store, ThreadJob, investigations
 
 
-def sync_issue(job: Job, store: Store, settings: Settings, github: GitHub) -> None:
+def sync_issue(job: ThreadJob, store: Store, settings: Settings, github: GitHub) -> None:
     hint = SyncRequest.model_validate_json(job.payload)
     visibility.read(store, github, job.repository)
-    if hint.pull_request:
+    if isinstance(job, PullRequestJob):
         with pull_request_access():
             reviews.sync_pull_request(job, store, settings, github)
         return

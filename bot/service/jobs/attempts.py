@@ -10,19 +10,30 @@ from sqlalchemy.orm import Session
 
 from bot.github.client import GitHub
 from bot.github.errors import Denied, Gone, RateLimited, Unavailable
-from bot.service.issues import comparisons, outbox, runs
+from bot.service.issues import comparisons, outbox, reviews, runs
 from bot.service.issues.quotas import OverQuota
 from bot.settings import Settings
-from bot.store import Job, JobState, Store, jobs, marks
+from bot.store import (
+    ComparisonJob,
+    IssueJob,
+    Job,
+    JobState,
+    PullRequestJob,
+    Store,
+    ThreadJob,
+    jobs,
+    marks,
+)
 from workers.errors import BadInput, Fault, is_outage
 from workers.queue.logs import redact
-from workers.stages import Stage
 
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT = 900
 LONGEST_OWN_WAIT = 60
 """For our own disk, database or package index, which it does no harm to ask again."""
+
+Handler = Callable[[ThreadJob], None]
 
 
 def claim(store: Store, lane: str, seconds: float, *conditions: ColumnElement[bool]) -> Job | None:
@@ -37,7 +48,8 @@ def claim(store: Store, lane: str, seconds: float, *conditions: ColumnElement[bo
         return job
 
 
-def attempt(job: Job, store: Store, settings: Settings, handler: Callable[[Job], None]) -> None:
+def attempt(job: Job, store: Store, settings: Settings, handler: Handler) -> None:
+    assert isinstance(job, ThreadJob), "Only workers take the parts of a comparison."
     failure = None
     try:
         handler(job)
@@ -59,7 +71,6 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
     """At the defaults a failing job is tried again after 10, 20 and 40 s, then set aside."""
     note = redact(str(failure or ""), settings.secrets())[:2000]
     patience = min(settings.retry_seconds * 2 ** min(job.postponements, 20), LONGEST_WAIT)
-    give_up = comparisons.give_up if job.kind == Stage.COMPARE else runs.give_up
     match failure:
         case None | Gone():
             jobs.finish(job, note=note)
@@ -72,15 +83,25 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
         case _ if isinstance(failure, OperationalError) or is_outage(failure):
             jobs.postpone(job, min(patience, LONGEST_OWN_WAIT), note)
         case BadInput():
-            give_up(session, job, note)
+            _give_up(session, job, note)
             jobs.finish(job, note=note)
         case _ if job.attempts < settings.job_attempts:
             jobs.retry(job, settings.retry_seconds * 2 ** (job.attempts - 1), note)
         case _:
             jobs.finish(job, JobState.SET_ASIDE, note)
-            give_up(session, job, runs.OUR_FAULT)
+            _give_up(session, job, runs.OUR_FAULT)
     level = logging.WARNING if failure else logging.INFO
     log.log(level, "The job is %s. %s", job.state, note, extra=about(job))
+
+
+def _give_up(session: Session, job: Job, sentence: str) -> None:
+    match job:
+        case IssueJob():
+            runs.give_up(session, job, sentence)
+        case PullRequestJob():
+            reviews.give_up(session, job, sentence)
+        case ComparisonJob():
+            comparisons.give_up(session, job, sentence)
 
 
 def drain(store: Store, settings: Settings) -> int:
@@ -129,4 +150,4 @@ def github_is_paused(session: Session) -> bool:
 
 
 def about(job: Job) -> dict[str, object]:
-    return {"job": job.id, "kind": job.kind, "issue": f"{job.repository}#{job.number}"}
+    return {"job": job.id, "kind": job.kind, "issue": job.about}

@@ -15,7 +15,7 @@ from sqlalchemy.exc import OperationalError
 from bot.github.client import GitHub
 from bot.service import health
 from bot.service.issues import intake_job, outbox, sync
-from bot.service.jobs.attempts import attempt, claim, end
+from bot.service.jobs.attempts import Handler, attempt, claim, end
 from bot.service.jobs.dispatch import Dispatcher
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, jobs, marks
@@ -32,7 +32,7 @@ LOST = "Its lease ran out: the process that ran it died, or Redis lost it."
 
 def handlers(
     store: Store, settings: Settings, reader: GitHub, writer: GitHub
-) -> dict[str, Callable[[Job], None]]:
+) -> dict[str, Handler]:
     """What does the jobs of each of the consumer's own lanes."""
     return {
         jobs.LOOK: lambda job: sync.sync_issue(job, store, settings, reader),

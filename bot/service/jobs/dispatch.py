@@ -10,23 +10,26 @@ from collections import Counter
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
 from bot.service.issues import comparisons, reviews, runs
 from bot.service.jobs.attempts import about, claim, end
-from bot.service.payloads import Work
+from bot.service.payloads import StageWork
 from bot.settings import Settings
-from bot.store import Job, JobState, Store, jobs
+from bot.store import ComparisonJob, IssueJob, Job, JobState, PullRequestJob, Store, jobs
 from workers.errors import BadInput, Fault, Outage
+from workers.model.changes import PartDone, Review
+from workers.model.findings import Findings
+from workers.model.order import AnyOrder, ComparisonOrder, ReviewOrder
 from workers.queue import broker
-from workers.queue.lanes import queue_name
+from workers.queue.lanes import CHANGES_LANE, queue_name
 from workers.queue.messages import OFFERED, Assignment, Ticket
 from workers.queue.tickets import Tickets
-from workers.stages import Stage
 
 log = logging.getLogger(__name__)
 
 _FAILURES: dict[str, type[Exception]] = {"refused": BadInput, "blocked": Outage}
-_IS_PART = Job.kind == Stage.COMPARE
+_IS_PART = Job.kind == jobs.COMPARE
 
 
 class Dispatcher:
@@ -67,7 +70,7 @@ class Dispatcher:
         devices = list(capacity)
         with self._store.read() as session:
             running = jobs.running(session, [lane])
-        parts = [job for job in running if job.kind == Stage.COMPARE]
+        parts = [job for job in running if isinstance(job, ComparisonJob)]
         busy = [job.device for job in running if job not in parts]
         for device in devices:
             for _ in range(capacity[device] - busy.count(device)):
@@ -79,7 +82,7 @@ class Dispatcher:
                 busy.append("")
         self._lend(lane, max(0, len(workers) - len(busy)), parts)
 
-    def _lend(self, lane: str, idle: int, parts: list[Job]) -> None:
+    def _lend(self, lane: str, idle: int, parts: list[ComparisonJob]) -> None:
         """A comparison has the workers of every lane, for as long as nothing else wants them."""
         for job in sorted(parts, key=lambda job: job.started_at or 0)[idle:]:
             with self._store.write() as session:
@@ -87,7 +90,7 @@ class Dispatcher:
                     jobs.postpone(held, 0, "It gave way to other work.")
             self.tickets.revoke(job.lease)
         for _ in range(idle - len(parts)):
-            if part := self._claim(Stage.COMPARE.queue, _IS_PART):
+            if part := self._claim(CHANGES_LANE, _IS_PART):
                 with self._store.write() as session:
                     session.get_one(Job, part.id).lane = lane
                 self._offer(lane, "", part)
@@ -97,43 +100,58 @@ class Dispatcher:
 
     def _offer(self, lane: str, device: str, job: Job | None) -> bool:
         if job:
-            work = Work.model_validate_json(job.payload)
-            assignment = Assignment(
-                lease=job.lease,
-                lease_seconds=self._settings.lease_seconds,
-                order=work.order,
-                new_releases=work.new_releases,
-            )
             self.tickets.offer(job.lease)
-            broker.send(self._celery, queue_name(lane, device), assignment)
+            broker.send(self._celery, queue_name(lane, device), self._assignment(job))
             log.info("Sent to the %s queue.", queue_name(lane, device), extra=about(job))
         return job is not None
 
+    def _assignment(self, job: Job) -> Assignment:
+        order: AnyOrder
+        if isinstance(job, ComparisonJob):
+            order = ComparisonOrder.model_validate_json(job.payload)
+            releases: tuple[str, ...] = (job.release,)
+        elif isinstance(job, PullRequestJob):
+            order, releases = ReviewOrder.model_validate_json(job.payload), ()
+        else:
+            work = StageWork.model_validate_json(job.payload)
+            order, releases = work.order, work.new_releases
+        seconds = self._settings.lease_seconds
+        return Assignment(
+            lease=job.lease, lease_seconds=seconds, order=order, new_releases=releases
+        )
+
     def _take(self, job: Job, ticket: Ticket) -> None:
         failure = _FAILURES.get(ticket.state, Fault)(ticket.note)
-        if ticket.review or ticket.part:
-            with self._store.write() as session:
-                if (held := jobs.held(session, job)) and ticket.review:
-                    reviews.settle(session, held, ticket.review, ticket.seconds)
-                elif held and ticket.part:
-                    comparisons.settle(session, held, ticket.part, ticket.seconds)
-            return
-        if ticket.findings:
+        if ticket.state == "done":
             try:
                 with self._store.write() as session:
                     if held := jobs.held(session, job):
-                        runs.settle(session, held, ticket.findings, ticket.seconds)
+                        settle(session, held, ticket)
+                found = ticket.result.verdict if isinstance(ticket.result, Findings) else "done"
                 seconds = {"seconds": round(ticket.seconds, 1)}
-                log.info("Found: %s.", ticket.findings.verdict, extra=about(job) | seconds)
+                log.info("Result: %s.", found, extra=about(job) | seconds)
                 return
             except OperationalError:
                 raise
             except Exception as error:  # One unusable result must not hold up the others.
-                log.exception("The Findings could not be kept.", extra=about(job))
-                failure = Fault(f"The Findings could not be kept: {error}")
+                log.exception("The result could not be kept.", extra=about(job))
+                failure = Fault(f"The result could not be kept: {error}")
         with self._store.write() as session:
             held = jobs.held(session, job)
             if held and ticket.state == "returned":
                 jobs.postpone(held, 0, ticket.note)
             elif held:
                 end(session, held, self._settings, failure)
+
+
+def settle(session: Session, job: Job, ticket: Ticket) -> None:
+    """Keep a worker's result, and queue what follows from it."""
+    match job, ticket.result:
+        case IssueJob() as stage, Findings() as findings:
+            runs.settle(session, stage, findings, ticket.seconds)
+        case PullRequestJob() as pull, Review() as review:
+            reviews.settle(session, pull, review, ticket.seconds)
+        case ComparisonJob() as part, PartDone() as done:
+            comparisons.settle(session, part, done, ticket.seconds)
+        case _:
+            raise Fault(f"It is not the result of a {job.kind} job.")

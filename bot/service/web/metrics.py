@@ -48,7 +48,7 @@ def _queue(session: Session) -> Iterator[Metric]:
 
 def _results(session: Session) -> Iterator[Metric]:
     stages = SummaryMetricFamily("tvm_repro_stage_seconds", "Finished stages", labels=["stage"])
-    for stage in jobs.STAGES:
+    for stage in jobs.WORKER_KINDS:
         count, seconds = (marks.get(session, f"stage-{x}:{stage}", 0) for x in ("count", "seconds"))
         stages.add_metric([stage], count, seconds)
     verdicts = CounterMetricFamily("tvm_repro_verdicts", "Verdicts reached", labels=["verdict"])

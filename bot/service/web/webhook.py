@@ -27,12 +27,12 @@ STARTING = ("opened", "edited", "reopened")
 FOLLOWED = {
     "issues": (*STARTING, "closed", "locked", "unlocked", "deleted", "transferred"),
     "issue_comment": ("created", "edited", "deleted"),
-    "pull_request": ("opened", "reopened", "synchronize"),
+    "pull_request": ("opened", "reopened", "synchronize", "closed"),
     "repository": ("privatized", "publicized", "deleted"),
 }
 
 
-class _Repository(BaseModel):
+class _DeliveredRepository(BaseModel):
     id: int = Field(ge=0, lt=2**63)
     full_name: str = Field(max_length=200)
     private: bool = False
@@ -40,7 +40,7 @@ class _Repository(BaseModel):
 
 class _RepositoryEvent(BaseModel):
     action: str
-    origin: _Repository = Field(alias="repository")
+    origin: _DeliveredRepository = Field(alias="repository")
 
     def now_private(self) -> Repository | None:
         """Deliveries can be late, so one may hide a repository, but none can show it again."""
@@ -49,24 +49,29 @@ class _RepositoryEvent(BaseModel):
         return None
 
 
-class _Issue(BaseModel):
+class _DeliveredIssue(BaseModel):
     number: int = Field(gt=0, lt=2**31)
     pull_request: Any = None
 
 
-class _User(BaseModel):
+class _DeliveredUser(BaseModel):
     type: str = ""
 
 
-class _Comment(BaseModel):
+class _DeliveredComment(BaseModel):
     id: int = Field(ge=0, lt=2**63)
     body: str | None = None
-    user: _User | None = None
+    user: _DeliveredUser | None = None
 
 
 class IssueEvent(_RepositoryEvent):
-    issue: _Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
-    comment: _Comment | None = None
+    issue: _DeliveredIssue = Field(validation_alias=AliasChoices("issue", "pull_request"))
+    comment: _DeliveredComment | None = None
+    pull_request: Any = None
+
+    @property
+    def is_pull_request(self) -> bool:
+        return bool(self.pull_request or self.issue.pull_request)
 
     @property
     def repository_id(self) -> int:
@@ -128,16 +133,15 @@ def interpret(name: str, guid: str, payload: dict[str, Any]) -> Arrival | None:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         raise BadInput(f"The {name} event has no valid `{field}`.") from None
     if name == "pull_request":
-        hint = SyncRequest(start=True, pull_request=True)
+        hint = SyncRequest(start=event.action != "closed")
         return Arrival(guid, event, hint, now_private=event.now_private())
     parsed = commands.parse(event.comment.body) if event.comment else None
-    if _by_a_bot(event.comment) or (event.issue.pull_request and not reviews.is_review(parsed)):
+    if _by_a_bot(event.comment) or (event.is_pull_request and not reviews.takes(parsed)):
         return None
     command = event.comment if parsed else None
     hint = SyncRequest(
         start=name == "issues" and event.action in STARTING,
         comment_id=command.id if command and event.action == "created" else None,
-        pull_request=bool(event.issue.pull_request),
     )
     return Arrival(guid, event, hint, now_private=event.now_private(), is_command=bool(command))
 
@@ -185,7 +189,7 @@ class Inbox:
             return "queued"
         if not _is_served(session, self._settings, event):
             return "ignored"
-        if hint.pull_request:
+        if event.is_pull_request:
             wanted = self._settings.auto_review or reviews.is_followed(session, event)
         else:
             wanted = hint.start or investigations.find(session, event) is not None
@@ -200,7 +204,7 @@ class Inbox:
         return "queued"
 
 
-def _by_a_bot(comment: _Comment | None) -> bool:
+def _by_a_bot(comment: _DeliveredComment | None) -> bool:
     if not comment:
         return False
     is_app = comment.user is not None and comment.user.type == "Bot"

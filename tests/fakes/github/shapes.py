@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 WEB = "https://github.example"
 USER_LINKS = "avatar events followers following gists organizations received_events repos starred"
 REPOSITORY_LINKS = (
-    "archive assignees blobs branches clone collaborators comments commits compare contents "
+    "archive assignees blobs branches collaborators comments commits compare contents "
     "contributors deployments downloads events forks git git_commits git_refs git_tags hooks "
     "issue_comment issue_events issues keys labels languages merges milestones mirror "
     "notifications pulls releases ssh stargazers statuses subscribers subscription svn tags teams "
@@ -59,6 +59,7 @@ def repository(api, repo):
         **dict.fromkeys(REPOSITORY_FLAGS.split(), False),
         **dict.fromkeys(("description", "homepage", "language", "license")),
         "private": repo.private,
+        "clone_url": repo.clone_url or f"{api}/{repo.name}.git",
         "name": name,
         "full_name": repo.name,
         "owner": user(api, owner),
@@ -121,7 +122,7 @@ def pull_request(api, item):
         **dict.fromkeys(("merged", "maintainer_can_modify"), False),
         "_links": {name: {"href": url} for name in links.split()},
         "head": side | {"sha": item.head},
-        "base": side | {"sha": "0" * 40},
+        "base": side | {"sha": "0" * 40, "ref": item.base},
         "mergeable_state": "unknown",
     }
 

@@ -88,10 +88,16 @@ class FakeGitHub:
         self.announce("opened", issue, author)
         return issue.number
 
-    def open_pull_request(self, title, head, author="contributor"):
-        pull = self._add_issue(self.repositories[0], title, "", author, pull_request=True)
+    def open_pull_request(self, title, head, author="contributor", body="", **fields):
+        repository = self.repositories[0]
+        pull = self._add_issue(repository, title, body, author, pull_request=True, **fields)
         self.push(pull.number, head, "opened")
         return pull.number
+
+    def set_state(self, number, state):
+        """Close or reopen a pull request."""
+        self.issue(number).state = state
+        self.push(number, self.issue(number).head, "closed" if state == "closed" else "reopened")
 
     def push(self, number, head, action="synchronize"):
         pull = self.issue(number)

@@ -10,6 +10,7 @@ class Repository:
     id: int
     name: str
     private: bool = False
+    clone_url: str = ""
     old_names: set[str] = field(default_factory=set)
 
 
@@ -33,6 +34,7 @@ class Issue:
     author: str | None
     pull_request: bool = False
     head: str = "0" * 40
+    base: str = "main"
     state: str = "open"
     locked: bool = False
     deleted: bool = False

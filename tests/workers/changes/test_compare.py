@@ -7,7 +7,7 @@ from workers.changes.cache import ResultCache
 from workers.changes.compare import compare_order
 from workers.model.case import Case
 from workers.model.changes import Comparison, Part
-from workers.model.order import Order
+from workers.model.order import ComparisonOrder
 from workers.trials.lab import Lab
 
 ONE_FIX = ("--suite", "onnx", "--only", "test_lppool_2d_[dp][ea]*", "--json")
@@ -35,7 +35,7 @@ def test_a_fix_is_found_and_is_a_regression_the_other_way_round(settings, tmp_pa
     assert "test_lppool_2d_pads" in (tmp_path / "out/result.html").read_text()
 
     cause = Comparison(old="0.26.0", new="0.25.0", regressed=[regressed | {"script": None}])
-    order = Order(stage="compare", case=Case(), part=Part(old="0.26.0", new="0.25.0", cause=cause))
+    order = ComparisonOrder(part=Part(old="0.26.0", new="0.25.0", cause=cause))
     with Lab(Case(), settings, pytest.fail) as lab:  # A worker finds it kept, and runs nothing.
         assert compare_order(order, lab).found.regressed[0].script == regressed["script"]
 

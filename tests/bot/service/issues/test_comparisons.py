@@ -7,13 +7,13 @@ import pytest
 from bot.github.values import Issue
 from bot.service.issues import comparisons, runs
 from bot.service.jobs.dispatch import Dispatcher
-from bot.service.payloads import Work
+from bot.service.payloads import StageWork
 from bot.store import Job, JobState, changes
 from tests.harness.stack import free_port
 from tests.samples import SHA, fixed
 from workers.model.case import Case
 from workers.model.changes import Comparison, Difference, Part, PartDone
-from workers.model.order import Order
+from workers.model.order import ComparisonOrder, Order
 from workers.queue.lanes import WORKER_LANES
 from workers.queue.messages import Advert, Assignment, Ticket
 from workers.versions.catalog import Release
@@ -30,8 +30,10 @@ def appear(store, *versions, only="*"):
 
 def orders(store):
     with store.read() as session:
-        payloads = [session.get(Job, job.id).payload for job in store.queue()]
-    return [Work.model_validate_json(payload).order for payload in payloads]
+        payloads = [
+            session.get(Job, job.id).payload for job in store.queue() if job.kind == "compare"
+        ]
+    return [ComparisonOrder.model_validate_json(payload) for payload in payloads]
 
 
 def test_what_is_new_is_compared_once_with_the_last_release_before_it(store):
@@ -86,24 +88,24 @@ def test_parts_take_every_idle_worker_give_way_to_a_report_and_end_with_the_caus
     nothing = Comparison(**SIDES)
     [first] = workers.turn().values()
     further = [Part(**SIDES, tests=(name,)) for name in ("a", "b", "c")]
-    workers.answer(first, part=PartDone(found=nothing, further=further))
+    workers.answer(first, result=PartDone(found=nothing, further=further))
     parts = workers.turn()
     assert set(parts) == set(WORKER_LANES)
 
     with store.write() as session:
-        runs.enqueue(session, ISSUE, Work(order=Order(stage="matrix", case=Case())), 1)
+        runs.enqueue(session, ISSUE, StageWork(order=Order(stage="matrix", case=Case())), 1)
     assert workers.turn()["verdict"].kind == "matrix"
-    assert not workers.answer(parts["verdict"], part=PartDone(found=nothing.but(ran=99)))
+    assert not workers.answer(parts["verdict"], result=PartDone(found=nothing.but(ran=99)))
 
-    workers.answer(parts["bisect"], part=PartDone(found=nothing.but(ran=1, regressed=(BROKEN,))))
+    workers.answer(parts["bisect"], result=PartDone(found=nothing.but(ran=1, regressed=(BROKEN,))))
     workers.answer(parts["minimize"], state="refused", note="No such build.")
     [again] = [job for job in workers.turn().values() if job.kind == "compare"]
     assert (again.id, again.attempts) == (parts["verdict"].id, 1)
-    workers.answer(again, part=PartDone(found=nothing.but(ran=1)))
+    workers.answer(again, result=PartDone(found=nothing.but(ran=1)))
 
     assert orders(store)[-1].part.cause.regressed == (BROKEN,)
     [cause] = [job for job in workers.turn().values() if job.kind == "compare"]
-    workers.answer(cause, part=PartDone(found=nothing.but(regressed=(BROKEN.but(commit=SHA),))))
+    workers.answer(cause, result=PartDone(found=nothing.but(regressed=(BROKEN.but(commit=SHA),))))
     with store.read() as session:
         whole = changes.comparison(session, SIDES["new"])
     assert (whole.left, whole.found.ran, whole.found.regressed) == (0, 2, (BROKEN.but(commit=SHA),))

@@ -18,7 +18,7 @@ from bot.service.issues.new_releases import retest
 from bot.service.issues.outbox import comment_for
 from bot.service.jobs.attempts import claim, cut_waits_short, end, pause_github, revive
 from bot.service.jobs.scheduler import tidy
-from bot.service.payloads import Work
+from bot.service.payloads import StageWork
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, investigations, jobs, marks
 from tests.samples import bisection
@@ -38,7 +38,7 @@ SMALL = Minimized(version="0.25.0", script="pass")
 
 
 def enqueue(store, stage, issue=ISSUE, **columns):
-    work = Work(order=Order(stage=stage, case=Case(), findings=PRESENT), chain=False)
+    work = StageWork(order=Order(stage=stage, case=Case(), findings=PRESENT), chain=False)
     with store.write() as session:
         runs.enqueue(session, investigations.track(session, issue), work, 1, **columns)
 
@@ -154,7 +154,7 @@ def test_a_minimization_that_is_set_aside_does_not_cost_the_commit_search(store,
     once = bot_settings.model_copy(update={"job_attempts": 1})
     with store.write() as session:
         runs.enqueue(
-            session, row, Work(order=Order(stage="minimize", case=Case(), findings=PRESENT)), 1
+            session, row, StageWork(order=Order(stage="minimize", case=Case(), findings=PRESENT)), 1
         )
     for lane in ("minimize", "minimize", "bisect"):
         job = claim(store, lane, 30)
@@ -174,7 +174,9 @@ def test_a_search_that_ran_out_of_time_is_queued_again_with_what_it_found(store)
     for timeouts in range(1, MOST_RESUMPTIONS + 2):
         assert [job.kind for job in store.queue()] == ["bisect"]
         job = claim(store, "bisect", 30)
-        assert Work.model_validate_json(job.payload).order.findings == store.find(ISSUE).findings
+        assert (
+            StageWork.model_validate_json(job.payload).order.findings == store.find(ISSUE).findings
+        )
         settle(store, job, PRESENT.but(bisection=bisection(timeouts=timeouts)))
     assert [job.kind for job in store.queue()] == ["reply"]
 
@@ -184,7 +186,7 @@ def test_a_fault_on_a_request_or_a_question_is_not_posted(store, bot_settings):
         row = investigations.track(session, ISSUE)
         row.public = True
         order = Order(stage="matrix", case=Case(is_bug_report=False))
-        runs.enqueue(session, row, Work(order=order), 1)
+        runs.enqueue(session, row, StageWork(order=order), 1)
     job, once = claim(store, "verdict", 30), bot_settings.model_copy(update={"job_attempts": 1})
     with store.write() as session:
         end(session, jobs.held(session, job), once, Fault("broken"))
