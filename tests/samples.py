@@ -78,10 +78,10 @@ def saturated(text):
             script=text,
             regression_test=text,
             test_location=text,
-            reason=text,
+            reasons=(text,),
             graph_after=CHAIN.but(operators=(text, text)),
         ),
-        tried=(TriedChange(change="#7", outcome=Outcome.PASSED, summary=text, steps=steps),),
+        tried=(TriedChange(change="#7", effect="fixes", summary=text, steps=steps),),
     )
     return Case(title=text, missing=(f"{text}!",), readings=(text,)), findings
 

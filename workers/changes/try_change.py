@@ -56,7 +56,6 @@ def _tried(change: Change, answer: Answer) -> TriedChange:
         change=change.name,
         sha=change.head,
         effect=answer.effect,
-        outcome=answer.effect.outcome,
         summary=answer.summary,
     )
 

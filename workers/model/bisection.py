@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import computed_field
+
 from workers.model.changes import Effect
 from workers.model.judgement import Outcome, Rule
 from workers.model.value import Value
@@ -62,19 +64,22 @@ class TriedChange(Value):
     change: str
     """Such as `#123`, `main`, `a50ab73` or `fix.patch`."""
     sha: str | None = None
-    outcome: Outcome
-    """Whether the reported failure shows with the change. `result` says more."""
+    effect: Effect
     summary: Sentence
     steps: tuple[Step, ...] = ()
-    effect: Effect | None = None
     base: str | None = None
     """The release that it was tried on."""
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def outcome(self) -> Outcome:
+        """Whether the reported failure shows with the change."""
+        return self.effect.outcome
+
     @property
     def result(self) -> Effect:
-        """What an older release stored has only its outcome."""
-        known = (effect for effect in Effect if effect.outcome == self.outcome)
-        return self.effect or next(known)
+        """The `effect`, by the name that `try --json` gives it."""
+        return self.effect
 
 
 def with_tried(earlier: tuple[TriedChange, ...], tried: TriedChange) -> tuple[TriedChange, ...]:

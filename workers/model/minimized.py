@@ -2,8 +2,11 @@
 
 from typing import Self
 
+from pydantic import computed_field
+
 from workers.model.value import Blob, Value
 from workers.reasons import Reason, Sentence
+from workers.reasons.catalog import joined
 
 
 class Graph(Value):
@@ -35,11 +38,16 @@ class Minimized(Value):
     graph_after: Graph | None = None
     lines_before: int = 0
     lines_after: int = 0
-    reason: str = ""
-    """Why it did not shrink, or stopped early: the text of `reasons`."""
     reasons: tuple[Sentence, ...] = ()
+    """Why it did not shrink, or stopped early."""
     trials: int = 0
     seconds: float = 0
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reason(self) -> str:
+        """The `reasons` as one text."""
+        return joined(*self.reasons)
+
     def because(self, *reasons: Reason) -> Self:
-        return self.but(reason=" ".join(reasons), reasons=reasons)
+        return self.but(reasons=reasons)

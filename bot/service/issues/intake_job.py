@@ -50,6 +50,8 @@ def read(job: ThreadJob, store: Store, settings: Settings) -> None:
     if unchanged and not command:
         return
     replacement, posted_by = _replacement(command, case, before.findings is not None, downloader)
+    # An upgrade clears the fingerprint. A command by itself does not change the report.
+    unchanged |= bool(command) and not before.fingerprint
     if not replacement and unchanged and before.replacement:
         # A replacement lasts until the reporter changes their own case.
         replacement, posted_by = before.replacement, before.case.posted_by if before.case else ""

@@ -114,8 +114,8 @@ def test_a_device_gets_one_script_and_no_column_for_a_cpu_that_cannot_run_it():
 
 def test_what_could_not_be_told_is_folded():
     tried = (
-        TriedChange(change="#7", outcome="inconclusive", summary=""),
-        TriedChange(change="#8", outcome="passed", summary=""),
+        TriedChange(change="#7", effect="cannot-tell", summary=""),
+        TriedChange(change="#8", effect="fixes", summary=""),
     )
     findings = present(tried=tried, minimized=minimized(script=None))
     assert "`#8` fixes this case." in top(findings)

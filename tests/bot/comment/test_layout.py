@@ -192,7 +192,7 @@ def test_only_the_reporters_own_script_is_said_to_shrink(origin, said):
 
 
 def test_an_unconfirmed_reduction_is_not_shown():
-    body = comment(fixed(minimized=minimized(script=None, reason="It is too flaky.")))
+    body = comment(fixed(minimized=minimized(script=None, reasons=("It is too flaky.",))))
     assert "No minimal reproduction could be confirmed. It is too flaky." in body
     assert "shrinks" not in body
 
@@ -212,7 +212,7 @@ def test_logs_are_cut_before_scripts_and_a_script_is_never_cut():
 
 
 def test_tried_changes_duplicates_and_pending_work():
-    tried = TriedChange(change="#7", outcome="inconclusive", summary="It changes native code.")
+    tried = TriedChange(change="#7", effect="cannot-tell", summary="It changes native code.")
     other = Duplicate(repository="o/r", number=3, reason="the same commit")
     body = comment(fixed(tried=(tried,)), duplicates=[other], pending=Stage.MINIMIZE)
     assert "Could not tell whether `#7` fixes it. It changes native code." in body

@@ -1,6 +1,5 @@
 """Tries the ONNX model of a Relay script with Relax. It is a side note, and changes no verdict."""
 
-from repro_templates.templates import template_source
 from workers.judge.grid.cells import Cell
 from workers.model.case import Program
 from workers.model.judgement import Expectation, Obstacle, Outcome
@@ -25,7 +24,7 @@ def relax_notes(cells: list[Cell]) -> list[str]:
     saved = attempt(old.version, old.program, Expectation(), purpose, probes={"save_model": MODEL})
     if not (model := saved.observation.files.get(MODEL)):
         return []
-    template = Program(source=template_source("onnx_model"), argv=(MODEL,), origin="template")
+    template = Program(template="onnx_model", argv=(MODEL,), origin="template")
     tried = attempt(newest.version, template, Expectation(), purpose, files={MODEL: model})
     note = _NOTES[tried.judgement.outcome]
     return [note(version=newest.version, seen=quoted(tried.judgement.summary))]

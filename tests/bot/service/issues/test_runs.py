@@ -53,7 +53,7 @@ def test_overlapping_stages_keep_each_others_results(store):
     enqueue(store, "minimize")
     enqueue(store, "try")
     minimizing, trying = claim(store, "minimize", 30), claim(store, "bisect", 30)
-    tried = (TriedChange(change="main", outcome="passed", summary=""),)
+    tried = (TriedChange(change="main", effect="fixes", summary=""),)
     settle(store, trying, PRESENT.but(tried=tried))
     settle(store, minimizing, PRESENT.but(minimized=SMALL))
     assert store.find(ISSUE).findings == PRESENT.but(tried=tried, minimized=SMALL)
@@ -61,7 +61,7 @@ def test_overlapping_stages_keep_each_others_results(store):
 
 def test_two_changes_tried_at_once_are_both_kept(store):
     store.record(ISSUE, Case(), PRESENT)
-    both = [TriedChange(change=name, outcome="passed", summary="") for name in ("#1", "#2")]
+    both = [TriedChange(change=name, effect="fixes", summary="") for name in ("#1", "#2")]
     for _ in both:
         enqueue(store, "try")
     for tried in both:
