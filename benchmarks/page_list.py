@@ -11,7 +11,7 @@ from pathlib import Path
 from fastapi import FastAPI
 from httpx import ASGITransport, AsyncClient
 
-from bot.github.values import Issue
+from bot.github.values import Issue, Repository
 from bot.pages import router
 from bot.settings import Settings
 from bot.store import Store, investigations
@@ -49,6 +49,7 @@ def findings_for(number: int) -> Findings:
 def site(home: Path, size: int) -> AsyncClient:
     settings = Settings(home=home, database_url=None, pages_token=None)
     store = Store(settings)
+    store.note_repository(Repository(id=1, name="example/tvm", private=False))
     with store.write() as session:
         for number in range(1, size + 1):
             title = f"[Bug] Model {number} fails to import with a dtype error"

@@ -2,8 +2,10 @@
 
 import re
 
+from bot import wording
 from bot.downloads.archives import safe_name
 from repro_templates.formats import FORMATS
+from workers.model.case import Case
 from workers.model.findings import Findings, Run
 from workers.model.value import Blob
 
@@ -31,6 +33,16 @@ def artifacts(findings: Findings) -> dict[str, str | Blob]:
         f"ports/{_slug(run.version)}.diff": run.port_diff for run in findings.runs if run.ported
     }
     return {name: content for name, content in files.items() if content}
+
+
+def downloads(case: Case, findings: Findings) -> dict[str, str | Blob]:
+    """The artifacts, and where only a device can decide, the script for it and its files."""
+    files = artifacts(findings)
+    if not (run := wording.device_run(case, findings)):
+        return files
+    inputs = {file.name: file.blob for file in case.files if safe_name(file.name)}
+    ours: dict[str, str | Blob] = {SCRIPT: run.script, **files}
+    return {SCRIPT: run.script, **inputs, **ours}
 
 
 def _log_name(run: Run) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from bot import comment
-from bot.artifacts import MODEL, MODELS, SCRIPT, TEST, artifacts
+from bot.artifacts import MODEL, MODELS, SCRIPT, TEST, artifacts, downloads
 from workers.blobs import BlobStore
 from workers.errors import BadInput
 from workers.model.case import Case
@@ -61,7 +61,7 @@ def prepare_folder(out: Path, inputs: list[Path]) -> None:
 
 
 def save(case: Case, findings: Findings, blobs: BlobStore, out: Path) -> None:
-    for name, content in {**artifacts(findings), COMMENT: _comment(case, findings)}.items():
+    for name, content in {**downloads(case, findings), COMMENT: _comment(case, findings)}.items():
         path = out / name
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bot import wording
-from bot.artifacts import artifacts
+from bot.artifacts import downloads
 from bot.cli.output import COMMENT
 from bot.comment.text import printable, spans
 from workers.model.bisection import Bisection, Commit, Step
@@ -71,7 +71,8 @@ def _paragraphs(
             script = printable(minimized.script).rstrip()
             yield Syntax(script, "python", theme="ansi_dark", word_wrap=True)
     if out:
-        names = dict.fromkeys("".join(name.partition("/")[:2]) for name in artifacts(findings))
+        saved = downloads(case, findings)
+        names = dict.fromkeys("".join(name.partition("/")[:2]) for name in saved)
         yield _text(f"Saved in `{out}`: {', '.join([*names, COMMENT])}")
 
 

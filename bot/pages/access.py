@@ -5,11 +5,18 @@ import hmac
 
 from pydantic import SecretStr
 
+from bot.store import Store
+
 CHALLENGE = {"WWW-Authenticate": 'Basic realm="tvm-repro", charset="UTF-8"'}
 
 
+def readable(store: Store, token: SecretStr | None) -> Store:
+    """With a token, every visitor has given it. With none, nobody sees a private repository."""
+    return store if token else store.public()
+
+
 def allows(token: SecretStr | None, authorization: str) -> bool:
-    if token is None or not token.get_secret_value():
+    if not token:  # An empty one is false too.
         return True
     scheme, _, value = authorization.partition(" ")
     offered = value.encode("latin-1")

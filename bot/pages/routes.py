@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,15 +12,16 @@ from fastapi.routing import APIRoute
 from starlette.background import BackgroundTask
 
 from bot import duplicates
-from bot.artifacts import artifacts
+from bot.artifacts import downloads
 from bot.comment.text import line
 from bot.pages import access, areas, change_routes
 from bot.pages.views import PAGE_SIZE, STYLE, PageNumber, Paging, attachment, page, root_of
 from bot.settings import Settings
-from bot.store import Store, ThreadJob, changes
+from bot.store import Store, ThreadJob, browsing, changes
 from bot.store.tables import Investigation
 from workers.blobs import BlobStore
 from workers.errors import Fault
+from workers.model.value import Blob
 
 AREA_SIZE = 10
 _FILTERS = ("verdict", "version", "target", "pass", "area")
@@ -34,8 +35,13 @@ _HEADERS = {
 
 
 def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
+    """The pages get only the store that their visitors may read, so none has to check again."""
     routes = APIRouter(route_class=_guarded(settings), include_in_schema=False)
+    _add_pages(routes, access.readable(store, settings.pages_token), blobs)
+    return routes
 
+
+def _add_pages(routes: APIRouter, store: Store, blobs: BlobStore) -> None:
     def find(investigation_id: int) -> Investigation:
         if row := store.get(investigation_id):
             return row
@@ -59,9 +65,15 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
         )
         query = chosen | {name: value for name, value in (("q", q), ("state", state)) if value}
         older = len(rows) > PAGE_SIZE and urlencode(query | {"before": rows[PAGE_SIZE - 1].id})
+        with store.read() as session:  # The filters are about investigations only.
+            only_words = query.keys() == {"q"} and before is None
+            reviews = (
+                browsing.reviews_matching(session, line(q, 500), PAGE_SIZE) if only_words else []
+            )
         return page(
             request,
             "list.html",
+            reviews=reviews,
             rows=rows[:PAGE_SIZE],
             query=query,
             choices={kind: store.facet_values(kind) for kind in _FILTERS}
@@ -100,10 +112,13 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
     def retractions(request: Request, number: PageNumber = 1) -> Response:
         paging = Paging(number, PAGE_SIZE, store.retraction_total())
         found = store.retractions(None, PAGE_SIZE, paging.offset)
-        return page(request, "retractions.html", retractions=found, paging=paging)
+        with store.read() as session:
+            standing = browsing.standing(session, found)
+        return page(
+            request, "retractions.html", retractions=found, standing=standing, paging=paging
+        )
 
     @routes.get("/investigations")
-    @routes.get("/investigations/")
     def to_the_list(request: Request) -> Response:
         return RedirectResponse(root_of(request))
 
@@ -125,7 +140,7 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
             "investigation.html",
             row=row,
             findings=row.findings,
-            files=artifacts(standing) if standing else {},
+            files=_files(row),
             duplicates=alike,
             jobs=store.queue(row),
             retractions=store.retractions(row.id, limit=1) if row.retracted else [],
@@ -133,8 +148,7 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
 
     @routes.get("/investigations/{investigation_id}/files/{name:path}")
     def download(investigation_id: int, name: str) -> Response:
-        row = find(investigation_id)
-        content = artifacts(row.findings).get(name) if row.findings and not row.retracted else None
+        content = _files(find(investigation_id)).get(name)
         if content is None:
             raise HTTPException(404, "This investigation has no such file.")
         headers = attachment(PurePosixPath(name).name)
@@ -151,7 +165,22 @@ def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
     def unknown(anything: str) -> Response:
         raise HTTPException(404, "There is no page at this address.")
 
-    return routes
+
+def _files(row: Investigation) -> dict[str, str | Blob]:
+    return (
+        downloads(row.case, row.findings) if row.case and row.findings and not row.retracted else {}
+    )
+
+
+def _without_last_slash(request: Request) -> Response | None:
+    """The redirect is relative, so it keeps a proxy's prefix and cannot lead to another host."""
+    path: str = request.scope["path"]
+    if path == "/" or not path.endswith("/"):
+        return None
+    kept = path.rstrip("/")
+    target = "../" * (len(path) - len(kept)) + quote(kept.rpartition("/")[2])
+    query = request.scope["query_string"].decode("latin-1")
+    return RedirectResponse(f"{target}?{query}" if query else target)
 
 
 def _guarded(settings: Settings) -> type[APIRoute]:
@@ -167,7 +196,7 @@ def _guarded(settings: Settings) -> type[APIRoute]:
                     message = "These pages need the operator's token, as the password."
                     return Response(message, 401, access.CHALLENGE, "text/plain")
                 try:
-                    response = await handler(request)
+                    response = _without_last_slash(request) or await handler(request)
                 except HTTPException as error:
                     response = page(request, "error.html", error.status_code, message=error.detail)
                 except RequestValidationError as error:

@@ -1,7 +1,6 @@
 """The templates, and the helpers that they may call. Everything is escaped."""
 
 import math
-import re
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,8 +14,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from bot import wording
+from bot.artifacts import MODELS, SCRIPT, TEST
 from bot.comment import links
 from bot.comment.text import printable, spans
+from bot.pages import badges
 from bot.pages.drawing import draw
 from workers.model.changes import by_cause
 from workers.reasons import count, joined
@@ -26,7 +27,6 @@ from workers.reasons.reviews import Reviewed, Totals
 PAGE_SIZE = 50
 PageNumber = Annotated[int, Query(alias="page", ge=1)]
 STYLE = Path(__file__).with_name("style.css")
-_ISSUE = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,9 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(wording=wording, links=links, draw=draw)
+_TEMPLATES.globals.update(wording=wording, links=links, draw=draw, badges=badges)
 _CATALOGS = (Bisected, HowRun, Located, Reduced, Reviewed, Totals)
 _TEMPLATES.globals.update({catalog.__name__: catalog for catalog in _CATALOGS})
-_TEMPLATES.globals.update(count=count, joined=joined, by_cause=by_cause, issue_in=_ISSUE.match)
+_TEMPLATES.globals.update(count=count, joined=joined, by_cause=by_cause)
+_TEMPLATES.globals.update(FIRST_FILES=(SCRIPT, TEST, *MODELS))
 _TEMPLATES.filters.update(sentence=_sentence, moment=_moment, age=_age)

@@ -1,22 +1,26 @@
 """What an investigation can be found by, and the conditions that find it."""
 
 import re
+import textwrap
+from itertools import chain
 
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
+from bot.store import terms
 from bot.store.tables import Facet, Investigation
+from workers.model.case import Case
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 
-VERSION = 3
-"""Raise it when `_of` changes: the store then indexes its investigations again."""
+VERSION = 4
+"""Raise it when what is indexed changes: the store then indexes its investigations again."""
 LENGTH = 400
 """Keeps an index entry within PostgreSQL's limit, at four bytes a character."""
-KEY, FAILS, TERM, AREA = "key", "fails", "term", "area"
+MOST_TEXT = 40 * LENGTH
+"""Characters of distinct words that a search finds one investigation by."""
+KEY, FAILS, TERM, NUMBER, AREA = "key", "fails", "term", "number", "area"
 NOT_LOCATED = "not located"
-
-_ISSUE = re.compile(r"(?:https?://[^/]+/)?([\w.-]+/[\w.-]+)(?:#|/issues/)(\d{1,9})(?:[/?#].*)?")
 
 
 def failing(version: str, target: str) -> str:
@@ -31,45 +35,54 @@ def index(session: Session, row: Investigation, keys: set[str] | None = None) ->
     if row.retracted:
         found.add(("verdict", "retracted"))
     elif row.findings:
-        found |= _of(row.findings)
-        found |= {(TERM, text) for text in (row.case.symptom.messages if row.case else ())}
+        found |= _filters(row.findings) | _terms(row.case or Case(), row.findings)
     session.add_all(
         Facet(kind=kind, value=value, investigation_id=row.id)
         for kind, value in {(kind, value[:LENGTH]) for kind, value in found if value}
     )
 
 
-def _of(findings: Findings) -> set[tuple[str, str]]:
+def _filters(findings: Findings) -> set[tuple[str, str]]:
     found = {("verdict", findings.verdict.value)}
     found |= {("target", run.target) for run in findings.runs}
     found |= {("version", run.version) for run in findings.runs_with(Outcome.REPRODUCED)}
     for run in findings.runs:
         if run.outcome == Outcome.REPRODUCED:
-            found |= {(FAILS, failing(run.version, run.target)), (TERM, run.summary)}
+            found.add((FAILS, failing(run.version, run.target)))
     if findings.culprit and (name := findings.culprit.pass_name):
-        found |= {("pass", name), (TERM, name)}
+        found.add(("pass", name))
     if findings.verdict.reproduced:
         found.add((AREA, findings.locations[0].file if findings.locations else NOT_LOCATED))
-    found |= {(TERM, f"{place.file} {place.function or ''}") for place in findings.locations}
-    if findings.minimized and (graph := findings.minimized.graph_after):
-        found |= {(TERM, operator) for operator in graph.operators}
-    if findings.bisection and (commit := findings.bisection.commit):
-        found |= {(TERM, commit.sha), (TERM, commit.subject)}
     return found
 
 
-def mentions(word: str) -> ColumnElement[bool]:
-    """A word of a search: a reference to an issue, a number, or a part of a title or a term."""
-    if issue := _ISSUE.fullmatch(word):
-        in_repository = func.lower(Investigation.repository) == issue[1].lower()
-        return in_repository & (Investigation.number == int(issue[2]))
-    in_title, in_term = (
-        text.icontains(word, autoescape=True) for text in (Investigation.title, Facet.value)
+def _terms(case: Case, findings: Findings) -> set[tuple[str, str]]:
+    """Many words share an entry, since a search reads every entry."""
+    texts = chain(
+        terms.of_findings(findings), terms.of_case(case), terms.of_code_and_logs(findings)
     )
-    if number := re.fullmatch(r"#?([0-9]{1,9})", word):
-        alone = rf"(^|[^\w.]){word}($|[^\w.]|\.$|\. )"
-        in_title &= Investigation.title.regexp_match(alone)
-        in_title |= Investigation.number == int(number[1])
-        in_term &= Facet.value.regexp_match(alone)
-    holders = select(Facet.investigation_id).where(Facet.kind == TERM, in_term)
-    return in_title | Investigation.id.in_(holders)
+    entries = textwrap.wrap(terms.as_shown(texts)[:MOST_TEXT], LENGTH, break_on_hyphens=False)
+    numbers = terms.numbers(" ".join((*terms.headline_facts(findings), *case.symptom.messages)))
+    return {(TERM, entry) for entry in entries} | {(NUMBER, number) for number in numbers}
+
+
+def conditions(search: str) -> list[ColumnElement[bool]]:
+    """An investigation must meet all of these to be found."""
+    words = terms.words(search)
+    return [_mentions(word, alone=len(words) == 1) for word in words]
+
+
+def _mentions(word: terms.Word, alone: bool) -> ColumnElement[bool]:
+    in_title = Investigation.title.icontains(word.text, autoescape=True)
+    in_term = (Facet.kind == TERM) & Facet.value.icontains(word.text, autoescape=True)
+    if word.number is not None:
+        has_number = Investigation.number == word.number
+        if word.repository:
+            has_number &= func.lower(Investigation.repository) == word.repository
+        if alone:  # Someone who looks for issue 3 does not want issue 31, or every log with a 3.
+            in_title &= Investigation.title.regexp_match(
+                rf"(^|[^\w.]){re.escape(word.text)}($|[^\w.]|\.$|\. )"
+            )
+            in_term = (Facet.kind == NUMBER) & (Facet.value == word.text)
+        in_title |= has_number
+    return in_title | Investigation.id.in_(select(Facet.investigation_id).where(in_term))

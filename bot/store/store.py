@@ -99,7 +99,7 @@ class Store(Database):
                 query, position = query.join(facet, matches), facet.investigation_id
         if before is not None:
             query = query.where(position < max(0, min(before, 2**31 - 1)))
-        query = query.where(*map(facet_index.mentions, text.split()[:10]))
+        query = query.where(*facet_index.conditions(text))
         with self.read() as session:
             return list(session.scalars(query.order_by(position.desc()).limit(limit)))
 

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from playwright.sync_api import sync_playwright
 
 from bot import duplicates
-from bot.github.values import Issue
+from bot.github.values import Issue, Repository
 from bot.pages import router
 from bot.settings import Settings
 from bot.store import Store
@@ -32,6 +32,7 @@ class Site:
 
     def __init__(self, settings):
         self.store, self.blobs = Store(settings), BlobStore(settings)
+        self.store.note_repository(Repository(id=1, name="example/tvm", private=False))
         app = FastAPI()
         app.include_router(router(self.store, self.blobs, settings))
         listener = socket.create_server(("127.0.0.1", 0))
@@ -42,9 +43,8 @@ class Site:
 
     def add(self, number, title, findings, case=None, **fields):
         url = f"https://github.com/example/tvm/issues/{number}"
-        issue = Issue(
-            repository_id=1, repository="example/tvm", number=number, title=title, url=url, **fields
-        )
+        fields = {"repository_id": 1, "repository": "example/tvm"} | fields
+        issue = Issue(number=number, title=title, url=url, **fields)
         return self.store.record(issue, case or Case(), findings, keys=duplicates.keys(findings))
 
     def close(self):

@@ -1,9 +1,12 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from bot.store import investigations, jobs
 from tests.samples import COMMIT, bisection, fixed, minimized, run, saturated
 from workers.model.bisection import Step
+from workers.model.case import Case, CaseFile, Program
 from workers.model.findings import Culprit, Findings
 from workers.model.minimized import Graph
 
@@ -240,3 +243,50 @@ def test_each_page_links_to_its_own_issue(site, page):
         page.goto(path)
         link = page.get_by_role("link", name="example/tvm#")
         expect(link).to_have_attribute("href", "https://github.com/example/tvm/issues/7")
+
+
+def test_an_open_locked_issue_is_not_called_closed(site, page):
+    row = site.add(1, "Locked", FULL, locked=True)
+    for path in ("/?state=open", f"/investigations/{row.id}"):
+        page.goto(path)
+        expect(page.locator("small", has_text="example/tvm#1")).to_contain_text("· locked ·")
+        expect(page.locator("small", has_text="closed")).to_have_count(0)
+
+
+def test_downloads_are_on_a_phones_first_screen_also_for_a_device(site, page):
+    runs = [run("0.26.0", "inconclusive", "cuda", obstacle="hardware")]
+    program = Program(source="import tvm\n")
+    on_device = Findings(verdict="needs-hardware", target="cuda", runs=runs, program=program)
+    case = Case(files=(CaseFile(name="w.npy", blob=site.blobs.put(b"weights")),))
+    page.set_viewport_size({"width": 390, "height": 700})
+    for row in (site.add(1, "Fixed", FULL), site.add(2, "On a GPU", on_device, case)):
+        page.goto(f"/investigations/{row.id}")
+        expect(script := page.get_by_role("link", name="repro.py").first).to_be_in_viewport()
+        with page.expect_download() as download:
+            script.click()
+        assert download.value.path().read_text() == "import tvm\n"
+        page.get_by_role("link", name="All downloads").click()
+        expect(page.get_by_role("heading", name="Downloads")).to_be_in_viewport()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="w.npy").click()
+    assert download.value.path().read_text() == "weights"
+
+
+def test_a_retraction_that_was_dealt_with_says_so(site, page):
+    again, twice = site.add(1, "Run again", FULL), site.add(2, "Wrong twice", FULL)
+    for row in (again, twice):
+        retract(site, row)
+        with site.store.write() as session:
+            stored = investigations.find(session, row)
+            investigations.conclude(session, stored, Findings(verdict="needs-info"), ())
+    retract(site, twice)
+    page.goto("/retractions")
+    expect(page.locator(".badge")).to_have_text(["still withdrawn", "dealt with", "dealt with"])
+    expect(page.locator(".rows li").last).to_contain_text("was run again, and is now needs-info")
+
+
+def test_a_trailing_slash_leads_to_the_page(site, page):
+    site.add(1, "A report", FULL)
+    for path in ("/investigations/1/", "/reviews/", "/areas//", "/queue/?page=2"):
+        assert page.goto(path).status == 200
+        assert page.url == site.url + re.sub(r"/+(?=\?|$)", "", path)
