@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from fastapi.testclient import TestClient
 
+from bot.github.values import Repository
 from bot.service.backup import restore
 from bot.service.issues.outbox import comment_for
 from bot.service.payloads import Intake, StageWork
@@ -50,6 +51,7 @@ def opened(request, tmp_path):
     with closing(Store(settings)) as store:
         if request.param == "backup":
             restore(store, settings, DATA / "backup.zip")
+        store.note_repository(Repository(id=1, name="example/tvm", private=False))
         yield store, settings
 
 
