@@ -61,7 +61,12 @@ def test_search_by_facets_words_and_page(store):
     assert numbers(store.search(facets={"version": "0.25.0", "pass": "FuseOps"})) == [1]
     assert numbers(store.search(facets={"target": "cuda"})) == [2]
     assert numbers(store.search(facets={"version": "0.27.0"})) == []
-    assert [numbers(store.search(x)) for x in ("WRONG", "%", "#3", "\0")] == [[2, 1], [1], [3], [1]]
+    assert [numbers(store.search(x)) for x in ("WRONG", "%", "#3", "g\0")] == [
+        [2, 1],
+        [1],
+        [3],
+        [1],
+    ]
     assert store.facet_values("verdict") == ["fixed", "present"]
 
 
