@@ -22,19 +22,18 @@ from bot.intake import read_file
 from workers.bisect import bisect
 from workers.bisect.releases import found_boundary
 from workers.blobs import BlobStore
+from workers.builds.overlays import InstalledRelease
 from workers.culprit import find_culprit
 from workers.history.clone import open_history
-from workers.history.overlays import Overlays
 from workers.history.repository import NoHistory, Repository
 from workers.history.span import find_release
 from workers.matrix import run_matrix
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
 from workers.model.order import Order, Stage
-from workers.model.trial import Build
 from workers.settings import WorkerSettings
-from workers.trials.attempt import attempt
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 
 ROOT = Path(__file__).parents[1]
 SKIP = 125
@@ -55,10 +54,9 @@ def step(folder: Path) -> int:
     commit = repository.resolve("BISECT_HEAD") or ""
     with Lab(order.case, WorkerSettings()) as lab:
         for version in reversed(boundary.releases):
-            site_packages = lab.environments.ensure(version).site_packages
-            overlays = Overlays(repository, site_packages, commit_of(lab, repository, version))
-            build = Build(version=version, overlay=overlays.snapshot(commit))
-            done = attempt(lab, build, findings.program, findings.expectation, cold=True)
+            release = InstalledRelease(lab.environments.ensure(version))
+            build = release.tree("", repository, commit, commit_of(lab, repository, version)).build
+            done = Runner(lab).attempt(build, findings.program, findings.expectation, cold=True)
             with (folder / "trials").open("a") as trials:
                 trials.write(".")
             if done.judgement.outcome != Outcome.INCONCLUSIVE:

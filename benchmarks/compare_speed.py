@@ -14,11 +14,12 @@ import time
 from pathlib import Path
 
 import repro_templates
-from workers.changes.compare import pair_of
 from workers.changes.node_tests import NodeTests
+from workers.compare.suites import pair_of
 from workers.model.case import Case
 from workers.settings import WorkerSettings
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 
 RELEASES = ("0.25.0", "0.26.0")
 FORKING = """
@@ -47,7 +48,7 @@ def passing(python: Path, data: Path, names: list[str]) -> set[str]:
 def main() -> None:
     settings, size = WorkerSettings(), int(sys.argv[1]) if sys.argv[1:] else 200
     with Lab(Case(), settings) as lab:
-        suite = NodeTests(lab)
+        suite = NodeTests(Runner(lab))
         names = sorted(random.Random(0).sample(list(suite.operators), size))
         pythons, data = [lab.environments.ensure(each).python for each in RELEASES], suite.data
 
@@ -60,7 +61,7 @@ def main() -> None:
             Path(cache, name).symlink_to(settings.cache / name)
         start = time.perf_counter()
         with Lab(Case(), settings.model_copy(update={"cache": Path(cache)})) as lab:
-            found = NodeTests(lab).differences(pair_of(lab, *RELEASES), names)
+            found = NodeTests(Runner(lab)).differences(pair_of(lab, *RELEASES), names)
         ours = time.perf_counter() - start
 
     fixed, broken = ({each.name for each in side} for side in (found.fixed, found.broken))

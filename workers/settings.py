@@ -112,6 +112,7 @@ class WorkerSettings(BaseSettings):
     run_seconds: float = Field(60, gt=0, le=DAY)
     hang_seconds: float = Field(15, gt=0, le=DAY)
     bisect_seconds: float = Field(300, gt=0, le=7 * DAY)
+    review_seconds: float = Field(900, gt=0, le=DAY)
     minimize_seconds: float = Field(240, gt=0, le=7 * DAY)
 
     @field_validator("home", "cache")

@@ -13,7 +13,7 @@ from workers.model.changes import Suite
 
 if TYPE_CHECKING:
     from workers.changes.change import Change
-    from workers.changes.stored import Reproduction
+    from workers.changes.stored import StoredCase
     from workers.settings import WorkerSettings
 
 _KINDS = "'#N', main, a commit, a patch file, a TVM checkout, a wheel or a Python interpreter."
@@ -109,7 +109,7 @@ def compare(
     from bot.cli.output import COMMENT, prepare_folder
     from bot.cli.progress import Progress
     from bot.comment import changes as comment
-    from workers.changes.compare import compare, pair_of
+    from workers.compare.suites import compare, pair_of
     from workers.model.case import Case
     from workers.settings import WorkerSettings
     from workers.trials.lab import Lab
@@ -142,12 +142,12 @@ def _release_or_change(given: str, settings: "WorkerSettings") -> "str | Change"
     return _open(given, settings)
 
 
-def _stored() -> list["Reproduction"]:
+def _stored() -> list["StoredCase"]:
     from bot.settings import Settings
     from bot.store import Store
-    from workers.changes.stored import Reproduction
+    from workers.changes.stored import StoredCase
 
-    return [Reproduction(**dict(each)) for each in Store(Settings()).reproductions()]
+    return [StoredCase.of(each) for each in Store(Settings()).reproductions()]
 
 
 def _open(given: str, settings: "WorkerSettings") -> "Change":

@@ -9,10 +9,11 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from workers.bisect.builds.binary_search import BinarySearch
-from workers.bisect.builds.experiments import Answer, End, Experiment, ask
-from workers.bisect.builds.runner import Bench, Result
-from workers.history.changes import Change, is_python
+from workers.bisect.binary_search import BinarySearch
+from workers.bisect.experiments import End, Experiment, Vote, ask
+from workers.builds.bench import CaseBench
+from workers.history.changes import CommitDiff, is_python
+from workers.judge.effects import fail_in_the_same_detail
 from workers.model.judgement import Outcome
 
 THOROUGH = 2
@@ -26,16 +27,16 @@ LONGLIST = 24
 class CommitEvidence:
     """What each wheel last said of one commit, and in which experiment."""
 
-    change: Change
-    answers: dict[End, tuple[Answer, Experiment]] = field(default_factory=dict)
+    change: CommitDiff
+    votes: dict[End, tuple[Vote, Experiment]] = field(default_factory=dict)
 
     @property
     def flips(self) -> dict[End, Experiment]:
-        return {end: how for end, (said, how) in self.answers.items() if said == Answer.FLIPS}
+        return {end: how for end, (said, how) in self.votes.items() if said == Vote.FLIPS}
 
     @property
     def contradictions(self) -> list[End]:
-        return [end for end, (said, _) in self.answers.items() if said == Answer.CONTRADICTS]
+        return [end for end, (said, _) in self.votes.items() if said == Vote.CONTRADICTS]
 
     @property
     def stands(self) -> bool:
@@ -47,18 +48,21 @@ class CommitEvidence:
 
 
 class OverlaySearch:
-    def __init__(self, bench: Bench, old: End, new: End, open_ended: bool) -> None:
-        self.tried: dict[Change, CommitEvidence] = {}
-        self.unapplied: set[Change] = set()
+    def __init__(self, bench: CaseBench, old: End, new: End, open_ended: bool) -> None:
+        self.tried: dict[CommitDiff, CommitEvidence] = {}
+        self.unapplied: set[CommitDiff] = set()
         """Commits whose patch fits neither wheel."""
         self._bench = bench
         self._old = old
         self._ends = (old, new) if old.fails else (new, old)
         self._open_ended = open_ended
-        self._idle: Container[Change] = ()
+        self._idle: Container[CommitDiff] = ()
 
     def search(
-        self, likeliest: Sequence[Change], in_order: Sequence[Change], idle: Container[Change] = ()
+        self,
+        likeliest: Sequence[CommitDiff],
+        in_order: Sequence[CommitDiff],
+        idle: Container[CommitDiff] = (),
     ) -> CommitEvidence | None:
         """Both hold the commits that change files which the case runs. Raises OutOfTime.
 
@@ -71,7 +75,9 @@ class OverlaySearch:
         standing = [record for record in self.tried.values() if record.stands]
         return standing[0] if len(standing) == 1 and self._enough_alone(standing[0]) else None
 
-    def _leads(self, likeliest: Sequence[Change], in_order: Sequence[Change]) -> Iterator[Change]:
+    def _leads(
+        self, likeliest: Sequence[CommitDiff], in_order: Sequence[CommitDiff]
+    ) -> Iterator[CommitDiff]:
         yield from (change for change in likeliest[:THOROUGH] if change not in self._idle)
         yield from self._flipping(likeliest[THOROUGH:SHORTLIST])
         if not self._any_stands():
@@ -83,23 +89,23 @@ class OverlaySearch:
     def _any_stands(self) -> bool:
         return any(record.stands for record in self.tried.values())
 
-    def _flipping(self, changes: Sequence[Change]) -> Iterator[Change]:
+    def _flipping(self, changes: Sequence[CommitDiff]) -> Iterator[CommitDiff]:
         """Those whose patch changes the outcome on a wheel."""
         rest = [each for each in changes if each not in self._idle and any(self._patches(each))]
         cleared = self._clear_together(rest)
         rest = [each for each in rest if each not in cleared]
         for pair in (rest[n : n + 2] for n in range(0, len(rest), 2)):
-            records = [self.tried.setdefault(change, CommitEvidence(change)) for change in pair]
+            records = [self._record(change) for change in pair]
             plans = [
                 [(each, end, how) for end in self._ends if (how := end.patch(each.change))]
                 for each in records
             ]
             # Each on the first wheel that it fits, and on the second if that one cannot tell.
             for turn in zip_longest(*plans):
-                self._run([plan for plan in turn if plan and not plan[0].answers])
+                self._run([plan for plan in turn if plan and not plan[0].votes])
             yield from (record.change for record in records if record.flips)
 
-    def _clear_together(self, changes: Sequence[Change]) -> set[Change]:
+    def _clear_together(self, changes: Sequence[CommitDiff]) -> set[CommitDiff]:
         """Most patches change nothing, and one run on each wheel can show that for them all.
 
         The Python half of a native commit often breaks the wheel, and would spoil its group.
@@ -109,57 +115,69 @@ class OverlaySearch:
             group, experiment = end.patch_together(waiting)
             waiting = [change for change in waiting if change not in group]
             groups += [(end, group, experiment)] if group else []
-        answers = ask(self._bench, [how for _, _, how in groups], self._old.result.outcome)
-        cleared = set()
-        for (end, group, how), said in zip(groups, answers, strict=True):
-            for change in group if said == Answer.CONTRADICTS else ():
-                self.tried.setdefault(change, CommitEvidence(change)).answers[end] = (said, how)
-                cleared.add(change)
-        return cleared
+        votes = ask(self._bench, [how for _, _, how in groups], self._old.result.outcome)
+        # A group that flips says nothing of any one commit in it.
+        cleared = [
+            (self._record(change), end, how)
+            for (end, group, how), said in zip(groups, votes, strict=True)
+            if said == Vote.CONTRADICTS
+            for change in group
+        ]
+        self._run(cleared)
+        return {record.change for record, _, _ in cleared}
 
-    def _patches(self, change: Change) -> list[Experiment | None]:
+    def _record(self, change: CommitDiff) -> CommitEvidence:
+        return self.tried.setdefault(change, CommitEvidence(change))
+
+    def _patches(self, change: CommitDiff) -> list[Experiment | None]:
         patches = [end.patch(change) for end in self._ends]
         if not any(patches):
             self.unapplied.add(change)
         return patches
 
-    def _run(self, planned: Sequence[tuple[CommitEvidence, End, Experiment | None]]) -> None:
-        answers = ask(self._bench, [how for _, _, how in planned], self._old.result.outcome)
-        for (record, end, how), said in zip(planned, answers, strict=True):
-            if how and said != Answer.SILENT:
-                record.answers[end] = (said, how)
+    def _run(self, planned: Sequence[tuple[CommitEvidence, End, Experiment]]) -> None:
+        """Note what each experiment says. One that has run before costs nothing."""
+        votes = ask(self._bench, [how for _, _, how in planned], self._old.result.outcome)
+        for (record, end, how), said in zip(planned, votes, strict=True):
+            if said != Vote.SILENT:
+                record.votes[end] = (said, how)
 
-    def _examine(self, change: Change) -> CommitEvidence:
+    def _examine(self, change: CommitDiff) -> CommitEvidence:
         """Patches first. Unless they settle it, the code as it really was overrules them."""
-        record = self.tried.setdefault(change, CommitEvidence(change))
+        record = self._record(change)
         patches = zip(self._ends, self._patches(change), strict=True)
-        self._run([(record, end, how) for end, how in patches if end not in record.answers])
+        self._run([(record, end, how) for end, how in patches if how and end not in record.votes])
         if record.beyond_doubt or (record.contradictions and not record.flips):
             return record
         for make in (End.files, End.trees):
-            told = {end for end, (_, how) in record.answers.items() if how.historical}
+            told = {end for end, (_, how) in record.votes.items() if how.historical}
             self._run([(record, end, make(end, change)) for end in self._ends if end not in told])
             if not record.flips or record.beyond_doubt:
                 break
         return record
 
     def _enough_alone(self, record: CommitEvidence) -> bool:
-        """Whether one wheel's word will do, when the other is silent and no rival stands."""
+        """True if a flip on one wheel confirms a commit that the other wheel cannot run."""
         [(end, experiment)] = record.flips.items()
         if self._open_ended and not end.older:
             return False  # that wheel holds commits which the clone lacks
-        sides = self._bench.run(experiment.before, experiment.after)
+        sides = self._bench.run(*experiment.pair.sides)
         if not all(side.observation for side in sides):
-            sides = self._bench.run_afresh(experiment.before, experiment.after)
+            sides = self._bench.run_afresh(*experiment.pair.sides)
         changed = next(side for side in sides if side.outcome != end.result.outcome)
         failing, passing = self._ends
         if end is failing:
-            return not self._bench.by_output or changed.summary == passing.result.summary
-        alike = _particulars(changed) == _particulars(failing.result)
+            # Where the case only prints, any result but the reported one passes.
+            prints = any(each.type == "output" for each in self._bench.expectation.signatures)
+            return not prints or changed.summary == passing.result.summary
+        seen, known = changed.observation, failing.result.observation
+        alike = bool(seen and known and fail_in_the_same_detail(seen, known))
         # Half of a commit over the other half's native code is a TVM that never existed.
         return alike and not record.change.native
 
-    def _last_landing(self, record: CommitEvidence, in_order: Sequence[Change]) -> CommitEvidence:
+    def _last_landing(
+        self, record: CommitEvidence, in_order: Sequence[CommitDiff]
+    ) -> CommitEvidence:
         """A change that was reverted and landed again took effect the last time."""
         lines = _changed_lines(record.change)
         for change in reversed(in_order[in_order.index(record.change) + 1 :]):
@@ -168,18 +186,18 @@ class OverlaySearch:
                 return again
         return record
 
-    def _turning_points(self, in_order: Sequence[Change]) -> Iterator[Change]:
+    def _turning_points(self, in_order: Sequence[CommitDiff]) -> Iterator[CommitDiff]:
         """Bisect whole Python trees. That finds a commit which needs others, or ranks low."""
         for end, search in self._reach(in_order).items():
             if any(outcome not in (end.result.outcome, Outcome.INCONCLUSIVE)
                    for outcome in search.known.values()):  # fmt: skip
                 low, high = search.close_in(patience=2)
                 if high - low == 1 and high < len(in_order):
-                    record = self.tried.setdefault(in_order[high], CommitEvidence(in_order[high]))
+                    record = self._record(in_order[high])
                     self._run([(record, end, end.trees(record.change))])
                     yield record.change
 
-    def _reach(self, in_order: Sequence[Change]) -> dict[End, BinarySearch]:
+    def _reach(self, in_order: Sequence[CommitDiff]) -> dict[End, BinarySearch]:
         """Look for the other outcome among the trees near each wheel; far ones do not run on it."""
 
         def over(end: End) -> BinarySearch:
@@ -204,16 +222,8 @@ class OverlaySearch:
         return searches
 
 
-def _changed_lines(change: Change) -> set[str]:
+def _changed_lines(change: CommitDiff) -> set[str]:
     diffs = (file.diff for file in change.files if is_python(file.path))
     return {
         line for diff in diffs for line in diff.split("\n") if line[:1] in "+-" and line[1:].strip()
     }
-
-
-def _particulars(result: Result) -> set[str]:
-    """All wrong results have one signature, as do all hangs. These tell them apart."""
-    if result.observation is None:
-        return set()
-    wrong = (c for c in result.observation.comparisons if c.result not in ("equal", "rounding"))
-    return {c.detail for c in wrong} | {frame.function for frame in result.observation.stack[-1:]}

@@ -1,11 +1,11 @@
 """Chooses the reasons that a search gives: how sure we are, and why."""
 
 from workers.bisect.build_free import CommitEvidence, OverlaySearch
-from workers.bisect.builds.experiments import Experiment
-from workers.bisect.builds.runner import Result
+from workers.bisect.experiments import Experiment
 from workers.bisect.releases import Boundary
 from workers.bisect.suspects.ranking import Ranked
-from workers.history.changes import Change
+from workers.builds.bench import BuildResult
+from workers.history.changes import CommitDiff
 from workers.history.span import Span
 from workers.judge.flakiness import THRESHOLD, FailureRate
 from workers.model.bisection import MOST_RESUMPTIONS, Commit, Suspect
@@ -15,7 +15,7 @@ from workers.reasons.bisect import History, Search, Suspicion, joined, sentence
 
 
 def confirmed(
-    boundary: Boundary, change: Change, named: Commit, flips: list[Experiment], whole: bool
+    boundary: Boundary, change: CommitDiff, named: Commit, flips: list[Experiment], whole: bool
 ) -> str:
     confirmation = Search.FIX_CONFIRMED if boundary.fixed else Search.BREAK_CONFIRMED
     reasons: list[str] = [confirmation(method=flips[0].method)]
@@ -72,7 +72,7 @@ def empty(span: Span, boundary: Boundary) -> str:
     return History.NO_CODE()
 
 
-def not_as_told(version: str, wanted: Outcome, result: Result) -> str:
+def not_as_told(version: str, wanted: Outcome, result: BuildResult) -> str:
     reason = Search.SHOULD_FAIL if wanted == Outcome.REPRODUCED else Search.SHOULD_PASS
     return reason(version=version, summary=result.summary.rstrip("."))
 
@@ -83,16 +83,11 @@ def wheels_left(commits: int) -> str:
     return Search.WHEELS_SILENT()
 
 
-def flaky(rate: FailureRate, passes: int) -> str:
-    return Search.FLAKY(failures=rate.failures, attempts=rate.attempts, passes=passes)
-
-
 def too_flaky(rate: FailureRate) -> str:
     return Search.TOO_FLAKY(failures=rate.failures, attempts=rate.attempts, confidence=THRESHOLD)
 
 
-def out_of_time(seconds: float, timeouts: int = 0) -> str:
-    """`timeouts` is a search's count of them. Trying a change is not resumed."""
+def out_of_time(seconds: float, timeouts: int) -> str:
     if timeouts > MOST_RESUMPTIONS:
         return Search.GAVE_UP(seconds=seconds, times=timeouts)
-    return (Search.RESUMING if timeouts else Search.OUT_OF_TIME)(seconds=seconds)
+    return Search.RESUMING(seconds=seconds)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from workers.bisect.builds.binary_search import BinarySearch
-from workers.bisect.builds.runner import Bench, OutOfTime, Result, Setup
+from workers.bisect.binary_search import BinarySearch
+from workers.bisect.stopwatch import TimedBench
+from workers.builds.bench import BuildResult, CaseBench
 from workers.errors import BadInput
 from workers.judge.flakiness import FailureRate
+from workers.model.builds import bare
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
-from workers.model.trial import Build
+from workers.trials.budget import OutOfTime
 from workers.trials.lab import Lab
 
 
@@ -61,31 +63,21 @@ def _nearest(findings: Findings, outcome: Outcome, other: str, name: str) -> str
     )
 
 
-def failure_rate(findings: Findings, version: str) -> FailureRate:
-    """That release's own, or else the newest failing one's."""
-    runs = findings.runs_with(Outcome.REPRODUCED)
-    run = next((run for run in runs if run.version == version), runs[-1] if runs else None)
-    return FailureRate(max(run.failures, 1), max(run.attempts, 1)) if run else FailureRate()
-
-
-def bare(version: str, coverage: bool = False) -> Setup:
-    return Setup(version, Build(version=version), coverage)
-
-
-def narrow(bench: Bench, findings: Findings, boundary: Boundary) -> Boundary:
-    """As far as the time allows: see `bench.timed_out`."""
+def narrow(bench: CaseBench, findings: Findings, boundary: Boundary) -> tuple[Boundary, bool]:
+    """The nearest two releases that differ, and whether the time sufficed to find them."""
     if bench.rate.too_rare:
-        return boundary
-    allowed = {Version(version) for version in bench.lab.case.versions}
+        return boundary, True
+    lab, finished = bench.runner.lab, False
+    allowed = {Version(version) for version in lab.case.versions}
     between = [
         release.version
-        for release in bench.lab.catalog.releases()
+        for release in lab.catalog.releases()
         if Version(boundary.older) < Version(release.version) < Version(boundary.newer)
         and (not allowed or Version(release.version) in allowed)
     ]
 
     def probe(positions: Sequence[int]) -> list[Outcome]:
-        results = bench.run_afresh(*(bare(between[n], coverage=True) for n in positions))
+        results = bench.run_afresh(*(bare(between[n]) for n in positions), coverage=True)
         return [result.outcome for result in results]
 
     search = BinarySearch(len(between), boundary.outcomes[0], probe)
@@ -93,33 +85,34 @@ def narrow(bench: Bench, findings: Findings, boundary: Boundary) -> Boundary:
         if run.target == findings.target and run.version in between:
             search.known[between.index(run.version)] = run.outcome
     for position, version in enumerate(between):
-        if earlier := bench.recall(bare(version, coverage=True)):
+        if earlier := bench.recall(bare(version), coverage=True):
             search.known[position] = earlier.outcome
     with suppress(OutOfTime):
         search.settle(patience=len(between))
+        finished = True
     low, high = search.gap
     versions = [boundary.older, *between, boundary.newer]
-    return Boundary(versions[low + 1], versions[high + 1], boundary.fixed)
+    return Boundary(versions[low + 1], versions[high + 1], boundary.fixed), finished
 
 
-def run_ends(bench: Bench, boundary: Boundary) -> list[Result]:
+def run_ends(bench: CaseBench, boundary: Boundary) -> list[BuildResult]:
     """Run both releases, noting what they execute. Raises OutOfTime."""
-    results = bench.run(*(bare(version, coverage=True) for version in boundary.releases))
+    results = bench.run(*map(bare, boundary.releases), coverage=True)
     for n, (version, wanted) in enumerate(zip(boundary.releases, boundary.outcomes, strict=True)):
         if results[n].outcome != wanted:
             # The probe may have changed its timing, or the case is flakier than it looked.
-            if results[n].outcome == Outcome.PASSED and not bench.stopwatch:
+            if results[n].outcome == Outcome.PASSED and not isinstance(bench, TimedBench):
                 bench.rate = FailureRate(bench.rate.failures, bench.rate.attempts + results[n].runs)
             [results[n]] = bench.run(bare(version))
-        bench.take_as(bare(version), results[n])
+        bench.settle(bare(version), results[n])
     return results
 
 
-def screen_ends(bench: Bench, boundary: Boundary) -> list[Result]:
+def screen_ends(bench: CaseBench, boundary: Boundary) -> list[BuildResult]:
     """One run on each release. Empty unless each does what the boundary says."""
-    results = bench.run(*(bare(version, coverage=True) for version in boundary.releases))
+    results = bench.run(*map(bare, boundary.releases), coverage=True)
     if tuple(result.outcome for result in results) != boundary.outcomes:
         return []
     for version, result in zip(boundary.releases, results, strict=True):
-        bench.take_as(bare(version), result)
+        bench.settle(bare(version), result)
     return results

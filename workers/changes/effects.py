@@ -1,55 +1,65 @@
-"""Runs one case on a Pair, the base first, and says what the change did to it."""
+"""Runs one case on a pair of builds, and says what the change did to it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
-from workers.bisect import explain
-from workers.bisect.builds.runner import Bench, Result
-from workers.bisect.releases import bare, failure_rate
-from workers.changes.pairs import Pair
-from workers.judge import judge
+from workers.builds.bench import BuildResult, CaseBench
+from workers.judge.effects import Contrast, Doubt, compare_builds
 from workers.model.bisection import Step
+from workers.model.builds import Fit, Pair, bare
 from workers.model.case import Kind
 from workers.model.changes import Effect
 from workers.model.findings import Findings
-from workers.model.judgement import Expectation, Obstacle, Outcome
-from workers.model.observation import Observation
-from workers.reasons.bisect import joined
+from workers.model.judgement import Expectation, Outcome
+from workers.reasons.bisect import Search, joined
 from workers.reasons.changes import Try
-from workers.trials.lab import Lab
+from workers.trials.budget import OutOfTime
+from workers.trials.runner import Runner, failure_rate, met_a_limit
 
-MISFITS = {"AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError"}
-"""What Python raises when it is moved among other code than it was written for."""
-_OF_THE_API = (Obstacle.API, Obstacle.SCRIPT)
+_SENTENCES = {
+    Effect.FIXES: Try.FIXES,
+    Effect.DOES_NOT_FIX: Try.STILL_FAILS,
+    Effect.CHANGES_FAILURE: Try.FAILS_OTHERWISE,
+    Effect.BREAKS: Try.BREAKS,
+    Effect.STILL_PASSES: Try.STILL_PASSES,
+}
 
 
 @dataclass(frozen=True)
-class Answer:
+class CaseEffect:
     effect: Effect
     summary: str
-    seen: str = ""
-    """The failure: the one that is gone, or the one that the change has."""
+    failure: str = ""
+    """The one that is gone, or the one that the change has."""
+    met_a_limit: bool = False
 
 
-class Experiment:
-    """One case, on any number of pairs."""
+def cannot_tell(*reasons: str) -> CaseEffect:
+    return CaseEffect(Effect.CANNOT_TELL, joined(*reasons))
 
-    def __init__(self, lab: Lab, findings: Findings) -> None:
+
+class CaseUnderChange:
+    """One case, on any number of pairs. The build without the change runs first."""
+
+    def __init__(self, runner: Runner, findings: Findings) -> None:
         assert findings.program
-        self._findings = findings
-        self._known = Bench(lab, findings, findings.program)
-        self._open, self._anything = self._known, findings.expectation
+        self._findings, expectation = findings, findings.expectation
+        self._known = CaseBench(runner, findings.program, expectation)
         # To see what breaks, a run must look for every kind of failure, wrong results included.
-        if not findings.expectation.signatures or findings.expectation.kind != Kind.WRONG_RESULT:
-            self._anything = Expectation()
-            self._open = Bench(lab, findings.but(expectation=Expectation()), findings.program)
-            self._open.steps = self._known.steps
+        checks_results = expectation.signatures and expectation.kind == Kind.WRONG_RESULT
+        self._open = self._known if checks_results else self._known.but(expectation=Expectation())
 
     @property
     def steps(self) -> tuple[Step, ...]:
         return tuple(self._known.steps)
 
-    def on(self, pair: Pair, *, twice: bool = False) -> Answer:
+    def on(self, pair: Pair, *, twice: bool = False) -> CaseEffect:
         """A break is always confirmed by a second run, and with `twice` a fix too."""
+        try:
+            return self._on(pair, twice)
+        except OutOfTime:
+            return cannot_tell(Search.OUT_OF_TIME(seconds=self._known.runner.budget.seconds))
+
+    def _on(self, pair: Pair, twice: bool) -> CaseEffect:
         failing, passing = (
             [bare(run.version).build for run in self._findings.runs_with(outcome)]
             for outcome in (Outcome.REPRODUCED, Outcome.PASSED)
@@ -57,79 +67,53 @@ class Experiment:
         if failing and pair.without.build not in passing:
             self._known.rate = failure_rate(self._findings, pair.version)
             if self._known.rate.too_rare:
-                return Answer(Effect.CANNOT_TELL, Try.TOO_FLAKY())
+                return cannot_tell(Try.TOO_FLAKY())
             [base] = self._known.run(pair.without)
             if base.outcome == Outcome.REPRODUCED:
-                return self._from_failing(pair, base, twice)
+                return _with_the_change(self._known, pair, base, twice)
             if base.outcome == Outcome.INCONCLUSIVE or pair.without.build in failing:
                 return _unclear_base(pair, base)
         [base] = self._open.run(pair.without)
         if base.outcome != Outcome.PASSED:
             return _unclear_base(pair, base)
-        return self._from_passing(pair, base)
-
-    def _from_failing(self, pair: Pair, base: Result, twice: bool) -> Answer:
-        bench, builds = self._known, _builds(pair)
-        bench.take_as(pair.without, base)
-        [having] = bench.run_afresh(pair.having)
-        if having.outcome == Outcome.PASSED:
-            if twice and not _again(bench, pair, base, having):
-                return Answer(Effect.CANNOT_TELL, Try.NOT_AGAIN(**builds))
-            reasons: list[str] = [Try.FIXES(**builds), *[Try.NATIVE_UNTRIED()] * pair.partial]
-            if bench.rate.flaky:
-                percent = int(bench.rate.confidence(having.runs) * 100)
-                reasons += [explain.flaky(bench.rate, having.runs), Try.CONFIDENCE(percent=percent)]
-            return Answer(Effect.FIXES, joined(*reasons), base.summary)
-        facts = builds | {"summary": having.summary.rstrip(".")}
-        if having.outcome == Outcome.REPRODUCED:
-            return _answer(pair, Effect.DOES_NOT_FIX, Try.STILL_FAILS(**facts), having)
-        if (doubt := doubts(pair, having.observation, self._findings.expectation)) is not None:
-            return _answer(pair, Effect.CANNOT_TELL, joined(Try.UNDECIDED(**facts), *doubt), having)
-        return _answer(pair, Effect.CHANGES_FAILURE, Try.FAILS_OTHERWISE(**facts), having)
-
-    def _from_passing(self, pair: Pair, base: Result) -> Answer:
-        bench, builds = self._open, _builds(pair)
-        bench.take_as(pair.without, base)
-        [having] = bench.run_afresh(pair.having)
-        if having.outcome == Outcome.PASSED:
-            return _answer(pair, Effect.STILL_PASSES, Try.STILL_PASSES(**builds), having)
-        facts = builds | {"summary": having.summary.rstrip(".")}
-        if (doubt := doubts(pair, having.observation, self._anything)) is not None:
-            return _answer(pair, Effect.CANNOT_TELL, joined(Try.MAY_BREAK(**facts), *doubt), having)
-        if not pair.partial and not _again(bench, pair, base, having):
-            return Answer(Effect.CANNOT_TELL, Try.NOT_AGAIN(**builds))
-        return _answer(pair, Effect.BREAKS, Try.BREAKS(**facts), having)
+        return _with_the_change(self._open, pair, base, twice)
 
 
-def _builds(pair: Pair) -> dict[str, str]:
-    return {"without": pair.without.label, "having": pair.having.label}
+def _unclear_base(pair: Pair, base: BuildResult) -> CaseEffect:
+    summary = base.summary.rstrip(".")
+    return cannot_tell(Try.BASE_UNCLEAR(without=pair.without.label, summary=summary))
 
 
-def _unclear_base(pair: Pair, base: Result) -> Answer:
-    said = Try.BASE_UNCLEAR(without=pair.without.label, summary=base.summary.rstrip("."))
-    return Answer(Effect.CANNOT_TELL, said)
+def _with_the_change(bench: CaseBench, pair: Pair, base: BuildResult, twice: bool) -> CaseEffect:
+    def compare(without: BuildResult, having: BuildResult) -> Contrast:
+        return compare_builds(pair, without.judgement, having.judgement, bench.expectation)
+
+    bench.settle(pair.without, base)
+    [having] = bench.run_afresh(pair.having)
+    contrast = compare(base, having)
+    fixes = contrast.effect == Effect.FIXES
+    needs_confirming = contrast.effect == Effect.BREAKS or (twice and fixes)
+    if needs_confirming and compare(*bench.run_afresh(*pair.sides)) != contrast:
+        return cannot_tell(Try.NOT_AGAIN(without=pair.without.label, having=pair.having.label))
+    reasons = _reasons(pair, contrast, having.summary)
+    if fixes and bench.rate.flaky:
+        percent = int(bench.rate.confidence(having.runs) * 100)
+        reasons.append(Search.FLAKY(passes=having.runs, **asdict(bench.rate)))
+        reasons.append(Try.CONFIDENCE(percent=percent))
+    limited = any(met_a_limit(side.observation) for side in (base, having) if side.observation)
+    failure = base.summary if fixes else having.summary
+    return CaseEffect(contrast.effect, joined(*reasons), failure, limited)
 
 
-def _again(bench: Bench, pair: Pair, *first: Result) -> bool:
-    second = bench.run_afresh(pair.without, pair.having)
-    return [each.outcome for each in second] == [each.outcome for each in first]
-
-
-def _answer(pair: Pair, effect: Effect, summary: str, having: Result) -> Answer:
+def _reasons(pair: Pair, contrast: Contrast, summary: str) -> list[str]:
+    sentence = _SENTENCES[contrast.apparent]
+    if contrast.doubt in (Doubt.UNCLEAR_RUN, Doubt.MISFIT):
+        sentence = Try.MAY_BREAK if contrast.apparent == Effect.BREAKS else Try.UNDECIDED
+    labels = {"without": pair.without.label, "having": pair.having.label}
+    reasons: list[str] = [sentence(summary=summary.rstrip("."), **labels)]
+    if contrast.doubt == Doubt.MISFIT:
+        misfit = Try.MISSING_NAME if pair.fit == Fit.UNKNOWN else Try.OTHER_BASE
+        reasons.append(misfit(version=pair.version))
     if pair.partial:
-        return Answer(Effect.CANNOT_TELL, joined(summary, Try.NATIVE_MAY_FIX()))
-    return Answer(effect, summary, having.summary)
-
-
-def doubts(pair: Pair, having: Observation | None, expectation: Expectation) -> list[str] | None:
-    """None where a run that did not pass is the change's doing. Else what more there is to say."""
-    if not having:
-        return []
-    judgement = judge(having, expectation)
-    if judgement.obstacle not in (None, Obstacle.OTHER_FAILURE, *_OF_THE_API):
-        return []
-    moved = bool(pair.having.build.overlay and judgement.signature)
-    misfit = moved and judgement.signature and judgement.signature.type in MISFITS
-    if not pair.exact and misfit:
-        return [Try.OTHER_BASE(version=pair.version)]
-    return [] if not pair.exact and judgement.obstacle in _OF_THE_API else None
+        reasons.append(Try.NATIVE_MAY_FIX() if contrast.doubt else Try.NATIVE_UNTRIED())
+    return reasons

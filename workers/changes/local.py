@@ -11,12 +11,20 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from workers.changes.change import TESTS, Change, Rewrite, is_runnable
+from workers.changes.change import Change
 from workers.changes.patches import read_patch
-from workers.changes.resolve import NAMED, between, history_if_any, read_change, runnable_files
+from workers.changes.resolve import NAMED, between, history_if_any, read_change
 from workers.errors import BadInput
 from workers.history.changes import PACKAGE, is_native
-from workers.history.overlays import MAX_BYTES, blob_hash, read_texts
+from workers.history.edits import (
+    MAX_BYTES,
+    TESTS,
+    Rewrite,
+    blob_hash,
+    is_runnable,
+    read_texts,
+    runnable_files,
+)
 from workers.history.repository import NoHistory, Repository
 from workers.model.trial import Build, LocalBuild
 from workers.settings import WorkerSettings
@@ -151,10 +159,7 @@ def _own_work(name: str, root: Path) -> Change:
     old = runnable_files(repository, base)
     new = {path: file for path, file in _files(root, (PACKAGE, TESTS)).items() if is_runnable(path)}
     hashes = {path: blob_hash(file.read_bytes()) for path, file in new.items()}
-    # A build writes this one.
-    paths = [
-        p for p in old | hashes if old.get(p) != hashes.get(p) and p != f"{PACKAGE}_version.py"
-    ]
+    paths = [path for path in old | hashes if old.get(path) != hashes.get(path)]
     texts = read_texts(repository, [old[path] for path in paths if path in old])
     edits = {
         path: Rewrite(texts.get(old.get(path, "")), _text(new[path]) if path in new else None)

@@ -1,7 +1,6 @@
 """ONNX's own node tests, with the same data on every build."""
 
 import json
-import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,21 +9,20 @@ from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
 
-import repro_templates
 from repro_templates.batches.results import RESULTS
-from workers.bisect.builds.runner import Setup
-from workers.changes.batches import program, run_batch
-from workers.changes.cache import ResultCache, identity
-from workers.changes.effects import MISFITS
-from workers.changes.pairs import Pair
-from workers.changes.reach import COVERAGE, Reach, executed
+from workers.builds.coverage import COVERAGE
+from workers.changes.batches import Batches, Ran, program
+from workers.changes.reach import Reach, executed
 from workers.errors import Fault
+from workers.judge.effects import compare_builds
+from workers.model.builds import NamedBuild, Pair
 from workers.model.case import Case, CaseFile
-from workers.model.changes import Difference, Ran, Status
+from workers.model.changes import Difference, Effect, Status
+from workers.model.judgement import Expectation, Outcome
 from workers.model.trial import Build, Trial
 from workers.reasons.changes import Tests, Unchecked
-from workers.trials.lab import Lab
-from workers.trials.runner import Runner
+from workers.trials.cache import ResultCache
+from workers.trials.runner import Runner, met_a_limit
 from workers.tvm_api.suite import DATA_RELEASE
 
 BATCH = 20
@@ -41,7 +39,7 @@ def _timed(old: Ran, new: Ran) -> tuple[Ran, Ran]:
         if not both_pass or one.seconds < max(SLOW_SECONDS, SLOW_RATIO * other.seconds):
             return one
         summary = Tests.SLOW(slow=one.seconds, fast=other.seconds)
-        return one.but(status=Status.FAILED, summary=summary)
+        return one.but(outcome=Outcome.REPRODUCED, summary=summary)
 
     return beside(old, new), beside(new, old)
 
@@ -54,18 +52,19 @@ class Differences:
     undecided: int = 0
     telling: bool = False
     """Some test passed on some side. A build that does not even load differs in nothing."""
+    out_of_time: int = 0
+    """How many tests the budget did not allow to run, or to be confirmed."""
 
 
 class NodeTests:
     """Its Lab must be one that holds no report."""
 
-    def __init__(self, lab: Lab) -> None:
-        self._lab = lab
-        self._cores = threading.Semaphore(lab.parallelism)
-        templates = Path(repro_templates.__file__).parent
-        names = (f"batches/{_TEMPLATE}", "templates/onnx_model")
-        code = [(templates / f"{name}.py").read_text() for name in names]
-        self._recipe = (DATA_RELEASE, code)
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._lab = runner, runner.lab
+        seconds = runner.lab.settings.run_seconds
+        self._batches = Batches(
+            runner, _TEMPLATE, self._files, lambda tests: seconds + 2 * tests, quick=True
+        )
 
     @cached_property
     def data(self) -> Path:
@@ -77,13 +76,13 @@ class NodeTests:
     @cached_property
     def operators(self) -> dict[str, list[str]]:
         """By test, for those with plain tensor types."""
-        kept = ResultCache(self._lab.settings, "onnx-operators", self._recipe)
+        kept = ResultCache(self._lab.settings, "onnx-operators")
         if not kept.values:
             models = {
                 f"{f.parent.name}/{f.name}": f.read_bytes() for f in self.data.glob("*/*.onnx")
             }
             trial = Trial(program=program(_TEMPLATE, "list_operators()"), files=models)
-            seen = self._lab.warm(Build(version=DATA_RELEASE), trial)
+            seen = self._runner.observe(Build(version=DATA_RELEASE), trial)
             if not models or RESULTS not in seen.files:
                 raise Fault(f"ONNX's node tests could not be listed: {seen.stderr[-500:]}")
             kept.add(json.loads(seen.files[RESULTS]))
@@ -92,8 +91,11 @@ class NodeTests:
     def matching(self, pattern: str) -> list[str]:
         return [name for name in self.operators if fnmatchcase(name, pattern)]
 
-    def reaching(self, reach: Reach, version: str) -> list[str]:
-        """Those of the operators that the change names first, then of the others in turn."""
+    def reaching(self, reach: Reach, version: str) -> list[str] | None:
+        """The tests that reach a change, or None if there was no time to find out.
+
+        Those of the operators that the change names come first, then the others' in turn.
+        """
         if reach.scopes is not None and not reach.scopes:
             return []
         by_operator = defaultdict(list)
@@ -102,71 +104,82 @@ class NodeTests:
                 by_operator[operator].append(name)
         named = [operator for operator in by_operator if operator in reach.words]
         traces = {} if reach.scopes is None else self._traces(by_operator, version)
+        if traces is None:
+            return None
         reached = [o for o in by_operator if reach.by([*traces.get(o, ()), *traces.get("", ())])]
         turns = (zip_longest(*map(by_operator.__getitem__, group)) for group in (named, reached))
         return list(dict.fromkeys(filter(None, chain.from_iterable(chain(*turns)))))
 
-    def _traces(self, by_operator: dict[str, list[str]], version: str) -> dict[str, list[str]]:
+    def _traces(
+        self, by_operator: dict[str, list[str]], version: str
+    ) -> dict[str, list[str]] | None:
         """What each operator runs of a release's Python; under "", what compiling anything runs."""
         build = Build(version=version)
-        kept = ResultCache(self._lab.settings, "onnx-reach", self._recipe, identity(build))
+        kept = ResultCache(self._lab.settings, "onnx-reach", build)
 
-        def trace(operator: str) -> None:
+        def trace(operator: str) -> bool:
+            if self._runner.budget.used_up:
+                return False
             names = by_operator.get(operator, [_PLAINEST])
             # One of several operators would make this one seem to reach the others' code.
             alone = [name for name in names if len(self.operators[name]) == 1] or names[:1]
             names = list(dict.fromkeys([alone[0], alone[-1]]))
             call = program(_TEMPLATE, f"{'lower' if operator else 'main'}({names!r})")
             trial = Trial(program=call, files=self._files(names), probes=COVERAGE)
-            with self._cores:
-                kept.add({operator: executed(self._lab.warm(build, trial))})
+            seen = self._runner.observe(build, trial)
+            traces[operator] = executed(seen)
+            if not met_a_limit(seen):
+                kept.add({operator: traces[operator]})
+            return True
 
-        if lacking := [operator for operator in ("", *by_operator) if operator not in kept.values]:
+        traces = dict(kept.values)
+        if lacking := [operator for operator in ("", *by_operator) if operator not in traces]:
             self._lab.progress(f"Finding the code that each operator runs on {version}, once")
-            Runner(self._lab).in_parallel(trace, lacking)
-        return kept.values
+        finished = self._runner.in_parallel(trace, lacking, self._lab.parallelism)
+        return traces if all(finished) else None
 
     def differences(self, pair: Pair, names: Sequence[str]) -> Differences:
         """Each is confirmed by a second run on both builds, in a process of its own."""
-        before, after = (self._screen(side, names) for side in (pair.without, pair.having))
-        for name in names:
-            before[name], after[name] = _timed(before[name], after[name])
-        odd = [name for name in names if before[name].status != after[name].status]
+        before, after = (self._screen(side, names) for side in pair.sides)
+        first = {n: _timed(before[n], after[n]) for n in names if n in before and n in after}
+        odd = [name for name, (old, new) in first.items() if old.status != new.status]
         if odd:
             self._lab.progress(f"Running the {len(odd)} tests that differ again")
-        found, unsteady, doubtful = Differences(), [], []
-        unfinished = [n for n in names if before[n].status == after[n].status == Status.NOT_RUN]
+        second = self.alone(pair, odd)
+        found = Differences(out_of_time=len(names) - len(first) + len(odd) - len(second))
         found.telling = any(r.status == Status.PASSED for r in (*before.values(), *after.values()))
-        for name, (old, new) in self.alone(pair, odd).items():
-            misfit = pair.having.build.overlay and new.signature and new.signature.type in MISFITS
-            if Status.NOT_RUN in (old.status, new.status, before[name].status, after[name].status):
-                unfinished.append(name)
-            elif (old.status, new.status) != (before[name].status, after[name].status):
-                unsteady.append(name)
-            elif new.status == Status.PASSED:
+        undecided = defaultdict(list)
+        for name, (old, new) in first.items():
+            if old.status == new.status == Status.NOT_RUN:
+                undecided[Unchecked.UNFINISHED].append(name)
+        for name, (old, new) in second.items():
+            once, again = (
+                compare_builds(pair, *runs[name], Expectation()) for runs in (first, second)
+            )
+            if any(ran.status == Status.NOT_RUN for ran in (*first[name], old, new)):
+                undecided[Unchecked.UNFINISHED].append(name)
+            elif once.apparent != again.apparent:
+                undecided[Unchecked.UNSTEADY].append(name)
+            elif again.effect == Effect.FIXES:
                 found.fixed.append(self._difference(name, old))
-            elif pair.partial or (misfit and not pair.exact):
-                doubtful.append(name)
-            else:
+            elif again.effect == Effect.BREAKS:
                 found.broken.append(self._difference(name, new))
-        kinds = (Unchecked.UNFINISHED, Unchecked.UNSTEADY, Unchecked.DOUBTFUL)
-        for kind, tests in zip(kinds, (unfinished, unsteady, doubtful), strict=True):
+            else:
+                undecided[Unchecked.DOUBTFUL].append(name)
+        for why, tests in undecided.items():
             found.undecided += len(tests)
-            if tests:
-                found.unchecked.append(
-                    kind(count=len(tests), name=tests[0], having=pair.having.label)
-                )
+            found.unchecked.append(why(count=len(tests), name=tests[0], having=pair.having.label))
         return found
 
     def alone(self, pair: Pair, names: Sequence[str]) -> dict[str, tuple[Ran, Ran]]:
-        results = {}
+        """Run each test by itself on both builds, as far as the budget goes."""
 
-        def run(name: str) -> None:
-            old, new = (self._run(side.build, [name])[name] for side in (pair.without, pair.having))
-            results[name] = _timed(old, new)
+        def run(name: str) -> tuple[Ran, Ran] | None:
+            old, new = (self._batches.run(side.build, [name]).get(name) for side in pair.sides)
+            return _timed(old, new) if old and new else None
 
-        Runner(self._lab).in_parallel(run, names)
-        return {name: results[name] for name in names}
+        results = self._runner.in_parallel(run, names, self._lab.parallelism)
+        return {name: both for name, both in zip(names, results, strict=True) if both}
 
     def case(self, name: str) -> Case:
         """The test as a report, for the commit search and the minimizer."""
@@ -184,33 +197,24 @@ class NodeTests:
             name=name, summary=failed.summary, cause=cause or str(self.operators[name])
         )
 
-    def _screen(self, side: Setup, names: Sequence[str]) -> dict[str, Ran]:
-        kept = ResultCache(self._lab.settings, "onnx-results", self._recipe, identity(side.build))
+    def _screen(self, side: NamedBuild, names: Sequence[str]) -> dict[str, Ran]:
+        kept = ResultCache(self._lab.settings, "onnx-results", side.build)
         results = {
             name: Ran.model_validate(kept.values[name]) for name in names if name in kept.values
         }
         lacking = [name for name in names if name not in results]
 
         def run(batch: list[str]) -> None:
-            ran = self._run(side.build, batch)
+            ran = self._batches.run(side.build, batch)
             results.update(ran)
-            decided = (name for name in batch if ran[name].status != Status.NOT_RUN)
-            kept.add({name: ran[name].model_dump(mode="json") for name in decided})
+            kept.add(
+                {n: each.model_dump(mode="json") for n, each in ran.items() if each.is_lasting}
+            )
             self._lab.progress(f"ONNX's tests with {side.label}: {len(results)} of {len(names)}")
 
-        Runner(self._lab).in_parallel(
-            run, [lacking[n : n + BATCH] for n in range(0, len(lacking), BATCH)]
-        )
+        batches = [lacking[n : n + BATCH] for n in range(0, len(lacking), BATCH)]
+        self._runner.in_parallel(run, batches, self._lab.parallelism)
         return results
-
-    def _run(self, build: Build, names: list[str]) -> dict[str, Ran]:
-        seconds = self._lab.settings.run_seconds + 2 * len(names)
-        with self._cores:
-            ran = run_batch(self._lab, build, _TEMPLATE, names, self._files, seconds, quick=True)
-        for name in names if names[1:] else ():
-            if ran[name].status == Status.NOT_RUN:  # only alone can it show a hang
-                ran |= self._run(build, [name])
-        return ran
 
     def _files(self, names: Iterable[str]) -> dict[str, bytes]:
         found = (file for name in names for file in (self.data / name).rglob("*.*"))

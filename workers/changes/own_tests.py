@@ -3,23 +3,28 @@
 import ast
 import re
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from workers.changes.batches import run_batch
-from workers.changes.change import Change, Edit, Rewrite, is_test_code
-from workers.changes.effects import MISFITS
-from workers.changes.pairs import Pair
+from workers.changes.batches import Batches, Ran, not_run
+from workers.changes.change import Change
 from workers.changes.reach import changed_names, parse
-from workers.changes.resolve import runnable_files
-from workers.history.overlays import DoesNotApply, read_texts
+from workers.history.edits import (
+    DoesNotApply,
+    Edit,
+    Rewrite,
+    is_test_code,
+    read_texts,
+    runnable_files,
+)
 from workers.history.repository import NoHistory
-from workers.model.changes import OwnTest, Ran, Status
+from workers.judge.effects import may_be_a_misfit
+from workers.model.builds import Fit, NamedBuild, Pair
+from workers.model.changes import OwnTest, Status
 from workers.reasons.changes import Tests, Unchecked
 from workers.stages import Stage
-from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 
 MOST_TESTS = 40
 _TEST_FILE = re.compile(r".*/(test_[^/:]*|[^/:]*_test)\.py")
@@ -34,23 +39,22 @@ class OwnTests:
     """As the change leaves them, with the conftests and the neighbours that they import."""
     unchecked: list[str] = field(default_factory=list)
 
-    def not_run(self, summary: str) -> list[OwnTest]:
-        nothing = Ran(status=Status.NOT_RUN, summary=summary)
-        return [self._row(name, nothing, nothing) for name in self.added]
+    def not_run(self, summary: str) -> tuple[OwnTest, ...]:
+        return tuple(self._row(name, not_run(summary), not_run(summary)) for name in self.added)
 
-    def run(self, lab: Lab, pair: Pair) -> list[OwnTest]:
-        names, seconds = list(self.added)[:MOST_TESTS], Stage.TRY.seconds(lab.settings)
+    def run(self, runner: Runner, pair: Pair) -> tuple[OwnTest, ...]:
+        before, after = runner.in_parallel(lambda side: self._on(runner, side), pair.sides)
+        return tuple(self._row(n, *_trusted(pair, before[n], after[n])) for n in self.added)
+
+    def _on(self, runner: Runner, side: NamedBuild) -> dict[str, Ran]:
+        names, seconds = list(self.added)[:MOST_TESTS], Stage.TRY.seconds(runner.lab.settings)
+        if names:
+            runner.lab.progress(f"Running its tests with {side.label}")
         files = {path: text.encode(errors="replace") for path, text in self.files.items()}
-        builds = (pair.without.build, pair.having.build)
-        with ThreadPoolExecutor(2) as pool:
-            before, after = pool.map(
-                lambda build: run_batch(
-                    lab, build, "pytest_batch", names, lambda _: files, seconds
-                ),
-                builds,
-            )
-        rows = [self._row(name, *_trusted(pair, before[name], after[name])) for name in names]
-        return rows + self.not_run(Tests.TOO_MANY(count=MOST_TESTS))[MOST_TESTS:]
+        batches = Batches(runner, "pytest_batch", lambda _: files, lambda _: seconds)
+        results = dict.fromkeys(self.added, not_run(Tests.TOO_MANY(count=MOST_TESTS)))
+        results |= dict.fromkeys(names, not_run(Tests.OUT_OF_TIME()))
+        return results | batches.run(side.build, names)
 
     def _row(self, name: str, before: Ran, after: Ran) -> OwnTest:
         return OwnTest(
@@ -66,14 +70,14 @@ def _trusted(pair: Pair, before: Ran, after: Ran) -> tuple[Ran, Ran]:
     """A test that fails with the change may only be out of its place on this release."""
     if after.status != Status.FAILED:
         return before, after
-    misfit = before.status != Status.PASSED or (after.signature and after.signature.type in MISFITS)
+    never_passed = before.status != Status.PASSED and pair.fit == Fit.OTHER
     if pair.partial:
         said = Tests.NEEDS_NATIVE(summary=after.summary)
-    elif misfit and not pair.exact:
+    elif never_passed or may_be_a_misfit(pair.fit, after):
         said = Tests.MISFIT(version=pair.version, summary=after.summary)
     else:
         return before, after
-    unknown = Ran(status=Status.NOT_RUN, summary=said)
+    unknown = not_run(said)
     return before if before.status == Status.PASSED else unknown, unknown
 
 

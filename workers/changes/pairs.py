@@ -1,21 +1,21 @@
 """From a Change and a release to two builds that differ by that change."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 from packaging.version import Version
 
-from workers.bisect.builds.runner import Setup
-from workers.bisect.releases import bare
-from workers.bisect.wheels import CommitWheels
-from workers.changes.change import Change, Edit, Rewrite
+from workers.builds.commit_wheels import CommitWheels
+from workers.builds.overlays import InstalledRelease
+from workers.changes.change import Change
 from workers.history.changes import is_native, is_python
-from workers.history.overlays import DoesNotApply, Overlay, Overlays, in_wheel
+from workers.history.edits import DoesNotApply, Edits, Rewrite
 from workers.history.repository import NoHistory
 from workers.history.span import find_release
+from workers.model.builds import Fit, NamedBuild, Pair, bare
 from workers.model.trial import Build
 from workers.reasons.bisect import Label
 from workers.reasons.changes import Try
@@ -25,67 +25,45 @@ from workers.trials.lab import Lab
 from workers.versions.catalog import Catalog
 
 
-@dataclass(frozen=True)
-class Pair:
-    without: Setup
-    having: Setup
-    exact: bool = False
-    """The release is what the change was written for, so any new error is the change's own."""
-    partial: bool = False
-    """A part of the change is not in `having`, so a failure there proves nothing."""
-
-    @property
-    def version(self) -> str:
-        return self.without.build.version
-
-    def release(self, lab: Lab) -> None:
-        for side in (self.without, self.having):
-            lab.release(side.build)
-
-
 def pairs(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
     """The most telling first. Raises NoHistory, once they run out, if the best was not possible."""
     if change.build:
-        yield Pair(bare(version), Setup(change.name, change.build))
+        yield Pair(bare(version), NamedBuild(change.name, change.build))
         return
-    installed = lab.environments.ensure(version)
-    repository, site = change.repository, installed.site_packages
-    release = find_release(repository, version, installed.commit) if repository else None
+    environment, repository = lab.environments.ensure(version), change.repository
+    release = InstalledRelease(environment)
+    commit = find_release(repository, version, environment.commit) if repository else None
     if change.whole:
-        yield _whole_tree(lab, change, version, site, release)
-        return
-    if change.left_out and (wheels := _wheels(lab, change, version)):
+        yield _whole_tree(lab, change, release, commit)
+    elif change.left_out and (wheels := _wheels(lab, change, version)):
         yield wheels
-        return
+    else:
+        for pair in _laid_over(change, release, commit):
+            yield replace(pair, partial=bool(change.left_out))
+
+
+def _laid_over(change: Change, release: InstalledRelease, commit: str | None) -> Iterator[Pair]:
+    """The change applied; or else reverted; or else its files in place of the release's."""
     if not (edits := change.python):
         raise NoHistory(Try.NATIVE() if change.left_out else Try.NO_CODE())
-
-    def over(label: Label, texts: Mapping[str, str | None]) -> Setup:
-        overlay: Overlay = {in_wheel(p): text for p, text in texts.items() if text != ours[p]}
-        named = label(change=change.name, version=version)
-        return Setup(named, Build(version=version, overlay=overlay))
-
-    ours = {path: read_installed(site, path) for path in edits}
-    partial, obstacle = bool(change.left_out), Try.ALREADY_IN(version=version)
-    merged = bool(repository and release and change.head) and _holds(change, str(release))
-    try:
-        if not merged and (applied := _made(edits, ours)) != ours:
-            exact = _is_base(change, release, ours)
-            yield Pair(bare(version), over(Label.APPLIED, applied), exact, partial)
+    obstacle = Try.ALREADY_IN(version=release.version)
+    if not (commit and _holds(change, commit)):
+        try:
+            applied = release.applied(change.name, release.edited(edits))
+        except DoesNotApply as conflict:
+            obstacle = Try.CONFLICT(version=release.version, file=str(conflict)[:200])
+        else:
+            if applied.having.build.overlay:
+                yield replace(applied, fit=_fit(change, edits, release, commit))
+                return
+    with suppress(DoesNotApply):
+        reverted = release.reverted(change.name, release.edited(edits, undo=True))
+        if reverted.without.build.overlay:
+            yield reverted
             return
-    except DoesNotApply as conflict:
-        obstacle = Try.CONFLICT(version=version, file=str(conflict)[:200])
-    try:
-        if (reverted := _made({p: edit.undone() for p, edit in edits.items()}, ours)) != ours:
-            yield Pair(over(Label.REVERTED, reverted), bare(version), partial=partial)
-            return
-    except DoesNotApply:
-        pass
     whole = {path: edit for path, edit in edits.items() if isinstance(edit, Rewrite)}
     if len(whole) == len(edits):
-        before = over(Label.FILES_BEFORE, {path: edit.before for path, edit in whole.items()})
-        after = over(Label.FILES_AFTER, {path: edit.after for path, edit in whole.items()})
-        yield Pair(before, after, partial=partial)
+        yield release.replaced(change.name, whole)
     raise NoHistory(obstacle)
 
 
@@ -123,7 +101,7 @@ def likeliest_pairs(lab: Lab, change: Change, releases: Sequence[str]) -> list[P
     for version in releases:
         try:
             for pair in pairs(lab, change, version):
-                if pair.exact or change.build or change.whole:
+                if pair.fit != Fit.OTHER or change.whole:
                     return [pair]
                 found.append(pair)
         except NoHistory as error:
@@ -131,47 +109,36 @@ def likeliest_pairs(lab: Lab, change: Change, releases: Sequence[str]) -> list[P
     if not found:
         raise obstacles[0]
     # A release on one side is better than files of another time on both.
-    return sorted(found, key=lambda pair: all(s.build.overlay for s in (pair.without, pair.having)))
-
-
-def read_installed(site_packages: Path, path: str) -> str | None:
-    file = site_packages / in_wheel(path)
-    try:
-        return file.read_bytes().decode(errors="replace")
-    except (OSError, ValueError):  # a stranger chose the name, which may be no file's at all
-        return None
-
-
-def _made(edits: Mapping[str, Edit], texts: Mapping[str, str | None]) -> dict[str, str | None]:
-    return {path: edit.made_to(path, texts[path]) for path, edit in edits.items()}
+    return sorted(found, key=lambda pair: all(s.build.overlay for s in pair.sides))
 
 
 def _holds(change: Change, commit: str) -> bool:
+    """True if the change is in the history of that commit."""
+    repository, head = change.repository, change.head
+    return bool(repository and head and repository.merge_base(commit, head) == head)
+
+
+def _fit(change: Change, edits: Edits, release: InstalledRelease, commit: str | None) -> Fit:
+    if change.repository and change.base and commit:
+        paths = change.repository.changed(commit, change.base)
+        return Fit.OTHER if any(is_python(p) or is_native(p) for p in paths) else Fit.EXACT
+    fits = all(edit.starts_from(release.read(path)) for path, edit in edits.items())
+    return Fit.UNKNOWN if fits else Fit.OTHER
+
+
+def _whole_tree(lab: Lab, change: Change, release: InstalledRelease, commit: str | None) -> Pair:
     assert change.repository and change.head
-    return change.repository.merge_base(commit, change.head) == change.head
-
-
-def _is_base(change: Change, release: str | None, ours: Mapping[str, str | None]) -> bool:
-    if change.repository and change.base and release:
-        paths = change.repository.changed(release, change.base)
-        return not any(is_python(path) or is_native(path) for path in paths)
-    return all(edit.starts_from(ours[path]) for path, edit in change.python.items())
-
-
-def _whole_tree(lab: Lab, change: Change, version: str, site: Path, release: str | None) -> Pair:
-    assert change.repository and change.head
-    if release is None:
+    version = release.version
+    if commit is None:
         raise NoHistory(Try.CLONE_BEHIND(version=version))
-    paths = change.repository.changed(release, change.head)
+    paths = change.repository.changed(commit, change.head)
     native = any(map(is_native, paths))
     if native and (wheels := _wheels(lab, change, version)):
         return wheels
     if not any(map(is_python, paths)):
         raise NoHistory(Try.NATIVE() if native else Try.NO_CODE())
-    overlay = Overlays(change.repository, site, release).snapshot(change.head)
-    label = Label.TREE(change=change.name, version=version)
-    having = Setup(label, Build(version=version, overlay=overlay))
-    return Pair(bare(version), having, exact=not native, partial=native)
+    having = release.tree(change.name, change.repository, change.head, commit)
+    return Pair(bare(version), having, Fit.OTHER if native else Fit.EXACT, partial=native)
 
 
 def _wheels(lab: Lab, change: Change, version: str) -> Pair | None:
@@ -182,14 +149,16 @@ def _wheels(lab: Lab, change: Change, version: str) -> Pair | None:
     # The operator's command runs outside the sandbox, so it never gets a stranger's commit.
     merged = _holds(change, change.repository.main())
 
-    def setup(label: Label, commit: str) -> Setup | None:
+    def named(label: Label, commit: str) -> NamedBuild | None:
         seconds = Stage.TRY.seconds(lab.settings)
         wheel = wheels.get(commit, seconds) if merged else wheels.in_folder(commit)
         return (
-            Setup(label(change=change.name), Build(version=version, wheel=wheel)) if wheel else None
+            NamedBuild(label(change=change.name), Build(version=version, wheel=wheel))
+            if wheel
+            else None
         )
 
-    if not (having := setup(Label.WHEEL, change.head)):
+    if not (having := named(Label.WHEEL, change.head)):
         return None
-    without = setup(Label.WHEEL_BEFORE, change.base) if change.base else bare(version)
-    return Pair(without, having, exact=bool(change.base)) if without else None
+    without = named(Label.WHEEL_BEFORE, change.base) if change.base else bare(version)
+    return Pair(without, having, Fit.EXACT if change.base else Fit.OTHER) if without else None

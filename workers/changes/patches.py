@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from workers.changes.change import Change, Edit, Rewrite, is_runnable
+from workers.changes.change import Change
 from workers.errors import BadInput
 from workers.history.changes import is_native, is_python
-from workers.history.overlays import DoesNotApply, blob_hash
+from workers.history.edits import DoesNotApply, Edit, Rewrite, blob_hash, is_runnable
 from workers.history.repository import NoHistory, Repository
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")

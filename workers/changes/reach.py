@@ -6,13 +6,12 @@ import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from workers.bisect.builds.runner import COVERAGE_FILE
-from workers.bisect.suspects.clues import executed_in
-from workers.changes.pairs import Pair, read_installed
+from workers.builds.coverage import executed_functions
+from workers.builds.overlays import InstalledRelease
+from workers.model.builds import Pair
 from workers.model.observation import Observation
 from workers.trials.lab import Lab
 
-COVERAGE = {"coverage": {"file": COVERAGE_FILE}}
 _DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -43,7 +42,7 @@ def _definitions(body: list[ast.stmt]) -> dict[str, str]:
 
 def executed(observation: Observation) -> list[str]:
     """`path:name` for each function or class, at the top of its module, of which something ran."""
-    functions = executed_in(observation.files.get(COVERAGE_FILE, b""))
+    functions = executed_functions(observation)
     return sorted({re.sub(r"(?<=:)(\w+)\..*", r"\1", function) for function in functions})
 
 
@@ -60,7 +59,7 @@ class Reach:
 
 
 def reach_of(lab: Lab, pair: Pair) -> Reach:
-    if any(side.build.wheel or side.build.local for side in (pair.without, pair.having)):
+    if any(side.build.wheel or side.build.local for side in pair.sides):
         return Reach(None)
     scopes, words = set[str](), set[str]()
     for path, old, new in _sources(lab, pair):
@@ -74,8 +73,8 @@ def reach_of(lab: Lab, pair: Pair) -> Reach:
 
 
 def _sources(lab: Lab, pair: Pair) -> Iterator[tuple[str, str | None, str | None]]:
-    site = lab.environments.ensure(pair.version).site_packages
+    release = InstalledRelease(lab.environments.ensure(pair.version))
     old, new = pair.without.build.overlay, pair.having.build.overlay
     for path in old | new:
-        installed = read_installed(site, path)
+        installed = release.read(f"python/{path}")
         yield f"python/{path}", old.get(path, installed), new.get(path, installed)

@@ -4,12 +4,12 @@ import hashlib
 import re
 from contextlib import suppress
 
-from workers.changes.change import TESTS, Change, Rewrite, is_runnable
+from workers.changes.change import Change
 from workers.changes.patches import read_patch
 from workers.errors import BadInput
-from workers.history.changes import PACKAGE, is_native, pull_request_of
+from workers.history.changes import is_native, pull_request_of
 from workers.history.clone import open_history
-from workers.history.overlays import read_texts
+from workers.history.edits import edits_between
 from workers.history.repository import NoHistory, Repository
 from workers.reasons.changes import Try
 from workers.settings import WorkerSettings
@@ -51,20 +51,12 @@ def history_if_any(settings: WorkerSettings) -> Repository | None:
 
 
 def between(name: str, repository: Repository, base: str, head: str) -> Change:
-    old, new = (runnable_files(repository, commit) for commit in (base, head))
-    paths = [path for path in old | new if old.get(path) != new.get(path)]
-    texts = read_texts(repository, [tree[p] for tree in (old, new) for p in paths if p in tree])
-    edits = {p: Rewrite(texts.get(old.get(p, "")), texts.get(new.get(p, ""))) for p in paths}
+    edits = edits_between(repository, base, head)
     native = tuple(filter(is_native, repository.changed(base, head)))
     message = repository.read(
         "rev-list", "--no-commit-header", "--max-count=100", "--format=%B", f"{base}..{head}"
     )
     return Change(name, edits, native, message, repository, base, head)
-
-
-def runnable_files(repository: Repository, commit: str) -> dict[str, str]:
-    files = repository.files(commit, PACKAGE) | repository.files(commit, TESTS)
-    return {path: blob for path, blob in files.items() if is_runnable(path)}
 
 
 def _pull_request(repository: Repository, change: str) -> tuple[str, str]:

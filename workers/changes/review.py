@@ -2,31 +2,34 @@
 
 import math
 import re
-import time
 from collections.abc import Callable, Sequence
 
 from workers.changes.change import Change
 from workers.changes.node_tests import NodeTests
 from workers.changes.own_tests import OwnTests, own_tests
-from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases
+from workers.changes.pairs import likeliest_pairs, nearest_releases
 from workers.changes.reach import Reach, reach_of
 from workers.changes.resolve import read_change
-from workers.changes.stored import Reproduction
+from workers.changes.stored import StoredCase
 from workers.changes.variants import run_variants
 from workers.errors import BadInput
 from workers.history.repository import NoHistory
 from workers.history.span import find_release
+from workers.model.builds import Fit, Pair
 from workers.model.case import Case, Program
-from workers.model.changes import Difference, Effect, OwnTest, Review, Status
+from workers.model.changes import Difference, Effect, Review, Status
 from workers.model.order import ReviewOrder
 from workers.reasons.changes import Tests, Unchecked
 from workers.settings import WorkerSettings
-from workers.stages import Stage
+from workers.trials.budget import Deadline
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 
 MOST_NODE_TESTS = 100
 MOST_PAIRS = 3
 MOST_VARIANTS = 100
+OWN_TESTS_SHARE = 0.5
+"""Of the review's time, so that tests which hang leave some for the other checks."""
 _STILL_FAILING = (Effect.DOES_NOT_FIX, Effect.CHANGES_FAILURE)
 _CLAIM = re.compile(
     r"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? +(?:issue +)?(?:\S*#|\S+/issues/)(\d{1,9})\b",
@@ -39,7 +42,7 @@ def review_order(order: ReviewOrder, lab: Lab) -> Review:
         change = read_change(order.pull_request.name, lab.settings)
     except NoHistory as error:
         raise BadInput(error.reason) from None
-    stored = [Reproduction(**dict(each)) for each in order.stored]
+    stored = list(map(StoredCase.of, order.stored))
     return review(change, lab.settings, stored=stored, progress=lab.progress)
 
 
@@ -48,36 +51,157 @@ def review(
     settings: WorkerSettings,
     *,
     versions: Sequence[str] = (),
-    stored: Sequence[Reproduction] = (),
+    stored: Sequence[StoredCase] = (),
     node_tests: bool = True,
     progress: Callable[[str], None] = lambda text: None,
 ) -> Review:
-    releases = nearest_releases(change, settings, versions)
-    release = find_release(change.repository, releases[0], None) if change.repository else None
-    tests = own_tests(change, release)
-    found = Review(change=change.name, sha=change.head, unchecked=_never_checked(change, tests))
-    # The Lab installs what its programs import.
-    sources = ("import tvm", *tests.files.values())
-    case = Case(programs=tuple(Program(source=source) for source in sources))
-    with Lab(case, settings, progress) as lab:
-        try:
-            pair, rows = _best_pair(lab, likeliest_pairs(lab, change, releases), tests)
-        except NoHistory as error:
-            unchecked = (error.reason, *found.unchecked)
-            return found.but(tests=tuple(tests.not_run(Tests.NO_BUILD())), unchecked=unchecked)
-        found = found.but(
-            base=pair.version, without=pair.without.label, having=pair.having.label, tests=rows
+    reviewer = _Reviewer(change, settings, progress)
+    if tried := reviewer.run_own_tests(nearest_releases(change, settings, versions)):
+        pair, reach = tried
+        if node_tests:
+            reviewer.run_node_tests(pair, reach)
+        unbroken = reviewer.run_stored(stored, pair, reach)
+        if not pair.partial:  # Without its native part, a change is blamed for nothing.
+            reviewer.run_variants(unbroken, pair)
+        reviewer.note(Unchecked.ELSEWHERE())
+    return reviewer.result()
+
+
+class _Reviewer:
+    """Runs the checks of one review within its time limit, and gathers what they find."""
+
+    def __init__(
+        self, change: Change, settings: WorkerSettings, progress: Callable[[str], None]
+    ) -> None:
+        self._change, self._settings, self._progress = change, settings, progress
+        self._deadline = Deadline(settings.review_seconds)
+        self._found = Review(change=change.name, sha=change.head)
+        self._left_out: list[str] = []
+        """What there was no time for."""
+
+    def result(self) -> Review:
+        if not self._left_out:
+            return self._found
+        what = ", ".join(self._left_out)
+        stopped = Unchecked.TIME_LIMIT(seconds=self._deadline.seconds, left_out=what)
+        return self._found.but(out_of_time=True, unchecked=(stopped, *self._found.unchecked))
+
+    def note(self, *sentences: str) -> None:
+        self._update(unchecked=(*self._found.unchecked, *sentences))
+
+    def run_own_tests(self, releases: Sequence[str]) -> tuple[Pair, Reach] | None:
+        """Also chooses the pair of builds for all other checks. None if there is no such pair."""
+        change, repository = self._change, self._change.repository
+        tests = own_tests(
+            change, find_release(repository, releases[0], None) if repository else None
         )
-        if not (pair.exact or change.build or change.whole):
-            found = _noting(found, Unchecked.OTHER_BASE(version=pair.version))
-        reach = reach_of(lab, pair)
-    if node_tests:
-        # New sandboxes, since the change's tests have had the run of those.
-        with Lab(Case(), settings, progress) as lab:
-            found = _with_node_tests(found, NodeTests(lab), pair, reach)
-    claimed = {int(number) for number in _CLAIM.findall(change.message)}
-    found = _with_stored(found, stored, claimed, pair, reach, settings, progress)
-    return _noting(found, Unchecked.ELSEWHERE())
+        # The Lab installs what its programs import.
+        programs = tuple(Program(source=text) for text in ("import tvm", *tests.files.values()))
+        with Lab(Case(programs=programs), self._settings, self._progress) as lab:
+            runner = Runner(lab, Deadline(self._deadline.left * OWN_TESTS_SHARE))
+            try:
+                pairs = likeliest_pairs(lab, change, releases)
+            except NoHistory as error:
+                self.note(error.reason, *_never_checked(change, tests))
+                self._update(tests=tests.not_run(Tests.NO_BUILD()))
+                return None
+            pair = self._best_pair(runner, pairs, tests)
+            self.note(*_never_checked(change, tests))
+            if pair.fit == Fit.OTHER and not change.whole:
+                self.note(Unchecked.OTHER_BASE(version=pair.version))
+            return pair, reach_of(lab, pair)
+
+    def _best_pair(self, runner: Runner, pairs: list[Pair], tests: OwnTests) -> Pair:
+        """Tests are written for the API of their day, so they may run on one release only."""
+        tried = []
+        for pair in pairs[:MOST_PAIRS]:
+            tried.append((pair, rows := tests.run(runner, pair)))
+            if pair.fit != Fit.OTHER or not any(Tests.MISFIT.matches(row.summary) for row in rows):
+                break
+            runner.lab.release(pair.without.build, pair.having.build)
+        pair, rows = max(tried, key=lambda each: sum(r.after != Status.NOT_RUN for r in each[1]))
+        self._update(base=pair.version, without=pair.without.label, having=pair.having.label)
+        self._update(tests=rows)
+        if late := sum(Tests.OUT_OF_TIME.matches(row.summary) for row in rows):
+            self._left_out.append(Unchecked.OWN_TESTS_LEFT(count=late))
+        return pair
+
+    def run_node_tests(self, pair: Pair, reach: Reach) -> None:
+        # They get new sandboxes, since the change's tests could have tampered with theirs.
+        with Lab(Case(), self._settings, self._progress) as lab:
+            suite = NodeTests(Runner(lab, self._deadline))
+            names = suite.reaching(reach, pair.version)
+            if names is None:
+                self._left_out.append(Unchecked.ALL_NODE_TESTS_LEFT())
+                return
+            chosen = names[:MOST_NODE_TESTS]
+            found = suite.differences(pair, chosen)
+        if found.out_of_time:
+            self._left_out.append(Unchecked.NODE_TESTS_LEFT(count=found.out_of_time))
+        if (ran := len(chosen) - found.out_of_time) and not found.telling:
+            self.note(Unchecked.NONE_PASSES(count=ran))
+            return
+        if names != chosen:
+            self.note(Unchecked.SAMPLED(chosen=ran, count=len(names)))
+        self.note(*found.unchecked)
+        self._update(fixes=tuple(found.fixed), breaks=tuple(found.broken), node_tests=ran)
+
+    def run_stored(
+        self, stored: Sequence[StoredCase], pair: Pair, reach: Reach
+    ) -> list[StoredCase]:
+        """Run those that reach the change, or that it claims to fix. Returns the unbroken ones."""
+        numbers = set(_CLAIM.findall(self._change.message))
+        claimed = {each.name for each in stored if each.name.partition("#")[2] in numbers}
+        runnable = sorted((s for s in stored if s.runnable), key=lambda s: s.name not in claimed)
+        unknown = sorted(numbers - {each.name.partition("#")[2] for each in runnable})[:10]
+        self.note(*(Unchecked.NOT_STORED(number=number) for number in unknown))
+        unbroken = []
+        for position, each in enumerate(runnable):
+            if self._deadline.used_up:
+                self._left_out.append(Unchecked.STORED_LEFT(count=len(runnable) - position))
+                break
+            is_claimed = each.name in claimed
+            if is_claimed or each.reaches(reach, pair.version, self._settings):
+                effect = self._run_stored_case(each, pair, is_claimed)
+                unbroken += [each] if effect not in (Effect.BREAKS, Effect.CANNOT_TELL) else []
+        return unbroken
+
+    def _run_stored_case(self, stored: StoredCase, pair: Pair, is_claimed: bool) -> Effect:
+        self._progress(f"Running {stored.name}")
+        answer, found = stored.on(pair, self._settings, self._deadline), self._found
+        difference = Difference(name=stored.name, summary=answer.failure)
+        if answer.effect != Effect.CANNOT_TELL:
+            self._update(reproductions=found.reproductions + 1)
+        if answer.effect == Effect.FIXES:
+            self._update(fixes=(difference, *found.fixes))
+        elif answer.effect == Effect.BREAKS:
+            self._update(breaks=(difference, *found.breaks))
+        elif is_claimed and answer.effect in _STILL_FAILING:
+            self._update(unfixed=(*found.unfixed, difference))
+        elif is_claimed or answer.effect == Effect.CANNOT_TELL:
+            self.note(Unchecked.UNCLEAR(name=stored.name, summary=answer.summary))
+        return answer.effect
+
+    def run_variants(self, stored: list[StoredCase], pair: Pair) -> None:
+        """Each reproduction has an even share of the variants that are left."""
+        cut_short = 0
+        for position, each in enumerate(stored):
+            share = math.ceil((MOST_VARIANTS - self._found.variants) / (len(stored) - position))
+            if not share or self._deadline.used_up:
+                cut_short += 1
+                continue
+            self._progress(f"Running variants of {each.name}")
+            varied = run_variants(each, pair, self._settings, share, self._deadline)
+            cut_short += varied.cut_short
+            self._update(breaks=(*self._found.breaks, *varied.broken))
+            self._update(variants=self._found.variants + varied.ran)
+        if cut_short and self._deadline.used_up:
+            self._left_out.append(Unchecked.VARIANTS_LEFT(count=cut_short))
+        elif cut_short:
+            self.note(Unchecked.FEWER_VARIANTS(count=cut_short))
+
+    def _update(self, **fields: object) -> None:
+        self._found = self._found.but(**fields)
 
 
 def _never_checked(change: Change, tests: OwnTests) -> tuple[str, ...]:
@@ -88,97 +212,3 @@ def _never_checked(change: Change, tests: OwnTests) -> tuple[str, ...]:
     )
     native = [Unchecked.NATIVE(files=files)] if files and change.python else []
     return (*native, *tests.unchecked)
-
-
-def _noting(found: Review, *sentences: str) -> Review:
-    return found.but(unchecked=(*found.unchecked, *sentences))
-
-
-def _best_pair(lab: Lab, pairs: list[Pair], tests: OwnTests) -> tuple[Pair, tuple[OwnTest, ...]]:
-    """Tests are written for the API of their day, so they may run on one release only."""
-    tried = []
-    for pair in pairs[:MOST_PAIRS]:
-        if tests.added:
-            lab.progress(f"Running its tests with {pair.without.label} and {pair.having.label}")
-        rows = tuple(tests.run(lab, pair))
-        tried.append((pair, rows))
-        if pair.exact or not any(Tests.MISFIT.matches(row.summary) for row in rows):
-            break
-        pair.release(lab)
-    return max(tried, key=lambda each: sum(row.after != Status.NOT_RUN for row in each[1]))
-
-
-def _with_node_tests(found: Review, suite: NodeTests, pair: Pair, reach: Reach) -> Review:
-    names = suite.reaching(reach, pair.version)
-    chosen = names[:MOST_NODE_TESTS]
-    differences = suite.differences(pair, chosen)
-    if chosen and not differences.telling:
-        return _noting(found, Unchecked.NONE_PASSES(count=len(chosen)))
-    if names != chosen:
-        found = _noting(found, Unchecked.SAMPLED(chosen=len(chosen), count=len(names)))
-    return _noting(found, *differences.unchecked).but(
-        fixes=tuple(differences.fixed), breaks=tuple(differences.broken), node_tests=len(chosen)
-    )
-
-
-def _with_stored(
-    found: Review,
-    stored: Sequence[Reproduction],
-    claimed: set[int],
-    pair: Pair,
-    reach: Reach,
-    settings: WorkerSettings,
-    progress: Callable[[str], None],
-) -> Review:
-    runnable = sorted((s for s in stored if s.runnable), key=lambda s: s.number not in claimed)
-    unknown = sorted(claimed - {each.number for each in runnable})[:10]
-    found = _noting(found, *(Unchecked.NOT_STORED(number=number) for number in unknown))
-    deadline = time.monotonic() + Stage.TRY.seconds(settings)
-    unbroken = []
-    for position, each in enumerate(runnable):
-        if time.monotonic() > deadline:
-            return _noting(found, Unchecked.OUT_OF_TIME(count=len(runnable) - position))
-        if each.number not in claimed and not each.reaches(reach, pair.version, settings):
-            continue
-        progress(f"Running {each.name}")
-        answer = each.on(pair, settings)
-        if answer.effect != Effect.CANNOT_TELL:
-            found = found.but(reproductions=found.reproductions + 1)
-        if answer.effect not in (Effect.BREAKS, Effect.CANNOT_TELL):
-            unbroken.append(each)
-        difference = Difference(name=each.name, summary=answer.seen)
-        if answer.effect == Effect.FIXES:
-            found = found.but(fixes=(difference, *found.fixes))
-        elif answer.effect == Effect.BREAKS:
-            found = found.but(breaks=(difference, *found.breaks))
-        elif each.number in claimed and answer.effect in _STILL_FAILING:
-            found = found.but(unfixed=(*found.unfixed, difference))
-        elif each.number in claimed or answer.effect == Effect.CANNOT_TELL:
-            found = _noting(found, Unchecked.UNCLEAR(name=each.name, summary=answer.summary))
-    if pair.partial:  # Without its native part, a change is blamed for nothing.
-        return found
-    return _with_variants(found, unbroken, pair, settings, deadline, progress)
-
-
-def _with_variants(
-    found: Review,
-    stored: list[Reproduction],
-    pair: Pair,
-    settings: WorkerSettings,
-    deadline: float,
-    progress: Callable[[str], None],
-) -> Review:
-    """Each reproduction has an even share of what is left."""
-    cut_short = 0
-    for position, each in enumerate(stored):
-        share = math.ceil((MOST_VARIANTS - found.variants) / (len(stored) - position))
-        if not share or time.monotonic() > deadline:
-            cut_short += 1
-            continue
-        progress(f"Running variants of {each.name}")
-        varied = run_variants(each, pair, settings, share, deadline)
-        cut_short += varied.cut_short
-        found = found.but(
-            breaks=(*found.breaks, *varied.broken), variants=found.variants + varied.ran
-        )
-    return _noting(found, *[Unchecked.FEWER_VARIANTS(count=cut_short)] * bool(cut_short))

@@ -1,37 +1,37 @@
 """The reproductions that the bot has stored, as a suite of tests."""
 
 from dataclasses import dataclass
+from typing import Self
 
-from workers.bisect import explain
-from workers.bisect.builds.runner import OutOfTime
 from workers.blobs import BlobStore
-from workers.changes.cache import ResultCache, identity
-from workers.changes.effects import Answer, Experiment
-from workers.changes.pairs import Pair
-from workers.changes.reach import COVERAGE, Reach, executed
+from workers.builds.coverage import COVERAGE
+from workers.changes.effects import CaseEffect, CaseUnderChange, cannot_tell
+from workers.changes.reach import Reach, executed
+from workers.model.builds import Pair
 from workers.model.case import Case, Kind
-from workers.model.changes import Effect
 from workers.model.findings import Findings
+from workers.model.order import Stored
 from workers.model.trial import Build
 from workers.reasons.changes import Unchecked
 from workers.settings import WorkerSettings
-from workers.stages import Stage
-from workers.trials.attempt import attempt
+from workers.trials.budget import Budget
+from workers.trials.cache import ResultCache
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner, met_a_limit
 
 
 @dataclass(frozen=True)
-class Reproduction:
+class StoredCase:
     """Each gets a Lab of its own, since a report's program can tamper with its sandbox."""
 
-    repository: str
-    number: int
+    name: str
+    """`owner/repo#N` for an issue."""
     case: Case
     findings: Findings
 
-    @property
-    def name(self) -> str:
-        return f"{self.repository}#{self.number}"
+    @classmethod
+    def of(cls, stored: Stored) -> Self:
+        return cls(stored.name, stored.case, stored.findings)
 
     @property
     def runnable(self) -> bool:
@@ -40,30 +40,31 @@ class Reproduction:
         return findings.verdict.reproduced and findings.program is not None and not timed
 
     @property
-    def key(self) -> str:
-        return self.case.fingerprint()
+    def identity(self) -> tuple[object, ...]:
+        """All that decides what it does on a build, for cache keys."""
+        return self.case.fingerprint(), self.findings.program, self.findings.expectation
 
     def reaches(self, reach: Reach, version: str, settings: WorkerSettings) -> bool:
         if not reach.scopes or self._lost_files(settings):
             return reach.scopes != frozenset()
-        build = Build(version=version)
-        kept = ResultCache(settings, "stored-reach", identity(build), self.key)
-        if not kept.values:
-            assert self.findings.program
-            with Lab(self.case, settings) as lab:
-                program, expectation = self.findings.program, self.findings.expectation
-                done = attempt(lab, build, program, expectation, probes=COVERAGE)
-            kept.add({"executed": executed(done.observation)})
-        return reach.by(kept.values["executed"])
-
-    def on(self, pair: Pair, settings: WorkerSettings) -> Answer:
-        if self._lost_files(settings):
-            return Answer(Effect.CANNOT_TELL, Unchecked.LOST_FILES())
+        build, findings = Build(version=version), self.findings
+        kept = ResultCache(settings, "stored-reach", build, *self.identity)
+        if kept.values:
+            return reach.by(kept.values["executed"])
+        assert findings.program
         with Lab(self.case, settings) as lab:
-            try:
-                return Experiment(lab, self.findings).on(pair, twice=True)
-            except OutOfTime:
-                return Answer(Effect.CANNOT_TELL, explain.out_of_time(Stage.TRY.seconds(settings)))
+            run = Runner(lab).attempt(
+                build, findings.program, findings.expectation, probes=COVERAGE
+            )
+        if not met_a_limit(run.observation):
+            kept.add({"executed": executed(run.observation)})
+        return reach.by(executed(run.observation))
+
+    def on(self, pair: Pair, settings: WorkerSettings, budget: Budget) -> CaseEffect:
+        if self._lost_files(settings):
+            return cannot_tell(Unchecked.LOST_FILES())
+        with Lab(self.case, settings) as lab:
+            return CaseUnderChange(Runner(lab, budget), self.findings).on(pair, twice=True)
 
     def _lost_files(self, settings: WorkerSettings) -> bool:
         """Those of a closed issue may have been evicted."""

@@ -2,10 +2,8 @@
 
 from packaging.version import Version
 
-from workers.bisect import explain
-from workers.bisect.builds.runner import OutOfTime
 from workers.changes.change import Change
-from workers.changes.effects import Answer, Experiment
+from workers.changes.effects import CaseEffect, CaseUnderChange, cannot_tell
 from workers.changes.pairs import pairs
 from workers.changes.resolve import name_of, read_change
 from workers.history.repository import NoHistory
@@ -15,16 +13,18 @@ from workers.model.changes import Effect
 from workers.model.findings import Findings
 from workers.model.judgement import Obstacle, Outcome
 from workers.model.order import Order
-from workers.reasons.bisect import joined
+from workers.reasons.bisect import Search
 from workers.reasons.changes import Try
 from workers.stages import Stage
+from workers.trials.budget import Budget, OutOfTime
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 
 _DECISIVE = (Effect.FIXES, Effect.BREAKS)
 
 
 def try_patch(order: Order, lab: Lab) -> Findings:
-    """This package's row in the table of stages."""
+    """The function of the stage `try`."""
     assert order.findings
     tried = try_change(lab, order.findings, order.change or "main")
     return order.findings.but(tried=with_tried(order.findings.tried, tried))
@@ -36,22 +36,23 @@ def try_change(lab: Lab, findings: Findings, change: str | Change) -> TriedChang
         try:
             change = read_change(change, lab.settings)
         except NoHistory as error:
-            return _tried(Change(name_of(str(change))), Answer(Effect.CANNOT_TELL, error.reason))
+            return _tried(Change(name_of(str(change))), cannot_tell(error.reason))
     if findings.expectation.kind == Kind.SLOW:
-        return _tried(change, Answer(Effect.CANNOT_TELL, Try.SLOWDOWN()))
+        return _tried(change, cannot_tell(Try.SLOWDOWN()))
     if findings.program is None or not (bases := _bases(findings, change)):
-        return _tried(change, Answer(Effect.CANNOT_TELL, Try.NO_BASE()))
-    experiment, answers = Experiment(lab, findings), {}
+        return _tried(change, cannot_tell(Try.NO_BASE()))
+    runner = Runner(lab, Budget(Stage.TRY.seconds(lab.settings)))
+    case, answers = CaseUnderChange(runner, findings), {}
     for version in bases:
-        answers[version] = _on_release(lab, experiment, change, version)
+        answers[version] = _on_release(lab, case, change, version)
         if answers[version].effect == Effect.FIXES:
             break
     # The first base is the one that the report is about, unless another shows a difference.
     base = next((v for v in reversed(answers) if answers[v].effect in _DECISIVE), bases[0])
-    return _tried(change, answers[base]).but(base=base, steps=experiment.steps)
+    return _tried(change, answers[base]).but(base=base, steps=case.steps)
 
 
-def _tried(change: Change, answer: Answer) -> TriedChange:
+def _tried(change: Change, answer: CaseEffect) -> TriedChange:
     return TriedChange(
         change=change.name,
         sha=change.head,
@@ -80,15 +81,15 @@ def _bases(findings: Findings, change: Change) -> list[str]:
     return list(dict.fromkeys([*failing, *passing[:1] * len(failing), *passing[-1:]]))
 
 
-def _on_release(lab: Lab, experiment: Experiment, change: Change, version: str) -> Answer:
+def _on_release(lab: Lab, case: CaseUnderChange, change: Change, version: str) -> CaseEffect:
     doubts: list[str] = []
     try:
         for pair in pairs(lab, change, version):
-            if (answer := experiment.on(pair)).effect != Effect.CANNOT_TELL:
+            if (answer := case.on(pair)).effect != Effect.CANNOT_TELL:
                 return answer
             doubts.append(answer.summary)
     except NoHistory as error:
         doubts.insert(0, error.reason)
     except OutOfTime:
-        doubts.append(explain.out_of_time(Stage.TRY.seconds(lab.settings)))
-    return Answer(Effect.CANNOT_TELL, joined(*doubts))
+        doubts.append(Search.OUT_OF_TIME(seconds=Stage.TRY.seconds(lab.settings)))
+    return cannot_tell(*doubts)

@@ -58,7 +58,7 @@ class FileChange:
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class CommitDiff:
     sha: str
     parent: str
     subject: str
@@ -85,7 +85,7 @@ class Change:
 
 def read_changes(
     repository: Repository, base: str, tip: str, cache: Path | None = None
-) -> list[Change]:
+) -> list[CommitDiff]:
     """The commits after `base` that can change a wheel, oldest first. A merge counts as one.
 
     With `cache`, both must be full hashes. The log between two releases takes seconds to make.
@@ -122,7 +122,7 @@ def _log(repository: Repository, base: str, tip: str) -> str:
     )  # fmt: skip
 
 
-def _parse(entry: str) -> Change:
+def _parse(entry: str) -> CommitDiff:
     hashes, subject, body, patch = entry.split("\0", 3)
     sha, parent, *_ = [*hashes.split(), ""]
     files = []
@@ -132,4 +132,4 @@ def _parse(entry: str) -> Change:
             blob = _BLOB.search(header)
             kept = blob[1] if blob and blob[1].strip("0") else None
             files.append(FileChange(path[1] or path[2], kept, marker + diff))
-    return Change(sha, parent, subject, body, tuple(files))
+    return CommitDiff(sha, parent, subject, body, tuple(files))

@@ -84,19 +84,25 @@ class Repository:
         )
         return {line[:40]: line[41:] for line in lines.split("\n") if line}
 
-    def changed(self, before: str, after: str) -> list[str]:
-        return self.read("diff-tree", "-r", "-z", "--name-only", before, after).split("\0")[:-1]
+    def changed(self, before: str, after: str) -> dict[str, tuple[str, str]]:
+        """Each changed path, with its blob on each side. That is "" where it is no regular file."""
+        fields = self.read("diff-tree", "-r", "-z", before, after).split("\0")[:-1]
+        changed = {}
+        for about, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old, new, _ = about.removeprefix(":").split()
+            changed[path] = (old if _is_file(old_mode) else "", new if _is_file(new_mode) else "")
+        return changed
 
     def mentioning(self, commit: str, pattern: str, folder: str) -> list[str]:
         """The files that match an extended regular expression."""
         found = self._read_or_none("grep", "--no-color", "-lE", "-e", pattern, commit, "--", folder)
         return [line.partition(":")[2] for line in (found or "").splitlines()]
 
-    def files(self, commit: str, folder: str) -> dict[str, str]:
-        """The blob of each regular file under a folder."""
-        listing = self.read("ls-tree", "-r", "-z", commit, "--", folder).split("\0")[:-1]
+    def files(self, commit: str, *folders: str) -> dict[str, str]:
+        """The blob of each regular file under these folders."""
+        listing = self.read("ls-tree", "-r", "-z", commit, "--", *folders).split("\0")[:-1]
         entries = (entry.partition("\t") for entry in listing)
-        return {path: about.split()[2] for about, _, path in entries if about.startswith("100")}
+        return {path: about.split()[2] for about, _, path in entries if _is_file(about)}
 
     def sizes(self, blobs: Iterable[str]) -> list[int]:
         request = "".join(f"{blob}\n" for blob in blobs).encode()
@@ -117,3 +123,8 @@ class Repository:
             texts[blob] = data[start : start + int(size)].decode(errors="replace")
             position = start + int(size) + 1
         return texts
+
+
+def _is_file(mode: str) -> bool:
+    """False for a link, a submodule or nothing at all."""
+    return mode.startswith("100")

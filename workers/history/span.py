@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from workers.history.changes import Change, pull_request_of, read_changes
+from workers.history.changes import CommitDiff, pull_request_of, read_changes
 from workers.history.repository import NoHistory, Repository
 from workers.model.bisection import Commit
 from workers.reasons.bisect import History
@@ -21,7 +21,7 @@ class Span:
     """The clone lacks the newer release, so `tip` is main's and the answer may lie beyond it."""
     line: list[str]
     """Every commit after `base`, oldest first."""
-    changes: list[Change]
+    changes: list[CommitDiff]
     """Those that can change a wheel."""
     in_both: frozenset[str]
     """Changes that the older release has as cherry-picks, which cannot explain a difference."""
@@ -29,10 +29,10 @@ class Span:
     """For a cherry-pick on the newer release's branch, the commit on main that it copies."""
 
     @property
-    def candidates(self) -> list[Change]:
+    def candidates(self) -> list[CommitDiff]:
         return [change for change in self.changes if change.sha not in self.in_both]
 
-    def name(self, change: Change) -> Commit:
+    def name(self, change: CommitDiff) -> Commit:
         return self.originals.get(change.sha, change.commit)
 
 

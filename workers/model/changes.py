@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
-from workers.model.judgement import Outcome, Signature
+from workers.model.judgement import Outcome
 from workers.model.value import Value
 from workers.reasons import Sentence
 from workers.reasons.changes import Unchecked
@@ -61,16 +61,6 @@ class Status(StrEnum):
     NOT_RUN = "not-run"
 
 
-class Ran(Value):
-    """What one test did on one build."""
-
-    status: Status
-    summary: Sentence = ""
-    signature: Signature | None = None
-    seconds: float = 0
-    """Of CPU time, where it ran to its end."""
-
-
 class OwnTest(Value):
     """A test that a change adds or edits."""
 
@@ -122,6 +112,8 @@ class Review(Value):
     reproductions: int = 0
     variants: int = 0
     """How many of each were run."""
+    out_of_time: bool = False
+    """It stopped at its time limit. `unchecked` then starts with what was left out."""
     unchecked: tuple[Sentence, ...] = ()
 
 

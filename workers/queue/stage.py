@@ -54,7 +54,7 @@ def _result_of(order: AnyOrder, lab: Lab) -> OrderResult:
 
             return review_order(order, lab)
         case ComparisonOrder():
-            from workers.changes.compare import compare_order
+            from workers.compare.suites import compare_order
 
             return compare_order(order, lab)
 

@@ -25,6 +25,9 @@ class Try(Catalog):
     NATIVE_UNTRIED = "Its native changes were not tried."
     NATIVE_MAY_FIX = "Its native changes cannot be tried without compiling TVM."
     OTHER_BASE = "The change was written for other code than {version}, which may be the cause."
+    MISSING_NAME = (
+        "The change uses a name that {version} lacks: either a slip, or a name of another release."
+    )
     NOT_AGAIN = "{without} and {having} differed once, but not when run again."
     CONFIDENCE = "Confidence: {percent}%."
 
@@ -50,6 +53,7 @@ class Tests(Catalog):
     TOO_MANY = "Only the first {count} tests of a change are run."
     MISFIT = "It fails on {version}, which is not the code that it was written for ({summary})."
     NEEDS_NATIVE = "It fails, perhaps for want of the native changes ({summary})."
+    OUT_OF_TIME = "The time for the tests of the change ran out before this one ended."
     NO_BUILD = "There is no build to run it on."
     SLOW = "The result is right, but takes {slow:.0f} s of CPU time instead of {fast:.1f} s."
 
@@ -69,7 +73,12 @@ class Unchecked(Catalog):
     UNFINISHED = "{count} of ONNX's tests, such as `{name}`, could not run on one of the builds."
     NONE_PASSES = "The {count} ONNX tests that reach it pass on neither side, so they show nothing."
     SAMPLED = "{chosen} of the {count} ONNX tests that reach it were run; `compare` runs them all."
-    OUT_OF_TIME = "The time ran out with {count} stored reproductions not run."
+    TIME_LIMIT = "To keep within its time limit of {seconds:g} s, the review left out {left_out}."
+    OWN_TESTS_LEFT = "{count} of the change's own tests"
+    ALL_NODE_TESTS_LEFT = "all of ONNX's tests"
+    NODE_TESTS_LEFT = "{count} of ONNX's tests"
+    STORED_LEFT = "{count} of the stored reproductions"
+    VARIANTS_LEFT = "variants of {count} of the stored reproductions"
     LOST_FILES = "Its files are no longer stored."
     ELSEWHERE = "The rest of TVM's test suite was not run."
     NO_CAUSE = "No commit was sought for {count} of the causes, those with the fewest cases."

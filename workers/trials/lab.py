@@ -117,13 +117,14 @@ class Lab:
         for _ in range(lacking):
             threading.Thread(target=start, daemon=True).start()
 
-    def release(self, build: Build) -> None:
-        """Stop the build's idle servers."""
-        key, stopping = build.model_dump_json(), []
-        with self._lock, contextlib.suppress(queue.Empty):
-            while self._spare[key] > 0:
-                stopping.append(self._idle[key].get_nowait())
-                self._spare[key] -= 1
+    def release(self, *builds: Build) -> None:
+        """Stop the idle servers of these builds."""
+        stopping = []
+        for key in (build.model_dump_json() for build in builds):
+            with self._lock, contextlib.suppress(queue.Empty):
+                while self._spare[key] > 0:
+                    stopping.append(self._idle[key].get_nowait())
+                    self._spare[key] -= 1
         for server in stopping:
             if isinstance(server, Server):
                 self._stop(server)

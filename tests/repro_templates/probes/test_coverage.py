@@ -1,4 +1,4 @@
-from workers.bisect.suspects.clues import executed_in
+from workers.builds.coverage import COVERAGE_FILE, executed_functions
 from workers.model.case import Case, Program
 from workers.model.trial import Build, Trial
 from workers.trials.lab import Lab
@@ -14,10 +14,10 @@ os.abort()
 
 
 def test_lists_the_passes_and_operators_that_ran_before_a_crash(settings):
-    trial = Trial(program=Program(source=CRASHES), probes={"coverage": {"file": "ran.txt"}})
+    trial = Trial(program=Program(source=CRASHES), probes={"coverage": {"file": COVERAGE_FILE}})
     with Lab(Case(), settings) as lab:
         observation = lab.cold(Build(version="0.26.0"), trial)
-    executed = executed_in(observation.files["ran.txt"])
+    executed = executed_functions(observation)
     assert observation.signal == "SIGABRT"
     assert "python/tvm/relax/transform/transform.py:FuseOps" in executed
     assert "python/tvm/relax/op/nn/nn.py:relu" in executed

@@ -90,7 +90,7 @@ class Toy:
     def progress(self, text):
         pass
 
-    def release(self, build):
+    def release(self, *builds):
         pass
 
     def releases(self):

@@ -6,7 +6,6 @@ import pytest
 
 from tests.workers.bisect.conftest import BUG
 from workers.bisect import bisect
-from workers.bisect.builds import runner
 from workers.engine import run_to_end
 from workers.errors import BadInput
 from workers.model.bisection import MOST_RESUMPTIONS
@@ -16,6 +15,7 @@ from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.minimized import Minimized
 from workers.model.order import Order
 from workers.reasons.bisect import Search
+from workers.trials import budget
 
 FIX = ("broken = True", "broken = False")
 BREAK = FIX[::-1]
@@ -320,7 +320,7 @@ def test_without_the_lower_tag_it_ends_at_the_releases(toy, fix):
 
 def test_installs_and_a_busy_machine_do_not_count_against_the_budget(toy, candidates, monkeypatch):
     hours = itertools.count(step=3600)
-    monkeypatch.setattr(runner, "time", SimpleNamespace(monotonic=lambda: next(hours)))
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: next(hours)))
     result = search(toy)
     assert (result.commit.sha, result.timeouts) == (candidates, 0)
 
@@ -329,7 +329,7 @@ def test_a_search_that_ran_out_of_time_says_that_first_and_keeps_what_it_learned
     toy.configure(bisect_seconds=1)
     result = search(toy)
     assert (result.commit, result.suspects, result.resumes) == (None, (), True)
-    assert Search.RESUMING.matches(result.evidence)
+    assert result.evidence == Search.RESUMING(seconds=1)
     assert result.releases == ("2.0rc0", "2.0")
     assert "ative" not in result.evidence
 
@@ -365,7 +365,10 @@ def test_a_search_that_keeps_running_out_ends_and_says_how_to_go_further(toy, hi
     toy.configure(bisect_seconds=1e-9)
     earlier = search(toy).but(timeouts=MOST_RESUMPTIONS)
     result = bisect(toy, toy.findings().but(bisection=earlier))
-    assert (Search.GAVE_UP.matches(result.evidence), result.resumes) == (True, False)
+    assert ("A larger `TVM_REPRO_BISECT_SECONDS`" in result.evidence, result.resumes) == (
+        True,
+        False,
+    )
 
 
 def with_minimal(toy, script):
@@ -444,4 +447,4 @@ def test_finds_the_commit_behind_a_slowdown(toy):
 def test_names_no_commit_for_a_slowdown_that_noise_could_explain(toy):
     result = bisect(toy, slowdown(toy, 1.6)[1])
     assert not result.commit
-    assert Search.TOO_CLOSE.matches(result.evidence)
+    assert result.evidence == Search.TOO_CLOSE(slow="2.0", fast="1.0", ratio=2)

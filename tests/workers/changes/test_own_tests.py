@@ -1,5 +1,6 @@
-from workers.changes.change import Change, Rewrite
+from workers.changes.change import Change
 from workers.changes.own_tests import own_tests
+from workers.history.edits import Rewrite
 
 FILE = "tests/python/relax/test_ops.py"
 SOURCE = """

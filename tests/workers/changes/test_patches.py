@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from workers.changes.patches import read_patch
 from workers.errors import BadInput
-from workers.history.overlays import DoesNotApply
+from workers.history.edits import DoesNotApply
 
 PATH = "python/tvm/ops.py"
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "\n", "-- c\n", "+d\n", "@@ e\n"]), min_size=1)

@@ -6,15 +6,16 @@ import json
 from tests.command import tvm_repro
 from tests.samples import minimized
 from tests.workers.bisect.test_real_wheels import FINDINGS, PROGRAM, converter
-from workers.bisect.builds.runner import Setup
 from workers.changes.local import open_change
 from workers.changes.node_tests import NodeTests
-from workers.changes.pairs import Pair, nearest_releases
+from workers.changes.pairs import nearest_releases
 from workers.changes.review import review
-from workers.changes.stored import Reproduction
+from workers.changes.stored import StoredCase
+from workers.model.builds import NamedBuild, Pair
 from workers.model.case import Case
 from workers.model.trial import Build
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
 
@@ -113,7 +114,7 @@ def test_stored_reproductions_are_run_if_they_reach_the_change(settings, tmp_pat
     (tmp_path / "a.patch").write_text("Fixes #9.\n" + diff(f"python/{IMPORTER}", new, relapse))
     elsewhere = PROGRAM.but(source="import tvm\ntvm.cpu()\n")
     stored = [
-        Reproduction("a/tvm", number, Case(programs=(program,)), FINDINGS.but(program=program))
+        StoredCase(f"a/tvm#{number}", Case(programs=(program,)), FINDINGS.but(program=program))
         for number, program in ((1, PROGRAM), (2, elsewhere))
     ]
     change = open_change(str(tmp_path / "a.patch"), settings)
@@ -134,7 +135,7 @@ def test_a_change_that_spares_a_stored_case_is_caught_by_its_variants(
         diff(f"python/{IMPORTER}", source, source.replace(sound, faulty))
     )
     findings = FINDINGS.but(minimized=minimized(script=RUNS_TOPK))
-    stored = [Reproduction("a/tvm", 1, Case(programs=(PROGRAM,)), findings)]
+    stored = [StoredCase("a/tvm#1", Case(programs=(PROGRAM,)), findings)]
     change = open_change(str(tmp_path / "a.patch"), settings)
     found = review(change, settings, versions=["0.26.0"], stored=stored, node_tests=False)
     assert (found.reproductions, found.variants) == (1, 6)
@@ -152,6 +153,6 @@ def test_a_candidate_is_the_base_only_where_it_is_much_nearer(history, settings)
 
 
 def test_node_tests_that_fail_on_both_sides_do_not_count_as_a_check(settings):
-    broken = Setup("broken", Build(version="0.26.0", overlay={"tvm/__init__.py": "1 / 0"}))
+    broken = NamedBuild("broken", Build(version="0.26.0", overlay={"tvm/__init__.py": "1 / 0"}))
     with Lab(Case(), settings) as lab:
-        assert not NodeTests(lab).differences(Pair(broken, broken), ["test_abs"]).telling
+        assert not NodeTests(Runner(lab)).differences(Pair(broken, broken), ["test_abs"]).telling

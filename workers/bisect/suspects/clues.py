@@ -12,7 +12,6 @@ from workers.model.observation import Frame, Observation
 from workers.reasons.bisect import Source
 
 MAX_TEXT = 50_000
-MAX_FUNCTIONS = 20_000
 # Commit messages are terse, so these are rare in them and would pass for strong clues.
 _FILLER = """
     bug issue error fail failed failure wrong incorrect unexpected problem result output model
@@ -40,7 +39,7 @@ class Clue:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FailureFacts:
     title: str = ""
     program: str = ""
     error: str = ""
@@ -69,11 +68,6 @@ def failure_in(observation: Observation) -> tuple[str, tuple[Frame, ...]]:
     return "", observation.stack
 
 
-def executed_in(listing: bytes) -> set[str]:
-    lines = listing.decode(errors="replace").split("\n", MAX_FUNCTIONS)[:-1]
-    return {line for line in lines if re.fullmatch(r"python/tvm/[\w/]+\.py:[\w.]{1,200}", line)}
-
-
 def file_key(path: str) -> str:
     """Folders are renamed between releases far more often than files."""
     return f"file:{PurePosixPath(path).name}"
@@ -88,7 +82,7 @@ def _outermost(function: str) -> str:
     return function.partition(":")[2].partition(".")[0]
 
 
-def clues_from(evidence: Evidence) -> list[Clue]:
+def clues_from(evidence: FailureFacts) -> list[Clue]:
     return [
         *_from_trace(evidence.trace),
         *_from_pass(evidence),
@@ -136,7 +130,7 @@ def _from_trace(trace: tuple[Frame, ...]) -> list[Clue]:
     return _shared(clues, 4)
 
 
-def _from_pass(evidence: Evidence) -> Iterator[Clue]:
+def _from_pass(evidence: FailureFacts) -> Iterator[Clue]:
     """A pass whose error arises in code that it calls may be no more than the messenger."""
     innermost = [file_key(frame.file) for frame in evidence.trace if frame.file][-1:]
     elsewhere = innermost and innermost[0] not in map(file_key, evidence.pass_files)
@@ -147,7 +141,7 @@ def _from_pass(evidence: Evidence) -> Iterator[Clue]:
         yield Clue(file_key(path), 2.5 * share, Source.PASS, PurePosixPath(path).name)
 
 
-def _from_locations(evidence: Evidence) -> Iterator[Clue]:
+def _from_locations(evidence: FailureFacts) -> Iterator[Clue]:
     """A Python file is large, so its function counts. A native file must not count twice."""
     counted = set(map(file_key, (*evidence.pass_files, *(frame.file for frame in evidence.trace))))
     for place, location in enumerate(evidence.locations, 1):

@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from workers.bisect.suspects.clues import Clue, Evidence, clues_from, file_key, scope_keys
+from workers.bisect.suspects.clues import Clue, FailureFacts, clues_from, file_key, scope_keys
 from workers.bisect.suspects.terms import phrases_in, words_in
-from workers.history.changes import Change, is_native, is_python
+from workers.history.changes import CommitDiff, is_native, is_python
 from workers.reasons.bisect import Source, Suspicion, joined
 
 MAX_DIFF = 30_000
@@ -37,7 +37,7 @@ _FIX = re.compile(r"fix|bug|correct|avoid|prevent|handle|support|preserve|guard|
 
 @dataclass(frozen=True)
 class Ranked:
-    change: Change
+    change: CommitDiff
     score: float
     """How soon its Python should be tried."""
     suspicion: float
@@ -48,7 +48,10 @@ class Ranked:
 
 
 def rank(
-    changes: Sequence[Change], evidence: Evidence, scopes: Mapping[str, set[str]], fixed: bool
+    changes: Sequence[CommitDiff],
+    evidence: FailureFacts,
+    scopes: Mapping[str, set[str]],
+    fixed: bool,
 ) -> list[Ranked]:
     """Likeliest first; of equals, the newest. `scopes` holds each commit's Python functions."""
     if not changes:
@@ -133,14 +136,14 @@ def _total(findings: list[tuple[float, Clue, str]]) -> float:
     )
 
 
-def _prior(change: Change, fixed: bool) -> float:
+def _prior(change: CommitDiff, fixed: bool) -> float:
     if not fixed:
         return 1
     files = sum(is_python(file.path) or is_native(file.path) for file in change.files)
     return (1.3 if _FIX.search(change.subject) else 1) / (1 + math.log1p(files / 5))
 
 
-def _parts(change: Change, scopes: set[str], quotes: list[str]) -> dict[str, set[str]]:
+def _parts(change: CommitDiff, scopes: set[str], quotes: list[str]) -> dict[str, set[str]]:
     code = [file for file in change.files if is_python(file.path) or is_native(file.path)]
     tests = [file for file in change.files if file.path.startswith("tests/")]
     diff = "".join(file.diff[:MAX_DIFF] for file in code)

@@ -1,4 +1,4 @@
-from workers.bisect.suspects.clues import Evidence
+from workers.bisect.suspects.clues import FailureFacts
 from workers.bisect.suspects.ranking import rank
 from workers.history.changes import read_changes
 from workers.history.repository import Repository
@@ -22,17 +22,17 @@ COMMITS = {
     "sweep": ("Reformat", {f"src/{n}/bounds.cc": f"FloorMod name{n};\n" for n in range(40)}),
 }
 EVIDENCE = {
-    "trace file": Evidence(trace=(Frame(file="src/sym/bounds.cc", function=""),)),
-    "trace function": Evidence(trace=(Frame(file="", function="Splitter::SplitLoopNest"),)),
-    "error text": Evidence(error="the rank must be known for lv3"),
-    "guilty pass": Evidence(guilty_pass="tirx.HoistLoads"),
-    "title": Evidence(title="InplaceUpdate corrupts a view"),
-    "added test": Evidence(program='y = R.cumsum(x, dtype="bfloat16")'),
-    "operator": Evidence(program="b[i] = a[i % 3]"),
-    "location": Evidence(locations=(Location(file="src/tir/lower_casts.cc"),)),
-    "not executed": Evidence(locations=(Location(file=CONVERTERS, function="Padder.pad"),)),
-    "model": Evidence(operators=("TopK", "Add")),
-    "executed": Evidence(executed=frozenset({f"{CONVERTERS}:Importer.pool"})),
+    "trace file": FailureFacts(trace=(Frame(file="src/sym/bounds.cc", function=""),)),
+    "trace function": FailureFacts(trace=(Frame(file="", function="Splitter::SplitLoopNest"),)),
+    "error text": FailureFacts(error="the rank must be known for lv3"),
+    "guilty pass": FailureFacts(guilty_pass="tirx.HoistLoads"),
+    "title": FailureFacts(title="InplaceUpdate corrupts a view"),
+    "added test": FailureFacts(program='y = R.cumsum(x, dtype="bfloat16")'),
+    "operator": FailureFacts(program="b[i] = a[i % 3]"),
+    "location": FailureFacts(locations=(Location(file="src/tir/lower_casts.cc"),)),
+    "not executed": FailureFacts(locations=(Location(file=CONVERTERS, function="Padder.pad"),)),
+    "model": FailureFacts(operators=("TopK", "Add")),
+    "executed": FailureFacts(executed=frozenset({f"{CONVERTERS}:Importer.pool"})),
 }
 
 
@@ -59,7 +59,7 @@ def test_where_an_error_is_raised_outweighs_the_pass_that_only_called_it(history
 
     def first(*files):
         trace = tuple(Frame(file=file, function="") for file in files)
-        evidence = Evidence(trace=trace, pass_files=("src/lower.cc",))
+        evidence = FailureFacts(trace=trace, pass_files=("src/lower.cc",))
         return rank(changes, evidence, {}, fixed=False)[0].change.sha
 
     assert (first("src/bounds.cc"), first("src/bounds.cc", "src/lower.cc")) == (raiser, caller)

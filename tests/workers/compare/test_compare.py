@@ -3,11 +3,11 @@ import json
 import pytest
 
 from tests.command import tvm_repro
-from workers.changes.cache import ResultCache
-from workers.changes.compare import compare_order
+from workers.compare.suites import compare_order
 from workers.model.case import Case
 from workers.model.changes import Comparison, Part
 from workers.model.order import ComparisonOrder
+from workers.trials.cache import ResultCache
 from workers.trials.lab import Lab
 
 ONE_FIX = ("--suite", "onnx", "--only", "test_lppool_2d_[dp][ea]*", "--json")

@@ -4,22 +4,25 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from workers.bisect.releases import bare
-from workers.changes.cache import ResultCache, identity
-from workers.changes.causes import explained
 from workers.changes.change import Change
-from workers.changes.effects import Answer
+from workers.changes.effects import CaseEffect
 from workers.changes.node_tests import Differences, NodeTests
-from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases
-from workers.changes.stored import Reproduction
+from workers.changes.pairs import likeliest_pairs, nearest_releases
+from workers.changes.stored import StoredCase
+from workers.compare.causes import explained
 from workers.errors import BadInput
 from workers.history.repository import NoHistory
+from workers.model.builds import Pair, bare
 from workers.model.changes import Comparison, Difference, Effect, Part, PartDone, Suite, merged
 from workers.model.order import ComparisonOrder
 from workers.reasons import quoted
 from workers.reasons.changes import Unchecked
 from workers.reasons.reviews import Partial
+from workers.stages import Stage
+from workers.trials.budget import Budget
+from workers.trials.cache import ResultCache
 from workers.trials.lab import Lab
+from workers.trials.runner import Runner
 
 PART_TESTS = 100
 """About a minute's work, beside which starting its sandboxes costs little."""
@@ -49,8 +52,8 @@ def _side(lab: Lab, side: str | Change, releases: list[str]) -> Pair:
 
 
 def compare_order(order: ComparisonOrder, lab: Lab) -> PartDone:
-    part, stored = order.part, [Reproduction(**dict(each)) for each in order.stored]
-    pair, suite = pair_of(lab, part.old, part.new), NodeTests(lab)
+    part, stored = order.part, list(map(StoredCase.of, order.stored))
+    pair, suite = pair_of(lab, part.old, part.new), NodeTests(Runner(lab))
     if part.cause:
         return PartDone(found=explained(lab, suite, pair, part.cause, stored))
     names = suite.matching(part.only) if part.only else []
@@ -66,17 +69,17 @@ def compare(
     pair: Pair,
     *,
     suites: Collection[Suite] = tuple(Suite),
-    stored: Sequence[Reproduction] = (),
+    stored: Sequence[StoredCase] = (),
     only: str = "*",
     causes: bool = True,
 ) -> Comparison:
     """The Lab must hold no report. Causes are sought only between two releases."""
-    suite = NodeTests(lab)
+    suite = NodeTests(Runner(lab))
     names = suite.matching(only) if Suite.ONNX in suites else []
     stored = [each for each in stored if Suite.STORED in suites and fnmatchcase(each.name, only)]
     found = _differences(lab, suite, pair, names, stored)
     found = found.but(left_out=_left_out(suite, suites, only))
-    if causes and all(side == bare(side.build.version) for side in (pair.without, pair.having)):
+    if causes and all(side == bare(side.build.version) for side in pair.sides):
         return merged([found, *(explained(lab, suite, pair, c, stored) for c in found.causes())])
     return found
 
@@ -92,7 +95,7 @@ def _left_out(suite: NodeTests, suites: Collection[Suite], only: str) -> tuple[s
 
 
 def _differences(
-    lab: Lab, suite: NodeTests, pair: Pair, names: Sequence[str], stored: Sequence[Reproduction]
+    lab: Lab, suite: NodeTests, pair: Pair, names: Sequence[str], stored: Sequence[StoredCase]
 ) -> Comparison:
     found, runnable = suite.differences(pair, names), [each for each in stored if each.runnable]
     for position, each in enumerate(runnable, 1):
@@ -110,19 +113,19 @@ def _differences(
     )
 
 
-def _kept_answer(lab: Lab, each: Reproduction, pair: Pair) -> Answer:
-    builds = [identity(side.build) for side in (pair.without, pair.having)]
-    kept = ResultCache(lab.settings, "stored-results", builds)
-    if known := kept.values.get(each.key):
-        return Answer(Effect(known[0]), *known[1:])
-    answer = each.on(pair, lab.settings)
-    if answer.effect != Effect.CANNOT_TELL:
-        kept.add({each.key: [answer.effect, answer.summary, answer.seen]})
+def _kept_answer(lab: Lab, each: StoredCase, pair: Pair) -> CaseEffect:
+    builds = (pair.without.build, pair.having.build)
+    kept = ResultCache(lab.settings, "stored-results", *builds, *each.identity)
+    if known := kept.values.get("answer"):
+        return CaseEffect(Effect(known[0]), *known[1:])
+    answer = each.on(pair, lab.settings, Budget(Stage.TRY.seconds(lab.settings)))
+    if answer.effect != Effect.CANNOT_TELL and not answer.met_a_limit:
+        kept.add({"answer": [answer.effect, answer.summary, answer.failure]})
     return answer
 
 
-def _add(found: Differences, each: Reproduction, answer: Answer) -> None:
-    difference = Difference(name=each.name, summary=answer.seen)
+def _add(found: Differences, each: StoredCase, answer: CaseEffect) -> None:
+    difference = Difference(name=each.name, summary=answer.failure)
     if answer.effect == Effect.BREAKS:
         found.broken.append(difference)
     elif answer.effect == Effect.FIXES:

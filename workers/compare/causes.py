@@ -6,23 +6,24 @@ from contextlib import suppress
 from packaging.version import Version
 
 from workers.bisect import bisect
-from workers.changes.cache import ResultCache
 from workers.changes.node_tests import NodeTests
-from workers.changes.pairs import Pair, likeliest_pairs, nearest_releases
+from workers.changes.pairs import likeliest_pairs, nearest_releases
 from workers.changes.resolve import read_change
-from workers.changes.stored import Reproduction
+from workers.changes.stored import StoredCase
 from workers.history.repository import NoHistory
 from workers.matrix import run_matrix
 from workers.minimize import minimize
+from workers.model.builds import Pair
 from workers.model.case import Case
 from workers.model.changes import Comparison, Difference, Status
+from workers.trials.cache import ResultCache
 from workers.trials.lab import Lab
 
 MOST_SUSPECTS = 3
 
 
 def explained(
-    lab: Lab, suite: NodeTests, pair: Pair, cause: Comparison, stored: Sequence[Reproduction]
+    lab: Lab, suite: NodeTests, pair: Pair, cause: Comparison, stored: Sequence[StoredCase]
 ) -> Comparison:
     """Investigates the first case as if it had been reported."""
     first, *others = cause.regressed or cause.fixed
@@ -35,7 +36,7 @@ def explained(
         return cause.but(**{side: tuple(map(Difference.model_validate, known))})
 
     lab.progress(f"Looking into {first.name}")
-    pair.release(lab)
+    lab.release(pair.without.build, pair.having.build)
     first = _investigated(lab, case, first, shrink=regressed)
     if (sha := first.commit) and others:
         in_order = Version(versions[0]) < Version(versions[1])
@@ -71,6 +72,6 @@ def _turns(
         change = read_change(sha, lab.settings)
         pair = likeliest_pairs(lab, change, nearest_releases(change, lab.settings, versions))[0]
         results = suite.alone(pair, names)
-        pair.release(lab)
+        lab.release(pair.without.build, pair.having.build)
         return {name: (old.status, new.status) for name, (old, new) in results.items()}
     return {}

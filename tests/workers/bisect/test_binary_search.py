@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.bisect.builds.binary_search import BinarySearch
+from workers.bisect.binary_search import BinarySearch
 from workers.model.judgement import Outcome
 
 OLD, NEW, SKIP = Outcome.REPRODUCED, Outcome.PASSED, Outcome.INCONCLUSIVE

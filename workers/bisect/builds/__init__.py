@@ -1,1 +1,0 @@
-"""Runs the case on builds, and says what the outcomes prove."""

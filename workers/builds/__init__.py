@@ -1,0 +1,1 @@
+"""Makes builds of TVM that differ by one change, and runs a case on them."""

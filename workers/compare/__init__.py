@@ -1,0 +1,1 @@
+"""Compares two builds of TVM over many cases, and investigates what differs."""
