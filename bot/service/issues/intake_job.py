@@ -1,6 +1,6 @@
 """The intake job: download what the report links to, and start a run if the Case is new."""
 
-from bot.commands import Action, Command
+from bot.commands import Action
 from bot.downloads import Downloader
 from bot.downloads.limits import Unavailable
 from bot.intake import Report, read_report
@@ -8,11 +8,10 @@ from bot.service.issues import quotas, runs
 from bot.service.payloads import Intake, StageWork
 from bot.settings import Settings
 from bot.store import Store, ThreadJob, investigations, jobs
+from bot.thread import effects
 from workers.blobs import BlobStore
 from workers.model.case import Case, CaseFile
 from workers.model.order import Order, Stage
-
-SUPERSEDED = "A newer run has taken the place of that one."
 
 
 class RememberingDownloader(Downloader):
@@ -49,7 +48,10 @@ def read(job: ThreadJob, store: Store, settings: Settings) -> None:
     unchanged = fingerprint == before.fingerprint
     if unchanged and not command:
         return
-    replacement, posted_by = _replacement(command, case, before.findings is not None, downloader)
+    replacement, posted_by = "", ""
+    if command:
+        was_tried = before.findings is not None
+        replacement, posted_by = effects.replacement_for(command, case, was_tried, downloader)
     # An upgrade clears the fingerprint. A command by itself does not change the report.
     unchanged |= bool(command) and not before.fingerprint
     if not replacement and unchanged and before.replacement:
@@ -58,18 +60,14 @@ def read(job: ThreadJob, store: Store, settings: Settings) -> None:
     if replacement:
         case = case_with(replacement).but(posted_by=posted_by)
     if command:
-        case = case.but(
-            is_bug_report=True,
-            versions=command.versions or case.versions,
-            targets=command.targets or case.targets,
-        )
+        case = effects.as_commanded(case, command.versions, command.targets)
     with store.write() as session:
         row, held = investigations.find(session, job), jobs.held(session, job)
         if not (row and held):
             return
         jobs.finish(held)
         row.fingerprint, row.replacement = fingerprint, replacement
-        runs.cancel(session, row, jobs.STAGES, SUPERSEDED)
+        runs.cancel(session, row, jobs.STAGES, effects.SUPERSEDED)
         then = command if command and command.action != Action.RUN else None
         runs.enqueue(
             session,
@@ -79,23 +77,3 @@ def read(job: ThreadJob, store: Store, settings: Settings) -> None:
             command_id=job.command_id,
             charged_to=None if command else row.author,
         )
-
-
-def _replacement(
-    command: Command | None, own: Case, was_tried: bool, downloader: Downloader
-) -> tuple[str, str]:
-    """The text to take the script or model from, and who posted it if it is from the thread."""
-    if not command:
-        return "", ""
-    if command.comment:
-        [post] = command.posted
-        return f"{post.body}\n\n{command.replacement}", post.author
-    if not command.replacement and (was_tried or not _has_script(own)):
-        for post in command.posted:
-            if _has_script(read_report(Report("", "", replacement=post.body), downloader)):
-                return post.body, post.author
-    return command.replacement, ""
-
-
-def _has_script(case: Case) -> bool:
-    return any(program.origin == "report" for program in case.programs)

@@ -1,29 +1,23 @@
-"""Everything that the bot writes to GitHub.
-
-Any write may have landed though it seemed to fail, so each job first looks at the thread, and
-writes only what is missing from it.
-"""
+"""Everything that the service writes to GitHub."""
 
 import logging
-from collections.abc import Iterable
 
 from bot import comment, duplicates
 from bot.comment.changes import review as review_text
 from bot.duplicates import Duplicate
 from bot.github.client import GitHub
-from bot.github.errors import Forbidden, Gone, pull_request_access
-from bot.github.values import OWN_PREFIX, Comment, Issue
+from bot.github.errors import Gone, pull_request_access
+from bot.github.values import Issue
 from bot.service.payloads import Reaction, Reply, ReviewComment
 from bot.settings import Settings
 from bot.store import Investigation, Store, ThreadJob, changes, jobs
+from bot.thread import effects, posting
 from workers.model.findings import Findings, Verdict
 from workers.model.order import Stage
 
 log = logging.getLogger(__name__)
 
-REVIEW_MARKER = f"{OWN_PREFIX} review -->"
 MOST_DUPLICATES = 5
-NOT_A_BUG = "This no longer reads as a bug report, so the earlier finding is withdrawn."
 
 
 def send(job: ThreadJob, store: Store, settings: Settings, github: GitHub) -> None:
@@ -52,11 +46,8 @@ def _write(
             wish = ReviewComment.model_validate_json(job.payload)
             _post_review(wish, store, settings, github, issue)
         else:
-            _reply_once(Reply.model_validate_json(job.payload), github, issue)
-
-
-def has_reply(comments: Iterable[Comment], login: str, key: object) -> bool:
-    return _ours(comments, login, _reply_marker(key)) is not None
+            reply = Reply.model_validate_json(job.payload)
+            posting.reply_once(reply.key, reply.text, github, issue)
 
 
 def comment_for(row: Investigation, store: Store, settings: Settings) -> str | None:
@@ -76,68 +67,36 @@ def comment_for(row: Investigation, store: Store, settings: Settings) -> str | N
     return comment.render(row.case, findings, pending=pending, page_url=page, duplicates=alike)
 
 
-def _reply_once(reply: Reply, github: GitHub, issue: Issue) -> None:
-    if not has_reply(github.comments(issue), github.login, reply.key):
-        github.create_comment(issue, f"{_reply_marker(reply.key)}\n{reply.text}")
-
-
 def _converge(store: Store, settings: Settings, github: GitHub, issue: Issue) -> None:
-    posted = _ours(github.comments(issue), github.login, comment.MARKER)
+    posted = posting.own_comment(github.comments(issue), github.login, comment.MARKER)
     # Read last, so that what is written is as new as can be.
     if not (row := store.find(issue)):
         return
     body = comment_for(row, store, settings)
     if posted and not body and row.findings:
-        body = comment.notice(NOT_A_BUG)
+        body = comment.notice(effects.NOT_A_BUG)
     if body:
-        _put(body, posted, github, issue)
+        posting.put_comment(body, posted, github, issue)
     if settings.labels:
-        try:
-            _label(row, settings.label_prefix, github, issue)
-        except Forbidden:  # Waiting for the right would hold up every later reply on this issue.
-            log.warning(
-                "The bot may not label. Give it the triage role, or unset TVM_REPRO_LABELS."
-            )
+        verdict = row.findings.verdict if row.findings and not row.retracted else None
+        posting.put_label(verdict, settings.label_prefix, github, issue)
 
 
 def _post_review(
     wish: ReviewComment, store: Store, settings: Settings, github: GitHub, pull: Issue
 ) -> None:
-    posted = _ours(github.comments(pull), github.login, REVIEW_MARKER)
+    posted = posting.own_comment(github.comments(pull), github.login, posting.REVIEW_MARKER)
     with store.read() as session:
         row = changes.pull_request(session, pull)
     if not (row and row.review):
         return
     text = review_text(row.review)
-    page = f" · [All of it]({settings.public_url}/reviews/{row.id})" if settings.public_url else ""
-    footer = f"<sub>`/repro review` runs it again{page}</sub>"
+    page = f"{settings.public_url}/reviews/{row.id}" if settings.public_url else None
     if posted or wish.is_news or wish.command_id:
-        _put(f"{REVIEW_MARKER}\n{text}\n\n{footer}", posted, github, pull)
+        posting.put_comment(posting.review_body(text, page), posted, github, pull)
     if posted and wish.command_id:  # An edit notifies nobody.
         headline = text.partition("\n")[0]
-        _reply_once(Reply(key=str(wish.command_id), text=headline), github, pull)
-
-
-def _put(body: str, posted: Comment | None, github: GitHub, issue: Issue) -> None:
-    if not posted:
-        github.create_comment(issue, body)
-    elif posted.body.split() != body.split():
-        try:
-            github.edit_comment(issue, posted.id, body)
-        except Gone:  # It was deleted a moment ago.
-            github.create_comment(issue, body)
-
-
-def _label(row: Investigation, prefix: str, github: GitHub, issue: Issue) -> None:
-    names: dict[Verdict, str] = {
-        v: prefix + v.value for v in Verdict if v != Verdict.NOT_A_BUG_REPORT
-    }
-    wanted = names.get(row.findings.verdict) if row.findings and not row.retracted else None
-    for label in issue.labels:
-        if label in names.values() and label != wanted:
-            github.remove_label(issue, label)
-    if wanted and wanted not in issue.labels:
-        github.add_label(issue, wanted)
+        posting.reply_once(wish.command_id, headline, github, pull)
 
 
 def _duplicates(row: Investigation, findings: Findings, store: Store) -> list[Duplicate]:
@@ -150,13 +109,3 @@ def _duplicates(row: Investigation, findings: Findings, store: Store) -> list[Du
                 duplicate = Duplicate(repository=row.repository, number=other.number, reason=reason)
                 found.setdefault(other.number, duplicate)
     return [found[number] for number in sorted(found)[:MOST_DUPLICATES]]
-
-
-def _ours(comments: Iterable[Comment], login: str, marker: str) -> Comment | None:
-    """Anyone can paste a marker, so the author counts too."""
-    own = (c for c in comments if c.author.lower() == login.lower())
-    return next((c for c in own if c.body.startswith(marker)), None)
-
-
-def _reply_marker(key: object) -> str:
-    return f"{OWN_PREFIX} reply {key} -->"

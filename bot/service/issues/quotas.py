@@ -5,15 +5,12 @@ import time
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from bot.github.values import Comment
 from bot.settings import Settings
 from bot.store import Job, jobs
 from bot.store.tables import HandledCommand
 from workers.model.order import Stage
 
 DAY = 24 * 3600
-IDLE_ANSWERS = 5
-"""To commands that start nothing, from one person below the triage role."""
 
 
 class OverQuota(Exception):
@@ -40,8 +37,8 @@ def reruns_today(session: Session, login: str) -> int:
     return _commands_today(session, login, started_work=True)
 
 
-def may_answer(session: Session, comment: Comment) -> bool:
-    return _commands_today(session, comment.author, started_work=False) < IDLE_ANSWERS
+def idle_answers_today(session: Session, login: str) -> int:
+    return _commands_today(session, login, started_work=False)
 
 
 def _commands_today(session: Session, login: str, started_work: bool) -> int:

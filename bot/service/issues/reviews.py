@@ -5,38 +5,28 @@ import time
 
 from sqlalchemy.orm import Session
 
-from bot.commands import Action, Command
+from bot.commands import Action
 from bot.comment.text import prose
 from bot.github.client import GitHub
 from bot.github.values import Issue
 from bot.service.issues import quotas, runs
-from bot.service.issues.slash_commands import (
-    CANCELLED,
-    OVER_QUOTA,
-    Request,
-    acknowledge,
-    new_commands,
-)
+from bot.service.issues.slash_commands import acknowledge, new_commands
 from bot.service.payloads import ReviewComment, SyncRequest
 from bot.settings import Settings
 from bot.store import JobState, PullRequestJob, Store, changes, jobs, tables
 from bot.store.jobs import Priority
-from workers.model.changes import Review, Status
+from bot.thread import effects, permissions
+from bot.thread.requests import Request, works_on_pull_request
+from workers.model.changes import Review
 from workers.model.order import ReviewOrder
 
 log = logging.getLogger(__name__)
 
-NOT_ALLOWED = "That takes the triage role or higher, or being the pull request's author."
 CLOSED = "The review was stopped, because the pull request was closed."
 PRIVATE = (
     "Workers hold no GitHub credential, so they fetch a private repository's pull requests only "
     "from `TVM_REPRO_TVM_GIT`. The bot's operator can set that to a mirror of this repository."
 )
-
-
-def takes(command: object) -> bool:
-    """Whether this is one of the commands that work on a pull request."""
-    return isinstance(command, Command) and command.action in (Action.REVIEW, Action.CANCEL)
 
 
 def is_followed(session: Session, pull: jobs.IssueKey) -> bool:
@@ -54,7 +44,7 @@ def sync_pull_request(
     if pull.locked:
         return
     found = new_commands(pull, github.comments(pull), hint.comment_id, store, settings, github)
-    requests = [request for request in found if takes(request.command)]
+    requests = [request for request in found if works_on_pull_request(request.command)]
     automatic = settings.auto_review and pull.open and bool(hint.start or row)
     if not (requests or automatic or (row and pull.open)):
         return
@@ -77,9 +67,7 @@ def settle(session: Session, job: PullRequestJob, review: Review, seconds: float
     runs.finish_stage(session, job, seconds)
     if row := changes.pull_request(session, job):
         row.review, row.updated_at = review, time.time()
-    ran = any(test.after != Status.NOT_RUN for test in review.tests)
-    is_news = bool(ran or review.fixes or review.breaks or review.unfixed)
-    wish = ReviewComment(is_news=is_news, command_id=job.command_id)
+    wish = ReviewComment(is_news=effects.is_news(review), command_id=job.command_id)
     jobs.add(session, job, jobs.POST_REVIEW, wish, job.priority)
 
 
@@ -106,22 +94,23 @@ def _track(session: Session, row: tables.PullRequest, pull: Issue) -> str | None
 def _obey(
     session: Session, settings: Settings, pull: Issue, order: ReviewOrder, request: Request
 ) -> None:
-    cancels = isinstance(request.command, Command) and request.command.action == Action.CANCEL
+    cancels = request.action == Action.CANCEL
     stops_one = cancels and bool(jobs.unfinished(session, pull, [jobs.REVIEW]))
-    login, refusal = request.comment.author, None
-    if not request.by_maintainer:
-        if login != pull.author:
-            refusal = request.denial if request.by_maintainer is None else NOT_ALLOWED
-        elif quotas.reruns_today(session, login) >= settings.rerun_quota and not stops_one:
-            refusal = OVER_QUOTA.format(settings.rerun_quota)
+    refusal = permissions.refusal_on_pull_request(
+        request,
+        pull.author,
+        stops_a_review=stops_one,
+        reruns=quotas.reruns_today(session, request.comment.author),
+        quota=settings.rerun_quota,
+    )
     if not acknowledge(session, pull, request, refusal):
         return
     if refusal:
         runs.reply(session, pull, request.comment.id, refusal)
     elif cancels:
         for command_id in _stop(session, pull):
-            runs.reply(session, pull, command_id, CANCELLED)
-        answer = "Cancelled." if stops_one else "Nothing was running."
+            runs.reply(session, pull, command_id, effects.CANCELLED)
+        answer = effects.STOPPED if stops_one else effects.NOTHING_TO_STOP
         runs.reply(session, pull, request.comment.id, answer)
     else:
         _stop(session, pull)

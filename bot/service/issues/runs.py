@@ -8,24 +8,20 @@ from collections.abc import Iterable
 
 from sqlalchemy.orm import Session
 
-from bot import comment, duplicates
-from bot.commands import Action, Command
+from bot import duplicates
+from bot.commands import Command
 from bot.comment.text import prose
 from bot.service.payloads import Intake, Reply, StageWork
 from bot.store import Investigation, IssueJob, Job, JobState, investigations, jobs, marks
 from bot.store.jobs import Priority
+from bot.thread import effects
 from repro_templates.compat import DEVICE_KINDS
 from workers.engine import next_stage, resumes
 from workers.model.bisection import with_tried
-from workers.model.findings import Findings, Verdict
-from workers.model.judgement import Outcome
+from workers.model.findings import Findings
 from workers.model.order import Order, Stage
 
 RUN_KINDS = (jobs.INTAKE, *jobs.STAGES)
-OUR_FAULT = (
-    "The bot could not finish its work on this report. That is a fault of its own, and says "
-    "nothing about TVM or the report."
-)
 
 
 def read(session: Session, row: Investigation, text: Intake, command_id: int | None = None) -> None:
@@ -53,19 +49,10 @@ def enqueue_command(
 ) -> None:
     """One stage alone, on the Findings that stand."""
     assert row.case and row.findings
-    can_break = command.action == Action.TRY and row.findings.program
-    if not row.findings.verdict.reproduced and not can_break:
-        text = f"There is no failure to work on. {comment.headline(row.findings)}"
+    if text := effects.nothing_to_work_on(command, row.findings):
         reply(session, row, comment_id, text)
         return
-    order = Order(
-        stage=Stage(command.action.value),
-        case=row.case,
-        findings=row.findings,
-        good=command.good,
-        bad=command.bad,
-        change=command.change,
-    )
+    order = effects.order_for(command, row.case, row.findings)
     enqueue(
         session, row, StageWork(order=order, chain=False), Priority.COMMAND, command_id=comment_id
     )
@@ -172,26 +159,9 @@ def _announce(
 ) -> None:
     """An edit notifies nobody, so whoever is waiting for one gets a reply."""
     if job.command_id:
-        reply(session, job, job.command_id, _outcome(work.order.stage, findings))
+        reply(session, job, job.command_id, effects.outcome(work.order.stage, findings))
     elif work.new_releases and row.public:
-        passing = {run.version for run in findings.runs_with(Outcome.PASSED)}
-        cured = findings.verdict == Verdict.FIXED and passing >= set(work.new_releases)
-        news = "This no longer reproduces on {}." if cured else "With {} the verdict has changed."
-        text = f"{prose(news.format(', '.join(work.new_releases)))} {comment.headline(findings)}"
-        reply(session, job, f"release-{'-'.join(work.new_releases)}", text)
-
-
-def _outcome(stage: Stage, findings: Findings) -> str:
-    if stage == Stage.TRY and findings.tried:
-        return comment.tried(findings.tried[-1])
-    remark = ""
-    if stage == Stage.BISECT and findings.bisection and not findings.bisection.commit:
-        remark = findings.bisection.evidence
-    if stage == Stage.MINIMIZE and findings.minimized:
-        small = findings.minimized
-        remark = f"The minimal reproduction has {small.lines_after} lines." if small.script else ""
-        remark = f"{remark} {small.reason}"
-    return f"{comment.headline(findings)} {prose(remark)}".strip()
+        reply(session, job, *effects.release_news(findings, work.new_releases))
 
 
 def _merged(current: Findings | None, given: Findings | None, result: Findings) -> Findings:

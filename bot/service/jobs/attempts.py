@@ -24,6 +24,7 @@ from bot.store import (
     jobs,
     marks,
 )
+from bot.thread.effects import OUR_FAULT
 from workers.errors import BadInput, Fault, is_outage
 from workers.queue.logs import redact
 
@@ -89,7 +90,7 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
             jobs.retry(job, settings.retry_seconds * 2 ** (job.attempts - 1), note)
         case _:
             jobs.finish(job, JobState.SET_ASIDE, note)
-            _give_up(session, job, runs.OUR_FAULT)
+            _give_up(session, job, OUR_FAULT)
     level = logging.WARNING if failure else logging.INFO
     log.log(level, "The job is %s. %s", job.state, note, extra=about(job))
 

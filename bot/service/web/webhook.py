@@ -21,6 +21,7 @@ from bot.service.payloads import SyncRequest
 from bot.settings import Settings
 from bot.store import Store, investigations, jobs, marks, repositories
 from bot.store.tables import Delivery
+from bot.thread.requests import works_on_pull_request
 from workers.errors import BadInput
 
 STARTING = ("opened", "edited", "reopened")
@@ -136,7 +137,7 @@ def interpret(name: str, guid: str, payload: dict[str, Any]) -> Arrival | None:
         hint = SyncRequest(start=event.action != "closed")
         return Arrival(guid, event, hint, now_private=event.now_private())
     parsed = commands.parse(event.comment.body) if event.comment else None
-    if _by_a_bot(event.comment) or (event.is_pull_request and not reviews.takes(parsed)):
+    if _by_a_bot(event.comment) or (event.is_pull_request and not works_on_pull_request(parsed)):
         return None
     command = event.comment if parsed else None
     hint = SyncRequest(

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from bot.commands import HELP
-from bot.service.issues import slash_commands
-from bot.service.issues.intake_job import SUPERSEDED
-from bot.service.issues.quotas import IDLE_ANSWERS
+from bot.thread.effects import RETRACTED, SUPERSEDED
+from bot.thread.permissions import HELD_BACK, IDLE_ANSWERS, OVER_QUOTA
+from bot.thread.requests import NOT_ALLOWED, ROLE_UNKNOWN
 from tests.harness import reports
 from tests.harness.reports import TOPK, case_links, case_text, nothing_to_run, script_report
 from tests.harness.stack import is_running, wait_for
@@ -162,7 +162,7 @@ def test_a_stranger_starts_nothing(stack, command, topk, word):
     before, body = stack.investigation(topk), stack.comment(topk).body
     assert command(topk, f"/repro {word}", f"stranger{len(word)}") == (
         ["-1"],
-        [slash_commands.NOT_ALLOWED],
+        [NOT_ALLOWED],
     )
     after = stack.investigation(topk)
     assert (after.updated_at, after.muted, after.retracted) == (before.updated_at, False, False)
@@ -180,14 +180,14 @@ def test_the_author_may_run_it_again_within_a_quota_and_no_more(stack, github, c
     stack.settle(number)
     before = stages_run(stack)
     assert command(number, "/repro", "eager")[0] == ["eyes"]
-    assert command(number, "/repro", "eager") == (["-1"], [slash_commands.OVER_QUOTA.format(1)])
-    assert command(number, "/repro wrong", "eager") == (["-1"], [slash_commands.NOT_ALLOWED])
+    assert command(number, "/repro", "eager") == (["-1"], [OVER_QUOTA.format(1)])
+    assert command(number, "/repro wrong", "eager") == (["-1"], [NOT_ALLOWED])
     assert stages_run(stack) == before + 1
 
 
 def test_a_role_that_cannot_be_read_is_denied(github, command, topk):
     github.fail("GET", "/permission", 500)
-    assert command(topk, "/repro mute") == (["-1"], [slash_commands.ROLE_UNKNOWN])
+    assert command(topk, "/repro mute") == (["-1"], [ROLE_UNKNOWN])
 
 
 def test_help_mistakes_and_text_that_is_no_command(command, topk):
@@ -226,7 +226,7 @@ def test_mute_and_unmute(stack, github, command, answered):
     assert command(answered, "/repro mute")[1][0].startswith("Muted.")
     before = stages_run(stack)
     github.change_issue(answered, body=nothing_to_run("another error")[1])
-    assert command(answered, "/repro", "reporter")[1] == [slash_commands.HELD_BACK]
+    assert command(answered, "/repro", "reporter")[1] == [HELD_BACK]
     assert stages_run(stack) == before
     assert command(answered, "/repro unmute") == (["eyes"], ["Unmuted."])
     assert stages_run(stack) == before + 1
@@ -238,7 +238,7 @@ def test_wrong_retracts_until_a_maintainer_runs_it_again(stack, github, command,
     assert "**Retracted.**" in stack.comment(answered).body
     assert github.issue(answered).labels == []
     assert "the script is in the title" in " ".join(stack.run("retractions").stdout.split())
-    assert command(answered, "/repro minimize")[1] == [slash_commands.RETRACTED]
+    assert command(answered, "/repro minimize")[1] == [RETRACTED]
     command(answered, "/repro", "maintainer")
     assert "**Retracted.**" not in stack.comment(answered).body
 

@@ -92,7 +92,7 @@ def test_an_issue_that_goes_away_mid_run_ends_its_jobs(stack, github, fate, anno
     if announced:
         github.hooks.deliver(deliveries[0])
         stack.settle(number)
-        assert not stack.investigation(number).open
+        assert not stack.investigation(number).is_followed
     resume()
     stack.settle(number)
     assert stack.jobs(number) == github.issue(number).comments == moved.comments == []

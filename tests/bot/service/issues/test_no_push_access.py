@@ -4,7 +4,7 @@ import pytest
 
 from bot.commands import HELP
 from bot.github.access import check_commands, check_token
-from bot.service.issues.slash_commands import ROLES_HIDDEN
+from bot.thread.requests import ROLES_HIDDEN
 from tests.harness.reports import nothing_to_run
 from workers.errors import Fault
 

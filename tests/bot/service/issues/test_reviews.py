@@ -1,8 +1,9 @@
 """Pull requests: from a webhook to the comment with a real `serve`, and the rules around that."""
 
-from bot.service.issues import reviews, slash_commands
+from bot.service.issues import reviews
 from bot.service.jobs.attempts import end
 from bot.store import jobs
+from bot.thread import effects, permissions
 from tests.harness.history import history  # noqa: F401
 from tests.harness.in_process import Bot
 from workers.errors import BadInput
@@ -119,7 +120,7 @@ def test_the_author_can_cancel_a_review_and_a_stranger_cannot(bot, site):
         bot.hears(site.comment, number, "/repro cancel", login)
     bot.answer(job, BREAKS)
     assert replies(site, number) == [
-        *(reviews.NOT_ALLOWED, slash_commands.CANCELLED),
+        *(permissions.NOT_THEIR_PULL_REQUEST, effects.CANCELLED),
         *("Cancelled.", "Nothing was running."),
     ]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bot.service.issues.runs import OUR_FAULT
 from bot.store import JobState
+from bot.thread.effects import OUR_FAULT
 from tests.harness import reports
 from tests.harness.reports import nothing_to_run, script_report
 from tests.harness.stack import is_running, wait_for
