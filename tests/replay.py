@@ -73,6 +73,8 @@ def read_case(folder, expected, settings):
 
 def answer_of(findings):
     lines = [f"{findings.verdict} ({findings.rule})"]
+    lines += [f"witness: {findings.witness}"] * bool(findings.witness)
+    lines += [f"{part.what}: {part.findings.verdict}" for part in findings.parts]
     return (*lines, *(f"{r.version} {r.target}: {r.outcome} ({r.rule})" for r in findings.runs))
 
 

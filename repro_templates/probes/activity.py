@@ -83,6 +83,7 @@ class _Watch:
         self.recorder.emit("format", format)
         self.recorder.emit("packages", oracle(format).versions(model))
         self.tell(self.recorder.on_import, imported)
+        self.recorder.names = Lineage(None, imported).names
         with self.recorder.step():
             result = original(*args, **kwargs)
         module = result[0] if isinstance(result, tuple) else result
@@ -98,9 +99,10 @@ class _Watch:
         if self.recorder.depth:
             return original(step, mod)
         before = self.lineage(mod)
+        after = Lineage(before.origin, before.imported, (*before.passes, step))
+        self.recorder.names = after.names
         with self.recorder.step():
             result = original(step, mod)
-        after = Lineage(before.origin, before.imported, (*before.passes, step))
         self.recorder.lineages.append((result, after))
         return result
 
@@ -117,6 +119,7 @@ class _Watch:
             int(tvm.transform.PassContext.current().opt_level),
         )
         self.recorder.compiles.append(compiled)
+        self.recorder.names = compiled.lineage.names
         with self.recorder.step():
             compiled.result = original(*args, **kwargs)
             self.tell(self.recorder.on_compiled, compiled)
@@ -130,6 +133,7 @@ class _Watch:
         own = (compiled for compiled in done if compiled.result is holder)
         compiled = self.machines.get(id(holder)) or next(own, done[-1] if done else None)
         if compiled:
+            self.recorder.names = compiled.lineage.names
             for check in self.recorder.before_running:
                 check(compiled)
         self.recorder.ran_code = True
@@ -164,7 +168,7 @@ class _Watch:
         self.last_call, self.last_arguments = this, args
         if repeated or self.recorder.depth or not self.wanted():
             return self.run(lambda _, *given: run_kernel(function, *given), holder, *args)
-        self.about_to_run(holder)
+        compiled = self.about_to_run(holder)
         inputs = self.snapshot(args)
         if is_relax:
             self.tell(self.recorder.before_execution, self.machines[id(holder)], inputs)
@@ -172,7 +176,7 @@ class _Watch:
             self.tell(self.recorder.before_kernel, inputs)
         result = self.run(lambda _, *given: run_kernel(function, *given), holder, *args)
         outputs = self.snapshot(result if is_relax else args)
-        self.finished(holder, name, Replay(inputs, outputs, _again(function, args)))
+        self.finished(holder, name, Replay(inputs, outputs, _again(function, args), compiled))
         return result
 
     def call_module(self, original: Call, holder: Any, *args: Any, **kwargs: Any) -> Any:
@@ -192,7 +196,7 @@ class _Watch:
         if id(machine) in self.machines and self.wanted():
             inputs = self.snapshot(args)
             again = _again(lambda *given: machine[name](*given), args)
-            self.pending[id(machine)] = Replay(inputs, [], again)
+            self.pending[id(machine)] = Replay(inputs, [], again, self.machines[id(machine)])
             self.tell(self.recorder.before_execution, self.machines[id(machine)], inputs)
         return original(machine, name, *args, **named)
 

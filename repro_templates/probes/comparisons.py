@@ -1,15 +1,16 @@
 """Watches the script's own checks, whether it asserts them, prints them or catches them."""
 
+import contextlib
 import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from repro_templates import compat
-from repro_templates.arrays import UNSTATED, as_array, same_numbers
+from repro_templates.arrays import FINE, UNSTATED, as_array, same_numbers
 from repro_templates.patching import wrap
 from repro_templates.probes.recorder import Recorder
-from repro_templates.probes.rounding import assess, assess_stated
+from repro_templates.probes.rounding import assess, assess_stated, source_of
 
 ASSERTIONS = (
     "numpy.testing:assert_allclose",
@@ -42,7 +43,28 @@ def compare_unstated(recorder: Recorder, left: Any, right: Any) -> None:
     if a is not None and b is not None and a.ndim and a.shape == b.shape:
         got, want = (a, b) if from_tvm(recorder, a) else (b, a)
         if from_tvm(recorder, got):
-            recorder.compared("script", *assess(recorder, got, want, UNSTATED), firm=False)
+            result, detail = assess(recorder, got, want, UNSTATED)
+            _report(recorder, result, detail, False, got, want)
+
+
+def _report(recorder: Recorder, result: str, detail: str, firm: bool, got: Any, want: Any) -> None:
+    source = None if result in FINE else _other_build(recorder, got, want)
+    recorder.compared("script", result, detail, firm, expected_from=source)
+
+
+def _other_build(recorder: Recorder, got: Any, want: Any) -> str | None:
+    """If another build of TVM's gave the expected values, tells whether it had the same inputs."""
+    ours, theirs = source_of(recorder, got), source_of(recorder, want)
+    if not ours or not theirs or ours[0].compiled is theirs[0].compiled:
+        return None
+    given = zip(ours[0].inputs, theirs[0].inputs, strict=False)
+    if all(a is None or b is None or same_numbers(a, b) for a, b in given):
+        return "same-inputs"
+    with recorder.inside(), contextlib.suppress(Exception):  # its arguments may be others
+        again = theirs[0].again(ours[0].inputs)[theirs[1]].reshape(want.shape)
+        agree = assess(recorder, got, again, UNSTATED)[0] in FINE
+        return "other-inputs" if agree else "same-inputs"
+    return None
 
 
 def _record(recorder: Recorder, operands: list[Any], held: bool, firm: bool) -> str | None:
@@ -62,7 +84,7 @@ def _record(recorder: Recorder, operands: list[Any], held: bool, firm: bool) -> 
             return None  # NaN on both sides
         result = "dtype" if got.shape == want.shape else "shape"
         detail = f"{got.dtype}{list(got.shape)}, expected {want.dtype}{list(want.shape)}"
-    recorder.compared("script", result, detail, firm)
+    _report(recorder, result, detail, firm, got, want)
     return result
 
 

@@ -1,8 +1,9 @@
 """Follows the passes that run, inside `Sequential` and the compiler's own pipelines too.
 
-Options: `skip`, passes to leave out; `show`, the pass whose module to hand back as `before.txt`
-and `after.txt`. A pass is named `script Name` or `compiler Name`, by who applied it. The passes
-that a pass runs for itself count as part of it.
+Options: `skip`, passes to leave out; `skip_script`, to leave out all that the script applies;
+`show`, the pass whose module to hand back as `before.txt` and `after.txt`. A pass is named
+`script Name` or `compiler Name`, by who applied it. The passes that a pass runs for itself count
+as part of it.
 
 The script's schedule primitives are followed too, as `schedule name`. With `keep`, a schedule hands
 out its module as it was after that many of them; `show_at` is `show` for the one at that position.
@@ -32,6 +33,7 @@ class _Tracer:
     def __init__(self, recorder: Recorder, options: dict[str, Any]) -> None:
         self.recorder = recorder
         self.skip, self.show = options.get("skip", []), options.get("show")
+        self.skip_script = options.get("skip_script", False)
         self.public_names: dict[str, str] = {}
         self.groups: set[str] = set()
         self.scope = "compiler"
@@ -52,7 +54,8 @@ class _Tracer:
         self.recorder.report("passes", self.seen)
 
     def should_run(self, module: Any, info: Any) -> bool:
-        return self.name(info) not in self.skip
+        name = self.name(info)
+        return name not in self.skip and not (self.skip_script and name and self.scope == "script")
 
     def before(self, module: Any, info: Any) -> None:
         self.open.append(name := self.name(info))

@@ -6,6 +6,7 @@ It errs towards "can": order is ignored, and parameters and unknown modules coun
 import ast
 import functools
 import sys
+from collections.abc import Sequence
 
 from repro_templates.formats import FORMATS
 
@@ -32,9 +33,24 @@ def lines_about_tvm(source: str) -> set[int]:
     known = -1
     while known < len(names):
         known = len(names)
-        for statement in tree.body:
-            _spread(statement, names, lines, "*" in names)
+        _spread_in_order(tree.body, names, lines, "*" in names)
     return lines
+
+
+def _spread_in_order(
+    statements: Sequence[ast.AST], names: set[str], lines: set[int], decided_by_tvm: bool
+) -> None:
+    """Where TVM's result can make the script leave early, it also decides all that follows."""
+    for statement in statements:
+        _spread(statement, names, lines, decided_by_tvm)
+        if isinstance(statement, ast.If | ast.Try | ast.For | ast.While | ast.With):
+            exits = (node for node in ast.walk(statement) if _leaves(node))
+            decided_by_tvm |= any(getattr(node, "lineno", 0) in lines for node in exits)
+
+
+def _leaves(node: ast.AST) -> bool:
+    exits = isinstance(node, ast.Call) and ast.unparse(node.func).endswith("exit")
+    return exits or isinstance(node, ast.Return | ast.Raise | ast.Continue | ast.Break)
 
 
 def _spread(statement: ast.AST, names: set[str], lines: set[int], decided_by_tvm: bool) -> None:
@@ -50,8 +66,7 @@ def _spread(statement: ast.AST, names: set[str], lines: set[int], decided_by_tvm
     if decided_by_tvm:
         lines.update(getattr(node, "lineno", 0) for node in (statement, *head))
         names.update(filter(None, map(_changed, head)))
-    for node in inner:
-        _spread(node, names, lines, decided_by_tvm)
+    _spread_in_order(inner, names, lines, decided_by_tvm)
 
 
 def _test(statement: ast.AST) -> list[ast.AST]:

@@ -6,12 +6,16 @@ import linecache
 import os
 import re
 import sys
+import traceback
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
+from repro_templates.arrays import FINE
 from repro_templates.formats.protocol import Imported
 from repro_templates.probes import frames
 from repro_templates.probes.provenance import lines_about_tvm
@@ -19,9 +23,11 @@ from repro_templates.probes.provenance import lines_about_tvm
 KEPT_MESSAGE = 8000
 KEPT_REPLAYS = 8
 _COUNTED_STEPS = 1000
+_DEEPEST_CALL = 20
+_MOST_NAMES = 40
 _CHECKS = ("AssertionError", "Failed")
 _COMPILER_WARNING = re.compile(r"(?m)^(\S+\(\d+\): warning |Remark: ).*\n([ \t].*\n|\n)*")
-_STATES = ("probes", "flaw")
+_STATES = ("probes", "flaw", "site")
 """Fields that may return to an earlier value, so a repeated line is not dropped."""
 
 
@@ -32,6 +38,20 @@ class Lineage:
     origin: Any
     imported: Imported | None = None
     passes: tuple[Any, ...] = ()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The model's operators and the passes, as a report would name them."""
+        passes = (str(step.info.name).rpartition(".")[2] for step in self.passes)
+        return tuple(dict.fromkeys([*_operators(self.imported), *passes]))[:_MOST_NAMES]
+
+
+def _operators(imported: Imported | None) -> list[str]:
+    """ONNX's graphs and PyTorch's list their nodes. Other models give no names."""
+    graph = getattr(imported and imported.model, "graph", None)
+    onnx = [node.op_type for node in getattr(graph, "node", ())]
+    calls = (node for node in getattr(graph, "nodes", ()) if node.op.startswith("call"))
+    return onnx or [getattr(n.target, "__name__", str(n.target)).split(".")[0] for n in calls]
 
 
 @dataclass
@@ -52,6 +72,7 @@ class Replay:
     inputs: list[Any]
     outputs: list[Any]
     again: Callable[[list[Any]], list[Any]]
+    compiled: Compiled | None = None
     only_rounding: bool | None = None
     """Set where the model's format could tell why the outputs differ from its reference's."""
 
@@ -85,6 +106,10 @@ class Recorder:
         self.executions: list[Execution] = []
         self.produced: list[Any] = []
         """The arrays that the script took out of TVM's tensors."""
+        self.turns: dict[int, int] = {}
+        """By the line of each of the script's loops, how many turns it has finished."""
+        self.names: tuple[str, ...] = ()
+        """The operators and passes behind the module that is in use."""
         self.errors: list[BaseException] = []
         self.input_shapes: set[tuple[int, ...]] = set()
         self.ran_code = False
@@ -115,6 +140,8 @@ class Recorder:
     def step(self) -> Iterator[None]:
         """One import, pass, compilation or run. Its time tells a hang from long work."""
         self.emit("used_tvm", True)
+        if counted := not self.depth and self._steps < _COUNTED_STEPS:
+            self.emit("site", self.site(self.running_lines()))
         try:
             with self.inside():
                 yield
@@ -123,9 +150,12 @@ class Recorder:
             if not self.instrumented and not self.depth:
                 self.raised(error, caught=True)
             raise
+        finally:
+            if counted:
+                self.emit("site", None)
         if not self.depth:
             self._steps += 1
-            if self._steps <= _COUNTED_STEPS:
+            if counted:
                 self.emit("steps", self._steps)
             os.utime(self._events)
 
@@ -151,19 +181,34 @@ class Recorder:
         self.emit("probes", {probe: value})
 
     def compared(
-        self, against: str, result: str, detail: str = "", firm: bool = True, disputed_by: str = ""
+        self, against: str, result: str, detail: str = "", firm: bool = True, **fields: str | None
     ) -> None:
+        """`fields` are further ones of the Comparison."""
         for check in self.before_blame:
             check()
         comparison = {"against": against, "result": result, "detail": detail[:500], "firm": firm}
-        comparison["disputed_by"] = disputed_by
-        self.emit("comparisons", [comparison | {"line": self.script_line(), "flaw": self.flaw}])
+        comparison |= {"line": self.script_line(), "flaw": self.flaw, **fields}
+        if result not in FINE:
+            comparison["site"] = self.site(self.running_lines())
+        self.emit("comparisons", [comparison])
+
+    def site(self, lines: list[int]) -> dict[str, Any]:
+        return {"lines": lines[:_DEEPEST_CALL], "turns": self.turns, "names": self.names}
+
+    def running_lines(self) -> list[int]:
+        """The script's lines that are running now, outermost first."""
+        return self._in_script(traceback.walk_stack(sys._getframe()))[::-1]
+
+    def lines_of(self, error: BaseException) -> list[int]:
+        """The script's lines that an error came through, and those that called its handler."""
+        callers = self.running_lines()[:-1]
+        return [*callers, *self._in_script(traceback.walk_tb(error.__traceback__))] or [0]
+
+    def _in_script(self, stack: Iterable[tuple[FrameType, int]]) -> list[int]:
+        return [line for frame, line in stack if frame.f_code.co_filename == str(self.script)]
 
     def script_line(self) -> int:
-        frame: Any = sys._getframe()
-        while frame and frame.f_code.co_filename != str(self.script):
-            frame = frame.f_back
-        return frame.f_lineno if frame else 0
+        return [0, *self.running_lines()][-1]
 
     def about_tvm(self, line: int) -> bool:
         return line in lines_about_tvm(self.script.read_text())
@@ -214,6 +259,7 @@ class Recorder:
             "while_handling": error.__context__ is not None,
             "steps": self._steps if error is self._failed_step else None,
             "after_running": self.ran_code,
+            "site": self.site(self.lines_of(error)),
         }
         self.emit("raised", [record])
         for listener in self.on_error:

@@ -4,12 +4,17 @@ A fixed tolerance cannot: Round or ArgMax turns a last bit into a whole step, an
 tiny beside the other elements may still be all of its own element.
 """
 
+import random
+import time
 from typing import Any
 
 from repro_templates.arrays import ROUNDING, difference, same_numbers, wrong_elements
 from repro_templates.probes.recorder import Recorder, Replay
 
 _NUDGES = 12
+_NUDGING_SECONDS = 3
+"""Of CPU time, after the first two nudges. A large input must not use up the script's limit."""
+_SAMPLED = 100_000
 _HAIR = {"float16": 2e-3, "float32": 4e-6, "float64": 1e-14}
 """Of an element's size plus the median's: what a few operations in a row may lose."""
 _WIDEST_HAIR = 2e-3
@@ -23,7 +28,7 @@ def assess(
 ) -> tuple[str, str]:
     """As `difference`, where `got` came from TVM."""
     result, detail = difference(got, want, slack, precision, recorder.input_shapes)
-    if result == "values" and got.shape == want.shape and (found := _source(recorder, got)):
+    if result == "values" and got.shape == want.shape and (found := source_of(recorder, got)):
         wrong = wrong_elements(got, want, slack, precision, recorder.input_shapes)
         verdict = found[0].only_rounding
         if verdict or (verdict is None and _within_reach(recorder, got, want, wrong, False)):
@@ -50,7 +55,8 @@ def assess_stated(recorder: Recorder, got: Any, want: Any) -> tuple[str, str]:
     return result, detail
 
 
-def _source(recorder: Recorder, got: Any) -> tuple[Replay, int] | None:
+def source_of(recorder: Recorder, got: Any) -> tuple[Replay, int] | None:
+    """The call that gave these numbers, and their position among its results."""
     for replay in reversed(recorder.replays):
         for position, output in enumerate(replay.outputs):
             if output is not None and same_numbers(output, got):
@@ -64,7 +70,7 @@ def _within_reach(
     """Whether the nudged results span the expected value of every wrong element."""
     import numpy as np
 
-    if not (found := _source(recorder, got)):
+    if not (found := source_of(recorder, got)):
         return None
     replay, position = found
 
@@ -78,7 +84,10 @@ def _within_reach(
             return False
         wanted = want[wrong].astype("float64")
         margin = ROUNDING.get(got.dtype.name, 0) * np.abs(wanted)
+        start = time.process_time()
         for number in range(_NUDGES):
+            if number > 1 and time.process_time() - start > _NUDGING_SECONDS:
+                break
             moved = run([_nudged(array, number, round_numbers_too) for array in replay.inputs])
             moved = np.where(np.isfinite(moved), moved, low)
             low, high = np.minimum(low, moved), np.maximum(high, moved)
@@ -96,14 +105,17 @@ def _nudged(array: Any, number: int, round_numbers_too: bool) -> Any:
 
     if array is None or not array.size or array.dtype.name not in _HAIR:
         return array
-    values, positions = np.unique(array.astype("float64"), return_inverse=True)
+    values = array.ravel().astype("float32" if array.dtype.name == "float16" else array.dtype)
     with np.errstate(all="ignore"):
-        sizes = np.nan_to_num(np.abs(values), posinf=0)
-        step = np.minimum(
-            _HAIR[array.dtype.name] * (sizes + np.median(sizes)), _WIDEST_HAIR * sizes
-        )
-        step *= 1 if round_numbers_too else (16 * values) % 1 != 0
-        # All up, all down, and then each value its own way.
-        signs = np.random.RandomState(number // 2).choice([-1, 1], values.size) if number > 1 else 1
-        moved = values + (-1) ** number * signs * step
-        return moved[positions].reshape(array.shape).astype(array.dtype)
+        sizes = np.nan_to_num(np.abs(values), posinf=0, copy=False)
+        typical = np.median(np.unique(sizes[:: 1 + sizes.size // _SAMPLED]))
+        step = np.minimum(_HAIR[array.dtype.name] * (sizes + typical), _WIDEST_HAIR * sizes)
+        if not round_numbers_too:
+            step *= 16 * values != np.floor(16 * values)
+        # All up, all down, and then each value its own way, by a hash of its bits.
+        if number > 1:
+            bits = values.view(f"uint{8 * values.itemsize}").astype("uint64")
+            factor = np.uint64(random.Random(number // 2).getrandbits(64) | 1)
+            step[(bits * factor) >> np.uint64(63) == 1] *= -1
+        moved = values - step if number % 2 else values + step
+        return moved.reshape(array.shape).astype(array.dtype, copy=False)

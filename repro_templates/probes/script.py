@@ -6,6 +6,7 @@ Line numbers stay as they were, so tracebacks and TVMScript read the reporter's 
 import ast
 import re
 import sys
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from subprocess import SubprocessError
 from typing import Any
@@ -44,6 +45,16 @@ class ScriptProbe:
     def unwatched(self) -> AbstractContextManager[None]:
         """For a template's own search."""
         return self._recorder.inside()
+
+    def counted(self, items: Iterable[Any], line: int) -> Iterable[Any]:
+        """Notes each turn of a loop, so that a failure can be traced to one of its cases."""
+
+        def turns() -> Iterator[Any]:
+            for turn, item in enumerate(items):
+                self._recorder.turns[line] = turn
+                yield item
+
+        return items if self._recorder.depth else turns()
 
     def asserted(self, value: Any) -> Any:
         self._recorder.emit("asserted", True)
@@ -95,7 +106,8 @@ def _as_distance(node: ast.expr) -> ast.expr:
 class _Instrument(ast.NodeTransformer):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         # Tracers such as torch.export must see a model's code as it was written.
-        return node if node.name == "forward" else self.generic_visit(node)
+        compiled = any("compile" in ast.unparse(each) for each in node.decorator_list)
+        return node if compiled or node.name == "forward" else self.generic_visit(node)
 
     def visit_Try(self, node: ast.Try) -> ast.AST:
         if all(isinstance(line, ast.Import | ast.ImportFrom) for line in node.body):
@@ -105,6 +117,11 @@ class _Instrument(ast.NodeTransformer):
             broad = not handler.type or "Exception" in ast.unparse(handler.type)
             note = ast.Expr(_probe("caught", handler, ast.Constant(broad)))
             handler.body.insert(0, ast.copy_location(note, handler))
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = _probe("counted", node.iter, node.iter, ast.Constant(node.lineno))
         return node
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:

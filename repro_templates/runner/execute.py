@@ -84,6 +84,8 @@ def _run(script: Path, recorder: Recorder) -> int:
         return 0
     except SystemExit as stop:
         if isinstance(stop.code, int | None):
+            if stop.code and not recorder.about_tvm(recorder.lines_of(stop)[-1]):
+                recorder.emit("exit_about_tvm", False)
             return stop.code or 0
         recorder.raised(stop)
         print(stop.code, file=sys.stderr)

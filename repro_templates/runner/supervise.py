@@ -1,6 +1,7 @@
 """Runs one trial in a child, holds it to its limits, and gathers what it left."""
 
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -61,6 +62,7 @@ def run_trial(
     seen = _events(events)
     seen |= {name: _excerpt(root / name) for name in ("stdout", "stderr")}
     seen |= {"seconds": seconds, "status": status, "ending": "exit"}
+    seen["script"] = hashlib.sha256(trial["program"]["source"].encode()).hexdigest()[:12]
     if stopped == "timeout":
         seen |= {"ending": "timeout", "seconds": trial["seconds"], "busy": quiet < seconds / 2}
     elif stopped or (status and shutil.disk_usage(root).free < 1 << 16):

@@ -133,13 +133,6 @@ def test_schedule_errors_are_told_apart_by_what_follows_the_printed_module(setti
     assert not alike(zero.runs[0].signature.message, short.runs[0].signature.message)
 
 
-def test_a_wrong_result_with_no_second_opinion_says_so(settings):
-    source = KERNEL.format(size=8).replace("numpy(), 1)", "numpy(), np.full(8, 2.0))")
-    findings = survey(settings, source, symptom=Symptom(kind="wrong-result"), versions=("0.26.0",))
-    assert findings.verdict == "present"
-    assert "own expected values are the only reference" in findings.notes[0]
-
-
 def model_template(graph):
     text = f'<ir_version: 8, opset_import: ["" : 17]> {graph}'
     builder = f"import onnx\nonnx.save(onnx.parser.parse_model({text!r}), 'm.onnx')\n"

@@ -28,9 +28,11 @@ def match(failure: Failure, symptom: Symptom) -> Match | None:
     """None where the report's tokens point to something else."""
     if not failure.in_tvm or failure.obstacle in _NEVER_TVMS_FAULT:
         return None
+    seen, kind = failure.signature, symptom.kind
+    if kind == Kind.CRASH and _is_a_diagnostic(failure):
+        return None  # the log may hold it, but what the report is about came after it
     if _is_quoted(failure, symptom):
         return Match.QUOTED
-    seen, kind = failure.signature, symptom.kind
     if failure.obstacle:
         return None
     if seen.kind == Kind.EXCEPTION:
@@ -49,6 +51,10 @@ def match(failure: Failure, symptom: Symptom) -> Match | None:
     return Match.OPEN if kind is None or (passing and symptom.from_report) else None
 
 
+def _is_a_diagnostic(failure: Failure) -> bool:
+    return failure.is_deliberate or (failure.in_parser and failure.signature.kind == Kind.EXCEPTION)
+
+
 def _is_quoted(failure: Failure, symptom: Symptom) -> bool:
     seen = failure.signature.message
     quotes = map(messages.normalize, (*symptom.messages, *symptom.phrases))
@@ -63,8 +69,8 @@ def _of_error(failure: Failure, symptom: Symptom) -> Match | None:
     seen = failure.signature
     same_function = any(function in failure.functions for function in symptom.functions)
     if symptom.kind == Kind.CRASH:  # a check may since have been put where the crash was
-        unplaced = not symptom.functions and seen.type == "InternalError"
-        return Match.RELATED if (same_function or unplaced) and not failure.refusal else None
+        named = any(function.lower() in symptom.names for function in failure.functions)
+        return Match.RELATED if same_function or named else None
     if symptom.kind not in (Kind.EXCEPTION, None):
         return None
     classes = {symptom.error_type, seen.type}

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from workers.judge import messages
 from workers.model.case import Kind
 from workers.model.judgement import Obstacle, Rule, Signature
-from workers.model.observation import Flaw, Frame, Observation, Raised
+from workers.model.observation import Flaw, Frame, Observation, Raised, Site
 from workers.reasons.judge import Seen
 
 OUT_OF_MEMORY = "out of memory"
 # Frames that every error passes through, and that so identify none.
 _PLUMBING = re.compile(r"tvm_ffi|/_ffi/|/ffi/|logging\.|diagnostic|script/parser/core|/error\.")
+# Where a `raise` only passes on an error from elsewhere.
+_PASSES_ON = re.compile(r"/_ffi/|\.pxi$|diagnostic|script/parser/core|/error\.")
 _DRIFT = re.compile(
     r"module '[\w.]+' has no attribute|unexpected keyword argument|No module named"
     r"|cannot import name|Cannot find global function|Undefined variable"
@@ -30,6 +32,8 @@ _UNIMPLEMENTED = re.compile(
 )
 _REJECTED_KERNEL = re.compile(r"\.cu\(\d+\): error")
 _TUNING = re.compile(r"meta_schedule|autotvm|auto_scheduler")
+_MOVED = re.compile(r"cannot import name|No module named 'tvm|module 'tvm[\w.]*' has no attribute")
+_FAILED_CHECKS = ("InternalError", "TVMError")
 _STATED_CLASSES = {"ValueError", "TypeError", "NotImplementedError", "ScheduleError"}
 _FLAWS = {
     "model": Seen.INVALID_MODEL,
@@ -59,6 +63,24 @@ class Failure:
     """The rule by which a run with this failure, and without the expected one, is inconclusive."""
     flaw: Flaw | None = None
     """What is invalid about the input, where that excuses TVM."""
+    site: Site | None = None
+    step: int | None = None
+    """How many steps had succeeded, if it came in an import, a pass, a compilation or a run."""
+    in_parser: bool = False
+    ends_the_run: bool = False
+
+    @property
+    def is_deliberate(self) -> bool:
+        """True if TVM rejects the input in an error of its own, and not in an internal check."""
+        seen = self.signature
+        wraps_a_check = seen.type == "DiagnosticError" and "Check failed" in seen.message
+        is_a_check = seen.type in _FAILED_CHECKS or wraps_a_check
+        # The runtime's checks are about the caller's arguments, whatever class they raise.
+        return bool(self.refusal) and (not is_a_check or seen.place.startswith("src/runtime/"))
+
+    @property
+    def in_compiler(self) -> bool:
+        return self.step is not None and self.signature.compile_time
 
     @property
     def is_wrong_result(self) -> bool:
@@ -105,7 +127,7 @@ def _functions(frames: tuple[Frame, ...]) -> tuple[str, ...]:
 def _is_refusal(raised: Raised, message: str) -> bool:
     """An error that somebody wrote for this input, and not one that the code ran into."""
     native = [f for f in raised.frames if f.file.startswith(("src/", "include/"))]
-    if raised.refusal and not native and not _PLUMBING.search(raised.frames[-1].file):
+    if raised.refusal and not native and not _PASSES_ON.search(raised.frames[-1].file):
         return True
     if not native or native[-1].file.startswith("include/"):  # such as a container's own check
         return False
@@ -126,9 +148,8 @@ def is_unimplemented(signature: Signature | None) -> bool:
 def _obstacle(raised: Raised, message: str) -> Obstacle | None:
     if _EXHAUSTED.search(message) or raised.type == "MemoryError":
         return Obstacle.LIMIT
-    if _NO_HARDWARE.search(message) and (
-        "cannot open source" in message or not _REJECTED_KERNEL.search(message)
-    ):
+    rejected = _REJECTED_KERNEL.search(message) and "cannot open source" not in message
+    if _NO_HARDWARE.search(message) and not rejected and not _MOVED.search(message):
         return Obstacle.HARDWARE
     if raised.type == "ModuleNotFoundError" and not re.search("'(tvm|topi)", message):
         return Obstacle.PACKAGE
@@ -167,8 +188,19 @@ def of_error(raised: Raised, observation: Observation) -> Failure:
     excused = flaw and flaw.what != "chance" and (flaw.what == "model" or raised.after_running)
     if flaw and excused and raised.in_tvm and not obstacle:
         return replace(invalid(signature, flaw), caught=raised.caught, refusal=refusal)
-    functions = _functions(raised.frames)
-    return Failure(signature, summary, raised.caught, obstacle, raised.in_tvm, functions, refusal)
+    return Failure(
+        signature,
+        summary,
+        caught=raised.caught,
+        obstacle=obstacle,
+        in_tvm=raised.in_tvm,
+        functions=_functions(raised.frames),
+        refusal=refusal,
+        site=raised.site,
+        step=raised.steps,
+        in_parser=any("script/parser" in frame.file for frame in raised.frames),
+        ends_the_run=not raised.caught,
+    )
 
 
 def _output(observation: Observation) -> str:
@@ -205,4 +237,13 @@ def of_ending(observation: Observation) -> Failure | None:
     else:
         return None
     summary = summary if stack else Seen.OUTSIDE_TVM(what=summary)
-    return Failure(signature, summary, False, obstacle, bool(stack), _functions(stack))
+    return Failure(
+        signature,
+        summary,
+        obstacle=obstacle,
+        in_tvm=bool(stack),
+        functions=_functions(stack),
+        site=observation.site,
+        step=observation.steps,
+        ends_the_run=True,
+    )

@@ -31,6 +31,8 @@ _SUBJECT = re.compile(
 )
 # Where Python's own messages name a class. Classes get renamed; the fault stays.
 _PYTHON_CLASS = re.compile(r"'[\w.]+' object|(?:not|of type|and|: ) ?'[A-Z][\w.]*'")
+_CONDITION = re.compile(r"Check failed: .*?(?: : |: |$)")
+_NAME = re.compile(r"\.([a-z]\w+)(?![\w.])|(?<![\w.])([a-z]+(?:_\w*[a-z\d]|\d+))(?![\w(=.]\S)")
 
 
 def normalize(message: str) -> str:
@@ -83,3 +85,8 @@ def same_subject(first: str, second: str) -> bool:
 def alike(quoted: str, seen: str) -> bool:
     share = overlap(quoted, seen)
     return share >= (0.75 if len(words(quoted)) > 4 else 1) and same_subject(quoted, seen)
+
+
+def names_in(normalized: str) -> set[str]:
+    """The buffers, operators and dtypes that a message speaks of, outside its failed condition."""
+    return {max(groups) for groups in _NAME.findall(_CONDITION.sub("", normalized))}

@@ -28,6 +28,13 @@ _INCIDENTAL = re.compile(
 _CODE = re.compile(r"\b[IRT]\.\w|\w\.\w+\(|%\w+ =|def @|;$")
 _CODE_SKELETON = re.compile(r"[\w.]+(?=\()|<<|>>|[<>=!]=|[-+*/%<>&|^?]|\b(?:if|else|for)\b")
 _PRINTERS_CHOICE = re.compile(r"\bout_dtype=[^,)]*|/\*.*?\*/")
+_STRING = re.compile(r'(?<!metadata\[)"([A-Za-z][\w.]{0,60})"')
+# How a number or a dtype prints depends on the versions of NumPy and of TVM.
+_WRAPPED = re.compile(
+    r"\b(?:np|T)\.(?:u?int|float)\d+\((-?[\w.+-]+)\)"
+    r"|\b(?:dtype|DataType|PrimType)\(['\"]?(\w+)['\"]?\)"
+    r"|(?:\b(?:np|torch|T)\.|['\"])(bool|b?float\d+|u?int\d+)\b['\"]?(?!\()"
+)
 _KEPT_LINES = 500
 
 
@@ -44,11 +51,14 @@ def _value(text: str) -> float | str:
 
 
 def _line(text: str) -> Line:
+    text = _WRAPPED.sub(lambda found: max(found.groups("")), text.strip("`"))
+    strings = []
     if is_code := bool(_CODE.search(text)):
         text = _PRINTERS_CHOICE.sub("", in_one_spelling(text))
+        strings, text = _STRING.findall(text), _STRING.sub("", text)
     rest = _VALUE.sub("", text)
     words = "".join(_CODE_SKELETON.findall(rest) if is_code else rest.replace(",", "").split())
-    return Line(words, list(map(_value, _VALUE.findall(text))), is_code)
+    return Line(words, [*map(_value, _VALUE.findall(text)), *strings], is_code)
 
 
 def _lines(text: str) -> list[Line]:

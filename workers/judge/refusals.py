@@ -1,31 +1,52 @@
 """Tells when an error is TVM refusing an input on purpose, which can be the fix of a bug."""
 
 from workers.judge.failures import Failure, errors
-from workers.model.case import Kind
+from workers.judge.messages import names_in
+from workers.model.case import Kind, Symptom
 from workers.model.judgement import Obstacle, Signature
 from workers.model.observation import Observation
 
 REFUSABLE = (Kind.CRASH, Kind.HANG, Kind.WRONG_RESULT)
 """The weightiest first. An error in place of one of these may be its fix."""
-_FAILED_CHECKS = ("InternalError", "TVMError")
 
 
 def refuses(run: Observation) -> bool:
     """With no valid model behind it, a deliberate error may be the very fix."""
-    stated = any(f.refusal and f.signature.type not in _FAILED_CHECKS for f in errors(run))
-    return stated and not run.frontend
+    return any(failure.is_deliberate for failure in errors(run)) and not run.frontend
 
 
-def refusal(known: Signature, before: Observation, after: Observation) -> Failure | None:
-    """The error by which a later release refuses what an earlier one crashed on or miscomputed."""
+def refusal(
+    known: Signature, before: Observation, after: Observation, symptom: Symptom
+) -> Failure | None:
+    """The error by which a later release refuses on purpose what an earlier one failed on."""
     failure = next(iter(errors(after)), None)
-    if known.kind not in REFUSABLE or not failure or not failure.refusal:
+    if not failure or not failure.refusal:
         return None
-    # A parser also refuses the syntax of another release, and a failed check may be a new bug.
-    parses = [
-        any("script/parser" in frame.file for frame in frames)
-        for frames in (before.stack, *(raised.frames for raised in after.raised))
-    ]
-    checked = failure.signature.type in _FAILED_CHECKS
+    # A parser also refuses the syntax of another release.
+    if _was_parsing(after) and not _was_parsing(before):
+        return None
+    if known.kind == Kind.EXCEPTION:
+        return failure if _answers_a_failed_check(known, before, after, symptom) else None
+    # An internal check in place of a wrong result may be a new bug.
     excused = known.kind == Kind.CRASH or failure.obstacle == Obstacle.INVALID
-    return failure if (parses[0] or not any(parses)) and (excused or not checked) else None
+    return failure if known.kind in REFUSABLE and (excused or failure.is_deliberate) else None
+
+
+def _was_parsing(run: Observation) -> bool:
+    frames = (*run.stack, *(frame for raised in run.raised for frame in raised.frames))
+    return any("script/parser" in frame.file for frame in frames)
+
+
+def _answers_a_failed_check(
+    known: Signature, before: Observation, after: Observation, symptom: Symptom
+) -> bool:
+    """True if an internal error gave way to a clear one about the same thing.
+
+    A valid model must work, so to refuse it is no fix.
+    """
+    old = next((each for each in errors(before) if each.signature == known), None)
+    new = errors(after)[0]
+    if not old or old.is_deliberate or not new.is_deliberate or (after.frontend and not after.flaw):
+        return False
+    subjects = {name.lower() for name in names_in(known.message)}.union(symptom.names)
+    return any(name.lower() in subjects for name in names_in(new.signature.message))

@@ -32,11 +32,14 @@ def checked(observation: Observation) -> bool:
 
 def wrong_results(observation: Observation, expectation: Expectation) -> list[Failure]:
     comparisons = _trusted(observation.comparisons)
-    wrong = [comparison for comparison in comparisons if comparison.result not in _FINE]
+    wrong = list(filter(is_wrong, comparisons))
+    if wrong and all(comparison.expected_from == "other-inputs" for comparison in wrong):
+        return [_excused(wrong[0], Rule.OTHER_INPUTS, Seen.OTHER_INPUTS())]
     if excused := _overruled(wrong, observation) or _disputed(wrong, expectation):
         return [excused] if any(comparison.firm for comparison in wrong) else []
     own = any(comparison.against in ("script", "printed") for comparison in wrong)
-    found = [_of_comparison(comparison, own) for comparison in wrong]
+    ends = any(raised.assertion and not raised.caught for raised in observation.raised)
+    found = [_of_comparison(each, own, ends and each is wrong[-1]) for each in wrong]
     found.sort(key=lambda failure: failure.signature.type == Wrong.DTYPE)
     if not found or expectation.signatures or all(f.signature.type == Wrong.DTYPE for f in found):
         found = _failed_checks(observation, expectation) + found
@@ -68,13 +71,21 @@ def holding(observation: Observation, expectation: Expectation) -> Judgement | N
     return None
 
 
-def _is_reference(comparison: Comparison) -> bool:
+def is_wrong(comparison: Comparison) -> bool:
+    return comparison.result not in _FINE
+
+
+def is_reference(comparison: Comparison) -> bool:
     return comparison.against not in _NOT_A_REFERENCE
 
 
 def _trusted(comparisons: tuple[Comparison, ...]) -> list[Comparison]:
-    """Our own guesses at a reference count only where there is nothing better."""
-    if found := [c for c in comparisons if c.against == "script" or _is_reference(c)]:
+    """Our own guesses at a reference count only where there is nothing better.
+
+    A pass that changes the dtype always counts, since a script compares values after a cast.
+    """
+    if found := [c for c in comparisons if c.against == "script" or is_reference(c)]:
+        found += [c for c in comparisons if (c.against, c.result) == ("unoptimized", "dtype")]
         firm = any(c.firm and c.against == "script" for c in found)
         # A script that asserts its point may also print tests that are meant to fail.
         return [c for c in found if c.firm or not firm]
@@ -89,7 +100,7 @@ def _excused(wrong: Comparison, rule: Rule, summary: str) -> Failure:
 
 def _overruled(wrong: list[Comparison], observation: Observation) -> Failure | None:
     """If a reference agrees with TVM, then the script's expected values are at fault."""
-    reference = list(filter(_is_reference, observation.comparisons))
+    reference = list(filter(is_reference, observation.comparisons))
     numeric = wrong and all(c.result in ("values", "shape") and not c.flaw for c in wrong)
     partial = any(name.startswith("no result from") for name in observation.packages)
     partial |= any(comparison.result == "signed-zero" for comparison in reference)
@@ -100,22 +111,21 @@ def _overruled(wrong: list[Comparison], observation: Observation) -> Failure | N
 
 def _disputed(wrong: list[Comparison], expectation: Expectation) -> Failure | None:
     """References that disagree prove nothing, until a newer TVM has sided with the first."""
-    objections = list(filter(_is_reference, wrong))
+    objections = list(filter(is_reference, wrong))
     if expectation.signatures or not objections or not all(c.disputed_by for c in objections):
         return None
     summary = Seen.DISPUTED(first=objections[0].against, second=objections[0].disputed_by)
     return _excused(wrong[0], Rule.DISPUTED, summary)
 
 
-def _of_comparison(comparison: Comparison, own: bool) -> Failure:
+def _of_comparison(comparison: Comparison, own: bool, ends_the_run: bool) -> Failure:
     place = "" if own else REFERENCE
     signature = Signature(kind=Kind.WRONG_RESULT, type=comparison.result, place=place)
     if comparison.flaw and (comparison.flaw.what, comparison.result) != ("chance", "shape"):
         return invalid(signature, comparison.flaw)
     said = _NOT_A_REFERENCE.get(comparison.against, Seen.WRONG_AGAINST)
-    return Failure(
-        signature, said(detail=one_line(comparison.detail), reference=comparison.against)
-    )
+    summary = said(detail=one_line(comparison.detail), reference=comparison.against)
+    return Failure(signature, summary, site=comparison.site, ends_the_run=ends_the_run)
 
 
 def _accepted_though_invalid(observation: Observation) -> list[Failure]:
@@ -151,9 +161,10 @@ def _failed_checks(observation: Observation, expectation: Expectation) -> list[F
             said = one_line(f"{raised.type}: {raised.message}".removesuffix(": "))
             found.append((message, Seen.ERROR(error=said), raised.flaw))
     exited = observation.ending == "exit" and observation.status == 1 and not observation.raised
+    exited &= observation.exit_about_tvm
     if exited and (about_a_result or as_reported(observation, expectation)):
         found.append(("exit", Seen.CHECK_EXITS(), observation.flaw))
-    compared = any(c.result not in _FINE for c in observation.comparisons)
+    compared = any(map(is_wrong, observation.comparisons))
     checks = []
     for message, summary, flaw in found:
         signature = Signature(kind=Kind.WRONG_RESULT, type=Wrong.ASSERTION, message=message)

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from repro_templates.probes.frames import COMPILED_CODE
 from workers.judge import failures, results
 from workers.judge.claims import best_match
 from workers.judge.failures import Failure
 from workers.judge.messages import alike
 from workers.judge.printed import as_reported, output_finding
-from workers.judge.sameness import is_same
+from workers.judge.sameness import is_another_crash, is_same
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Rule, Wrong
 from workers.model.observation import Observation
@@ -72,7 +73,8 @@ def _stopped_at_a_limit(run: Facts) -> Judgement | None:
 
 
 def _shows_the_failure(run: Facts) -> Judgement | None:
-    if not (chosen := best_match(run.failures, run.expected)):
+    candidates = [f for f in run.failures if not is_another_crash(f, run.seen, run.expected)]
+    if not (chosen := best_match(candidates, run.expected)):
         return None
     failure, match = chosen
     return Judgement.reproduced(Rule.FAILS, failure.summary, failure.signature).but(match=match)
@@ -93,6 +95,18 @@ def _gets_past_the_failing_step(run: Facts) -> Judgement | None:
         return None
     checked = run.held and run.held.outcome == Outcome.PASSED
     if run.expected.kind == Kind.WRONG_RESULT and not checked:
+        return None
+    return Judgement.passed(Rule.GOT_PAST, Seen.GETS_PAST(error=run.others[0].summary))
+
+
+def _compiles_what_crashed(run: Facts) -> Judgement | None:
+    """The compiler crashed on the script's first module, and now does so only on a later one."""
+    known, seen = run.expected.signatures, run.seen
+    if not run.others or not is_another_crash(run.others[0], seen, run.expected):
+        return None
+    if not (seen.compiled and all(signature.compile_time for signature in known)):
+        return None
+    if any(frame.function == COMPILED_CODE for frame in seen.stack):
         return None
     return Judgement.passed(Rule.GOT_PAST, Seen.GETS_PAST(error=run.others[0].summary))
 
@@ -124,8 +138,10 @@ def _stops_for_want_of_a_device(run: Facts) -> Judgement | None:
 
 def _its_check_holds(run: Facts) -> Judgement | None:
     # A check that fails only by rounding may have ended the script.
-    finished = not run.seen.status or (run.held and run.held.rule == Rule.ROUNDING)
-    return run.held if finished else None
+    rounding = run.held and run.held.rule == Rule.ROUNDING
+    if rounding and run.expected.kind in (Kind.EXCEPTION, Kind.CRASH, Kind.HANG):
+        return Judgement.passed(Rule.RUNS_TO_ITS_END, Seen.NO_SUCH_FAILURE())
+    return run.held if rounding or not run.seen.status else None
 
 
 def _ends_badly(run: Facts) -> Judgement | None:
@@ -172,6 +188,7 @@ RULES: tuple[Callable[[Facts], Judgement | None], ...] = (
     _shows_the_failure,  # reproduced
     _refuses_on_purpose,  # passed
     _gets_past_the_failing_step,  # passed
+    _compiles_what_crashed,  # passed
     _fails_in_another_way,  # inconclusive
     _stops_for_want_of_a_device,  # passed or inconclusive
     _its_check_holds,  # passed

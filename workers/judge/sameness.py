@@ -3,7 +3,7 @@
 from workers.judge import messages
 from workers.judge.failures import OUT_OF_MEMORY, Failure
 from workers.model.case import Kind
-from workers.model.judgement import Obstacle, Signature, Wrong
+from workers.model.judgement import Expectation, Obstacle, Signature, Wrong
 from workers.model.observation import Observation
 
 _MEMORY_FAULTS = {"SIGSEGV", "SIGBUS", "SIGABRT"}
@@ -64,3 +64,26 @@ def is_reworded(known: Signature, before: Observation, seen: Signature, after: O
         and steps[0] == steps[1] != {None}
         and messages.same_subject(known.message, seen.message)
     )
+
+
+def trips_another_check(known: Failure, seen: Failure) -> bool:
+    """True for two internal errors in one step about one variable. A pass may have moved up."""
+    errors = (known, seen)
+    if any(each.signature.kind != Kind.EXCEPTION or each.is_deliberate for each in errors):
+        return False
+    shared = set.intersection(*(messages.names_in(each.signature.message) for each in errors))
+    return known.step is not None and known.step == seen.step and any("_" in n for n in shared)
+
+
+def is_another_crash(failure: Failure, run: Observation, expected: Expectation) -> bool:
+    """True if the known program crashes in another step, and at another place, than it did."""
+    seen, step = failure.signature, expected.failing_step
+    if seen.kind != Kind.CRASH or expected.kind != Kind.CRASH or seen.type == OUT_OF_MEMORY:
+        return False
+    if step is None or run.script not in expected.scripts or run.steps == step:
+        return False
+    # Compiled code that damages memory may bring the process down at any later time.
+    if run.executed and not all(known.compile_time for known in expected.signatures):
+        return False
+    native = seen.place.startswith(("src/", "include/"))
+    return not (native and any(same_place(seen, known) for known in expected.signatures))

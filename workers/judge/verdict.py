@@ -9,13 +9,15 @@ from dataclasses import replace
 from itertools import pairwise
 
 from workers.judge.failures import is_drift, is_unimplemented
-from workers.judge.grid import explain, repeats, slowdown
+from workers.judge.grid import controls, explain, repeats, slowdown
 from workers.judge.grid.cells import Cell, deciding, failing
-from workers.judge.grid.evidence import Conditions, Evidence, MissingRuns, Request
+from workers.judge.grid.evidence import Conditions, Evidence, MissingRuns, Request, for_each
+from workers.judge.grid.parts import parts_of
 from workers.judge.grid.relax_again import relax_notes
 from workers.judge.grid.survey import Survey, on_other_targets, own_target, survey
-from workers.model.case import Case, Kind
-from workers.model.findings import Findings, Verdict, VerdictRule
+from workers.judge.printed import OUTPUT
+from workers.model.case import Case, Kind, Program
+from workers.model.findings import Findings, ReportPart, Verdict, VerdictRule, Witness
 from workers.model.judgement import Obstacle, Outcome, Wrong
 from workers.model.observation import Observation
 from workers.reasons.matrix import Why
@@ -30,7 +32,7 @@ def decide(
     if not case.programs:
         return _with_nothing_to_run(case)
     try:
-        return _findings(Evidence(case, conditions, record))
+        return _of_report(Evidence(case, conditions, record))
     except MissingRuns as missing:
         return missing.requests
 
@@ -98,9 +100,29 @@ def _with_nothing_to_run(case: Case) -> Findings:
     )
 
 
-def _findings(evidence: Evidence) -> Findings:
-    case = evidence.case
+def _of_report(evidence: Evidence) -> Findings:
+    """A report with several bugs gets the first verdict in the table that any of them has."""
     surveyed, notes = _first_that_fails(evidence)
+
+    def judged(part: tuple[str, Case]) -> ReportPart:
+        alone = replace(evidence, case=part[1])
+        return ReportPart(what=part[0], findings=_of_one_bug(survey(alone, part[1].programs[0])))
+
+    parts = [p for p in for_each(judged, parts_of(surveyed)) if p.findings.verdict.reproduced]
+    # A case that TVM refuses on purpose is a control, and no further bug.
+    parts = [p for p in parts if p is parts[0] or p.findings.witness != Witness.DELIBERATE_ERROR]
+    if len(parts) < 2:
+        return _of_one_bug(surveyed, notes)
+    order = [verdict for _, _, verdict in VERDICTS]
+    order.insert(order.index(Verdict.FIXED), Verdict.OBSOLETE)  # fixed only once none remains
+    parts.sort(key=lambda part: order.index(part.findings.verdict))
+    return parts[0].findings.with_parts(parts)
+
+
+def _of_one_bug(surveyed: Survey, notes: Sequence[str] = ()) -> Findings:
+    case = surveyed.cells[0].evidence.case
+    if surveyed.reproduced:
+        surveyed = controls.on_unchanged_tvm(surveyed)
     if surveyed.reproduced and surveyed.expectation.kind != Kind.SLOW:
         surveyed = replace(surveyed, cells=repeats.confirm(surveyed.cells, surveyed.expectation))
     cells = surveyed.cells
@@ -108,7 +130,8 @@ def _findings(evidence: Evidence) -> Findings:
     if not case.is_bug_report and not _is_news(case, verdict, cells):
         return Findings(verdict=Verdict.NOT_A_BUG_REPORT, rule=VerdictRule.NO_NEWS)
     order = [cell.version for cell in cells]
-    grid = sorted([*cells, *on_other_targets(surveyed)], key=lambda c: order.index(c.version))
+    elsewhere = on_other_targets(surveyed)
+    grid = sorted([*cells, *elsewhere], key=lambda cell: order.index(cell.version))
     return Findings(
         verdict=verdict,
         rule=rule,
@@ -119,15 +142,16 @@ def _findings(evidence: Evidence) -> Findings:
         notes=(*notes, *explain.notes(verdict, cells), *relax_notes(cells)),
         program=surveyed.program,
         expectation=surveyed.expectation,
+        witness=controls.witness(surveyed, elsewhere) if verdict.reproduced else None,
     )
 
 
 def _first_that_fails(evidence: Evidence) -> tuple[Survey, list[str]]:
     """The first program that fails. If none does, the likeliest one, with notes on the others."""
-    tried = []
-    for program in evidence.case.programs:
+    tried, programs = [], evidence.case.programs
+    for position, program in enumerate(programs, 1):
         if (surveyed := survey(evidence, program)).reproduced:
-            return surveyed, []
+            return _or_a_firmer_one(surveyed, programs[position:]), []
         tried.append(surveyed)
     # The report stands unrefuted while any of the reporter's programs has not passed.
     unclear = (s for s in tried if s.program.origin == "report" and not deciding(s.cells).passes)
@@ -137,6 +161,18 @@ def _first_that_fails(evidence: Evidence) -> tuple[Survey, list[str]]:
         return timed, notes
     notes += [explain.also_tried(other.cells) for other in tried if other is not likeliest]
     return timed, notes + explain.asides(timed.cells)
+
+
+def _or_a_firmer_one(surveyed: Survey, others: Sequence[Program]) -> Survey:
+    """Output that only repeats the report proves less than a check of ours that fails."""
+    cells = surveyed.cells
+    if failing(cells)[-1].signature.type != Wrong.OUTPUT or any(cell.passes for cell in cells):
+        return surveyed
+    checked = (survey(cells[0].evidence, each) for each in others if each.origin == "driver")
+    firm = (
+        each for each in checked if each.reproduced and OUTPUT not in each.expectation.signatures
+    )
+    return next(firm, surveyed)
 
 
 def _is_news(case: Case, verdict: Verdict, cells: Cells) -> bool:

@@ -42,6 +42,8 @@ class Symptom(Value):
     """Other quoted words. One that matches a failure chooses it; the rest rule out nothing."""
     functions: tuple[str, ...] = ()
     """The innermost of TVM's functions in each pasted backtrace, without their classes."""
+    names: tuple[str, ...] = ()
+    """The words of the prose that may name an operator, a pass or a function, in lower case."""
 
 
 class Program(Value):

@@ -109,7 +109,7 @@ class Culprit(Value):
 class ReportPart(Value):
     """One of several bugs in a report. Its program is the script without the others."""
 
-    what: str
+    what: Sentence
     """The operator, pass or function that it is about."""
     findings: "Findings"
 

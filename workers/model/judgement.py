@@ -56,6 +56,8 @@ class Expectation(Value):
     """Errors by which a newer release refuses on purpose what used to crash or be miscomputed."""
     failing_step: int | None = None
     """How many imports, passes, compilations and runs of the program succeed before the failure."""
+    scripts: tuple[str, ...] = ()
+    """The digests of the program and of its ports. `failing_step` is exact only for these."""
 
     @property
     def kind(self) -> Kind | None:
@@ -97,6 +99,7 @@ class Rule(StrEnum):
     INVALID_INPUT = "invalid-input"
     OVERRULED = "overruled"
     DISPUTED = "disputed"
+    OTHER_INPUTS = "other-inputs"
     OTHER_FAILURE = "other-failure"
     COMPILES = "compiles"
     NEEDS_DEVICE = "needs-device"
@@ -110,6 +113,7 @@ class Rule(StrEnum):
     # From several runs.
     UNCLAIMED = "unclaimed"
     BUILDS_NOTHING = "builds-nothing"
+    CHANGES_TVM = "changes-tvm"
     TOO_FEW_RUNS = "too-few-runs"
     TIMED = "timed"
 

@@ -22,6 +22,17 @@ class Flaw(Value):
     detail: str
 
 
+class Site(Value):
+    """Where in the program something happened. It tells the bugs of one script apart."""
+
+    lines: tuple[int, ...] = ()
+    """The program's lines that were running, outermost first."""
+    turns: dict[int, int] = {}
+    """By the line of each `for` loop, how many turns it had finished."""
+    names: tuple[str, ...] = ()
+    """The operators of the model in use, and the passes that the program applied to it."""
+
+
 class Raised(Value):
     """An exception that ended the program, or that the program caught."""
 
@@ -51,6 +62,7 @@ class Raised(Value):
     steps: int | None = None
     """Where it ended a step, the Observation's `steps` at that time."""
     flaw: Flaw | None = None
+    site: Site | None = None
 
 
 class Comparison(Value):
@@ -68,11 +80,20 @@ class Comparison(Value):
     flaw: Flaw | None = None
     disputed_by: str = Field("", max_length=40)
     """A second reference that sides with TVM."""
+    expected_from: Literal["same-inputs", "other-inputs"] | None = None
+    """Set if another build of TVM's gave the expected values. `other-inputs` means that the two
+    were fed different values, and agree when they get the same."""
+    site: Site | None = None
+    """Only where the check failed."""
 
 
 class Observation(Value):
     ending: Literal["exit", "signal", "timeout", "limit"]
     status: int = 0
+    exit_about_tvm: bool = True
+    """False if the program chose its status, and nothing from TVM can have decided that."""
+    script: str = ""
+    """A digest of the program's text. Only runs of one text have steps that can be compared."""
     signal: str | None = None
     child_signal: str | None = None
     """What killed a process that the program started, while it was in TVM."""
@@ -90,6 +111,8 @@ class Observation(Value):
     comparisons: tuple[Comparison, ...] = ()
     stack: tuple[Frame, ...] = ()
     """Where in TVM a crash or a timeout found the program, innermost last."""
+    site: Site | None = None
+    """Of the step that was under way at the end."""
     used_tvm: bool = False
     """The program called something of TVM's, beyond importing it."""
     asserted: bool = False

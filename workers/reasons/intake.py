@@ -73,6 +73,8 @@ class Repair(Catalog):
     RENAMED = "Used {file} as {name}, which the script opens."
     DOWNLOADED = "Downloaded {name} beforehand, in the script's place."
     ARGUMENTS = "Ran it with the arguments {arguments}."
+    UP_TO_PLACEHOLDER = "Stopped the script where it has a placeholder."
+    ONE_PART = "Left out the script's other cases, to run this one by itself."
     MODEL_GIVEN_TO_TVM = (
         "The script only builds a model, so added code that gives the model to TVM."
     )
@@ -85,6 +87,7 @@ class Described(Catalog):
     SCRIPT = "the script in the report"
     NAMED_SCRIPT = "the script {name}"
     CALLING = "{script}, calling `{function}()`"
+    WITH_IR_CHECKS = "{script}, with checks that its IR is well formed and parses back to itself"
     DRIVER_COMPILES = "a driver around the pasted module that compiles it"
     DRIVER_APPLIES = "a driver around the pasted module that applies {passes}"
     DRIVER_APPLIES_AND_COMPILES = DRIVER_APPLIES + " and compiles it"

@@ -10,7 +10,7 @@ class Why(Catalog):
     CANNOT_TELL_PORTED = "Even after porting, the case cannot tell on {version}: {seen}."
     ROUNDING = "On {version} the difference is {seen}."
     REFUSED = "{version} refuses this input on purpose, with {error}."
-    NOT_IMPLEMENTED = "The operator is not implemented on {version}; nothing is miscomputed."
+    NOT_IMPLEMENTED = "The operator is not implemented on {version}."
     OUR_GUESS_PASSES = (
         "The report has no script that shows it, so we tried {what}, which passes on {version}. "
         "That does not refute the report. Please post your script and its inputs."
@@ -58,9 +58,6 @@ class Note(Catalog):
     )
     UNQUOTED = "The report pastes no error message, so we took the one that its script raises."
     MAYBE_NOT_YOURS = "A failure shows that may not be yours. Paste yours, so that we can compare."
-    ONLY_OWN_REFERENCE = (
-        "No release passes, and the script's own expected values are the only reference."
-    )
     ONLY_OUTPUT = (
         "The script has no check, so this rests on comparing its output with the report's."
     )
@@ -79,6 +76,12 @@ class Note(Catalog):
     RELAX_PASSES = "With Relax on {version}, the same model imports, compiles and runs: {seen}."
     RELAX_FAILS = "With Relax on {version}, the same model fails: {seen}."
     RELAX_UNKNOWN = "With Relax on {version}, the same model gives no answer: {seen}."
+
+
+class Subject(Catalog):
+    """What one of a report's bugs is about, where no operator or function names it."""
+
+    AT_LINE = "line {line} of the script"
 
 
 class Decided(Catalog):
@@ -103,6 +106,8 @@ class Purpose(Catalog):
     AT_LENGTH = "Giving it {seconds:g} s on {version}"
     TIMING = "Timing, round {number} of {rounds}"
     TARGETS = "Running for {targets}"
+    CONTROL = "Checking that the fault is TVM's"
+    FURTHER_BUGS = "Looking for further bugs in the report"
     RELAX = "Trying the model with Relax on {version}"
 
 

@@ -79,9 +79,8 @@ RENAMES = (
     Rename("0.25", ".entry_func", ".main", "forward"),
     Rename("0.25", ".promote_dtype_str", ".promote_dtype"),
     Rename("0.25", "tvm.target.create", "tvm.target.Target", "forward"),
-    *moved(
-        "0.25", "tvm.contrib", "tvm.support", "cc clang emcc ndk nvcc popen_pool tar utils xcode"
-    ),
+    *moved("0.25", "tvm.contrib", "tvm.support", "cc clang emcc ndk nvcc rocm xcode"),
+    *moved("0.25", "tvm.contrib", "tvm.support", "popen_pool tar utils"),
     *removed("0.25", "tvm.testing", _DEVICE_MARKS),
     # TIR is split in two: tirx, and s_tir for what can be scheduled.
     Rename("0.25", "tvm.tir", "tvm.tirx"),

@@ -9,6 +9,8 @@ from bot.downloads.hosts import MODEL_SUFFIXES, file_name
 from bot.intake.assembly import completion, drivers, templates
 from bot.intake.assembly.attachments import Attachments
 from bot.intake.assembly.imports import add_imports, import_for
+from bot.intake.assembly.placeholders import up_to_placeholders
+from bot.intake.assembly.printed_ir import with_ir_checks
 from bot.intake.assembly.repairs import Repaired, gaps, repair
 from bot.intake.assembly.scripts import MAX_SCRIPTS, Assembly, assemble, uses_tvm
 from bot.intake.assembly.templates import Evidence
@@ -56,6 +58,7 @@ class Plan:
                 self._try_modules(assembly)
             else:
                 self._try_claim()
+                self._try_printed_ir(first.program)
         elif not (self._try_modules(assembly) or self._try_models() or self._try_builder(assembly)):
             unusable = [script.code for script in scripts[:1]] + fragments
             unusable = unusable or [piece.code for piece in assembly.definitions]
@@ -63,6 +66,8 @@ class Plan:
             self.programs = templates.for_words_alone(self.evidence)
         else:
             self.missing += gaps([s.code for s in scripts[:1]] + fragments)
+        if not runnable:
+            self._try_up_to_placeholders(assembly)
         if not self.programs and not self.missing and not self.attachments.failures:
             self.missing.append(Missing.NOTHING_TO_RUN())
 
@@ -138,6 +143,16 @@ class Plan:
         for model in self.attachments.models()[:1]:
             frontend = self.evidence.frontend
             self.programs += templates.further_checks(model.name, frontend, self.evidence)
+
+    def _try_printed_ir(self, script: Program) -> None:
+        if self.evidence.fails_silently and (checking := with_ir_checks(script)):
+            self.programs.append(checking)
+
+    def _try_up_to_placeholders(self, assembly: Assembly) -> None:
+        pieces = (up_to_placeholders(piece) for piece in [*assembly.scripts, *assembly.fragments])
+        if piece := next(filter(None, pieces), None):
+            script = repair(piece, self.document.shell, self.attachments)
+            self.programs[:0] = [script.program] if self._can_run(script) else []
 
     def _try_builder(self, assembly: Assembly) -> bool:
         for piece, model in filter(None, map(completion.saving_its_model, assembly.without_tvm)):

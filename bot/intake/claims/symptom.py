@@ -13,12 +13,14 @@ from bot.intake.claims.errors import (
     innermost_functions,
     quoted_errors,
 )
+from bot.intake.claims.operators import OPERATORS
 from bot.intake.text.document import Output
 from workers.model.case import BETWEEN_OUTPUTS, Kind, Symptom
 
 MAX_MESSAGES = 5
 _MAX_MESSAGE = 1000
 _MAX_OUTPUT = 8000
+_MAX_NAMES = 300
 
 # As shells and runtimes print them.
 _SIGNALS = {
@@ -30,6 +32,10 @@ _SIGNALS = {
     r"|(code|status) (134|-6)\b|free\(\): invalid|corrupted (size|double)",
     "SIGKILL": r"SIGKILL|^killed$|(code|status) 137\b|\boom.kill",
 }
+_CODE_WORD = re.compile(
+    r"`[^`\n]{1,200}`|\b\w{1,40}(?:[._]\w{1,40}){1,8}|\b\w{1,30}[a-z][A-Z]\w{0,40}"
+)
+_MISMATCH_BODY = re.compile(r"^\W{0,12}Mismatch(ed elements)?: \d", re.MULTILINE)
 _SET_OFF = re.compile(rf"(^|`)[\w.]{{0,80}}({CLASS}|Check failed): ", re.MULTILINE)
 _DENIED = re.compile(
     rf"(?i:\b(no|not|never|without|instead of|rather than|should \w{{1,9}})|n't)( an?| any)? `?"
@@ -54,15 +60,24 @@ def read_symptom(
     printed += [output.text for output in generated]
     return Symptom(
         from_report=True,
-        kind=Kind.CRASH if signal else _kind(errors, error_type, log),
+        kind=Kind.CRASH if signal else _kind(errors, error_type, log or prose),
         error_type=error_type,
         messages=_texts(errors),
         recalled=bool(errors) and not pasted and not _SET_OFF.search(prose),
         phrases=_texts(phrases + quoted_errors(words)) + _texts(caught_errors("", subject)),
         functions=innermost_functions(log or prose),
+        names=_names(f"{title}\n{prose}"),
         signal=signal,
         output=BETWEEN_OUTPUTS.join(printed)[:_MAX_OUTPUT],
     )
+
+
+def _names(prose: str) -> tuple[str, ...]:
+    """Words that are written as code or in the manner of code, and the names of operators."""
+    code = " ".join(_CODE_WORD.findall(prose))
+    words = (word for word in re.findall(r"\w{2,40}", prose) if word in OPERATORS)
+    found = {word.lower() for word in (*re.findall(r"[A-Za-z]\w{1,60}", code), *words)}
+    return tuple(sorted(found)[:_MAX_NAMES])
 
 
 def _texts(errors: list[Error]) -> tuple[str, ...]:
@@ -72,7 +87,7 @@ def _texts(errors: list[Error]) -> tuple[str, ...]:
 
 
 def _kind(errors: list[Error], error_type: str | None, log: str) -> Kind | None:
-    if any(error.is_mismatch for error in errors):
+    if any(error.is_mismatch for error in errors) or (not errors and _MISMATCH_BODY.search(log)):
         return Kind.WRONG_RESULT
     if error_type == "AssertionError" and not any(error.in_tvm for error in errors):
         return None  # without a traceback, it may be TVM's or the script's
@@ -86,7 +101,7 @@ def _signal(text: str) -> str | None:
 
 
 def _was_printed(output: Output) -> bool:
-    """Or may have been: only a run can tell."""
+    """True if the block may be what the script printed. Only a run can show that it is."""
     text = output.text
     if output.lead.lower().startswith("environment") or _signal(text):
         return False

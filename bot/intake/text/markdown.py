@@ -44,9 +44,9 @@ def _mend_fences(text: str) -> Iterator[str]:
     """Put each fence on a line of its own, close one left open, and drop HTML comments."""
     fence, in_comment = "", False
     for line in _without_unclosed_comments(text).split("\n"):
-        if fence and _TEMPLATE_HEADING.fullmatch(line):
+        if fence and _TEMPLATE_HEADING.fullmatch(line.strip()):
             yield fence
-            fence = ""
+            fence, line = "", line.strip()
         if not fence:
             line, in_comment = _uncommented(line, in_comment)
         found = re.search(r"`{3,}|^ *~{3,}(?=[a-z]*$)", line)

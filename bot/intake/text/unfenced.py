@@ -47,7 +47,7 @@ def _end_of_code(lines: list[str], start: int) -> int:
             position = _end_of_statement(lines, position)
         elif _indent(line) > margin and not _FRAME.match(line):
             end = position = _end_of_statement(lines, position)
-        elif _STATEMENT.match(bare):
+        elif _STATEMENT.match(bare) or _parses_as_a_statement(bare):
             following = _end_of_statement(lines, position)
             if _is_sentence(lines[position:following]):
                 break
@@ -55,6 +55,11 @@ def _end_of_code(lines: list[str], start: int) -> int:
         else:
             break
     return end
+
+
+def _parses_as_a_statement(line: str) -> bool:
+    """Inside code, whatever Python takes for a statement goes on with it."""
+    return Code(line).is_program_text
 
 
 def _is_sentence(lines: list[str]) -> bool:

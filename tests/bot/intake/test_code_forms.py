@@ -57,6 +57,7 @@ FORMS = {
     "tagged with a file name": fence(SCRIPT, "repro.py"),
     "tildes": f"~~~python\n{SCRIPT}~~~",
     "never closed": f"Run:\n```python\n{SCRIPT}",
+    "never closed, then an indented heading": f"```python\n{SCRIPT}\n  ### Triage\n\n* needs-triage\n",
     "never closed, then a heading": f"```python\n{SCRIPT}\n### Triage\n\n* needs-triage\n",
     "opened after words": f"Run this: ```python\n{SCRIPT}```",
     "opened on the first line of code": f"```{SCRIPT}```",
@@ -258,3 +259,20 @@ def test_missing_imports_are_added_and_listed(read):
     (program,) = read(fence("x = np.ones(3)\ntvm.testing.assert_allclose(x, x)\n")).programs
     assert program.source.startswith("import numpy as np\nimport tvm\nimport tvm.testing\n")
     assert "`import numpy as np`" in program.changes[0]
+
+
+def test_unfenced_code_keeps_statements_of_any_form(read):
+    lines = "table = {}\ntable[0, -1] = 2\ntable[1, 1], n = 3, 4\nn //= 2\n"
+    [program] = read(f"It fails:\n\n{indent(SCRIPT + lines, '    ')}\nThanks.").programs
+    assert same_code(program.source, SCRIPT + lines)
+
+
+def test_a_paste_that_begins_inside_a_mismatch_is_one(read):
+    case = read(fence("Mismatched elements: 1 / 4 (25%)\n", "") + fence(SCRIPT))
+    assert case.symptom.kind == "wrong-result"
+
+
+def test_a_script_that_does_not_parse_runs_up_to_its_placeholder(read):
+    case = read(fence(f"{SCRIPT}for x in <my inputs>:\n    run(x)\n"))
+    assert case.programs[0].source == f"{SCRIPT}left_out_by_the_reporter\n"
+    assert "`<my inputs>`" in case.missing[0]

@@ -142,7 +142,7 @@ def test_a_mailed_report_with_a_dead_link(seed):
 
 def test_fragments_are_named(seed):
     case = seed("issue-11661-fragments")
-    assert case.programs == ()
+    assert "lowered PrimFunc" not in case.programs[0].source
     assert "uses `transform` but" in case.missing[0]
     assert "`<lowered PrimFunc>`" in case.missing[1]
 

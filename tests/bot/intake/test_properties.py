@@ -116,8 +116,8 @@ def test_words_that_add_no_fact_change_nothing_that_a_verdict_rests_on(folder, d
         case = read_report(report, downloader)
         # Of an error told from memory, only the class decides.
         symptom = case.symptom.but(messages=()) if case.symptom.recalled else case.symptom
-        # A phrase counts only if a failure has its very words.
-        return case.but(title="", symptom=symptom.but(phrases=())).model_dump()
+        # A phrase counts only if a failure has its very words, and a name only if a run uses it.
+        return case.but(title="", symptom=symptom.but(phrases=(), names=())).model_dump()
 
     wanted = decisive(report)
     for _ in range(6):

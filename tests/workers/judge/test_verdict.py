@@ -105,3 +105,52 @@ def test_0_27_is_its_post_release_and_a_source_build_has_no_age():
     assert own_release(["0.26.0", "0.27.0.post1"], "0.27") == "0.27.0.post1"
     assert own_release(["0.26.0", "0.27.0.post1"], "0.27.dev0") is None
     assert of_row(".", reported_version="main").notes == (Note.FROM_SOURCE(),)
+
+
+def crashes(steps, **fields):
+    stack = (Frame(file="python/tvm/driver.py", function="compile"),)
+    seen = Observation(ending="signal", signal="SIGBUS", steps=steps, stack=stack, script="a1")
+    return seen.but(seconds=1, **fields)
+
+
+@pytest.mark.parametrize(
+    ("newer", "outcome"),
+    [
+        (crashes(1), "reproduced"),
+        (crashes(2), "inconclusive"),
+        (crashes(0), "inconclusive"),
+        (crashes(2, compiled=True), "passed"),
+    ],
+)
+def test_a_crash_in_another_step_is_another_crash(newer, outcome):
+    claim = Symptom(kind="crash", signal="SIGBUS", from_report=True)
+    findings = of_row([crashes(1), newer], symptom=claim, reported_version="0.20")
+    assert findings.runs[1].outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("later", "verdict"),
+    [
+        (raises("Nothing defines the variable row_sum here", steps=0), "present"),
+        (raises("Nothing defines the variable col_sum here", steps=0), "obsolete"),
+        (raises("Nothing defines the variable row_sum here", steps=1), "obsolete"),
+        (raises("We cannot reduce row_sum over no axes", "ValueError", steps=0), "fixed"),
+        (raises("We cannot parse such a target string", "ValueError", steps=0), "obsolete"),
+    ],
+)
+def test_what_became_of_an_internal_error(later, verdict):
+    quote = "Check failed: (found) is false: a store to row_sum comes too early"
+    claim = ERROR.but(messages=(quote,))
+    assert of_row([raises(quote, steps=0), later], symptom=claim).verdict == verdict
+
+
+@pytest.mark.parametrize(("names", "verdict"), [(("out",), "present"), ((), "needs-info")])
+def test_a_check_stands_for_a_crash_only_in_the_function_that_the_report_names(names, verdict):
+    claim = Symptom(kind="crash", signal="SIGSEGV", from_report=True, names=names)
+    assert of_row([raises("index Out of range")], symptom=claim).verdict == verdict
+
+
+def test_a_failure_before_any_build_needs_no_device_to_be_seen_gone():
+    findings = of_row([raises(QUOTE, steps=0), "."], reported_target="metal")
+    assert findings.verdict == "fixed"
+    assert of_row("..", reported_target="metal").verdict == "needs-info"

@@ -1,7 +1,7 @@
 """A cell of the grid: one program on one release and target, with all its repeats."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -30,6 +30,8 @@ class Cell:
     retargeted: bool = False
     """True if the target is another than the script's own."""
     attempts: tuple[Attempt, ...] = ()
+    expectation: Expectation = field(default_factory=Expectation)
+    """What the attempts were last judged against."""
     ruling: Judgement | None = None
     """Set where only several runs can decide, as for speed. It stands above the attempts."""
 
@@ -41,12 +43,12 @@ class Cell:
             new = target_options(self.target, self.evidence.conditions.devices)
             fields["probes"] = {"retarget": {"from": self.evidence.case.reported_target, "to": new}}
         attempt = self.evidence.attempt(self.version, program, expectation, purpose, **fields)
-        return replace(self, attempts=(*self.attempts, attempt))
+        return replace(self, attempts=(*self.attempts, attempt), expectation=expectation)
 
     def judged_by(self, expectation: Expectation) -> Self:
         """The same runs, judged against another expectation."""
         again = (replace(a, judgement=judge(a.observation, expectation)) for a in self.attempts)
-        return replace(self, attempts=tuple(again))
+        return replace(self, attempts=tuple(again), expectation=expectation)
 
     def ruled(self, ruling: Judgement) -> Self:
         return replace(self, ruling=ruling)
@@ -80,12 +82,21 @@ class Cell:
     @cached_property
     def judgement(self) -> Judgement:
         judgement = self.ruling or self.shown.judgement
-        absent = self.target in DEVICE_KINDS and self.target not in self.evidence.conditions.devices
-        if judgement.outcome == Outcome.PASSED and absent and not self.seen.compiled_for_device:
+        if judgement.outcome == Outcome.PASSED and self._may_have_skipped_the_device():
             summary = Seen.BUILDS_NOTHING(target=self.target)
             obstacle = Obstacle.HARDWARE if self.seen.executed else Obstacle.SCRIPT
             return Judgement.inconclusive(Rule.BUILDS_NOTHING, summary, obstacle)
         return judgement
+
+    def _may_have_skipped_the_device(self) -> bool:
+        """A failure that was seen here needs no device, so it is enough to get past its step."""
+        absent = self.target in DEVICE_KINDS and self.target not in self.evidence.conditions.devices
+        if not absent or self.seen.compiled_for_device:
+            return False
+        if self.retargeted or not self.expectation.signatures:
+            return True
+        step = self.expectation.failing_step
+        return step is not None and self.seen.steps <= step and not self.shown.judgement.refused
 
     @property
     def outcome(self) -> Outcome:

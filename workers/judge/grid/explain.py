@@ -64,9 +64,8 @@ def notes(verdict: Verdict, cells: Sequence[Cell]) -> list[str]:
     found: list[str] = []
     if verdict.reproduced:
         found += _differences(failing(cells)[-1])
-    elif any(cell.failures for cell in cells):
+    elif any(cell.failures and cell.judgement.rule == Rule.UNCLAIMED for cell in cells):
         found.append(Note.MAYBE_NOT_YOURS())
-    found += _reference_notes(verdict, cells[-1])
     found += [cell.release.label for cell in cells if cell.release.label]
     return found + _version_notes(cells[-1])
 
@@ -120,13 +119,16 @@ def _differences(cell: Cell) -> list[str]:
         return [Note.INVALID_TOO(detail=quoted(seen.flaw.detail[:200]))]
     shown = Facts(seen, Expectation(symptom=symptom)).failures
     failure = next((each for each in shown if each.signature == signature), None)
-    if not failure or (fit := match(failure, symptom)) == Match.QUOTED:
+    fit = failure and match(failure, symptom)
+    no_crash = symptom.kind == Kind.CRASH and signature.kind == Kind.EXCEPTION
+    if not failure or (fit == Match.QUOTED and not no_crash):
         return []
     reported = symptom.signal or next(iter(symptom.messages), None) or symptom.error_type
     if not reported:
         return [Note.UNQUOTED()] if signature.kind == Kind.EXCEPTION else []
     same_kind = signature.kind == symptom.kind and (failure.is_wrong_result or not symptom.messages)
-    if fit == Match.RELATED and same_kind:
+    only_its_class = failure.summary.startswith(reported) and reported == symptom.error_type
+    if only_its_class or (fit == Match.RELATED and same_kind):
         return []
     facts = {
         "reported": quoted(reported[:150]),
@@ -136,15 +138,6 @@ def _differences(cell: Cell) -> list[str]:
     if function := next((f for f in symptom.functions if f in failure.functions), None):
         return [Note.SAME_FUNCTION(function=quoted(function), **facts)]
     return [Note.DIFFERS(**facts)]
-
-
-def _reference_notes(verdict: Verdict, newest: Cell) -> list[str]:
-    """A script's expected values can be wrong too."""
-    if verdict != Verdict.PRESENT or newest.signature.kind != Kind.WRONG_RESULT:
-        return []
-    wrong = [c for c in newest.seen.comparisons if c.result in ("values", "shape")]
-    own = wrong and all(c.against in ("script", "printed") for c in wrong)
-    return [Note.ONLY_OWN_REFERENCE()] if own and not newest.seen.frontend else []
 
 
 def _version_notes(newest: Cell) -> list[str]:

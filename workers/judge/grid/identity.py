@@ -6,11 +6,11 @@ the same. The third is another failure than was reported, for which TVM is plain
 
 from packaging.version import InvalidVersion, Version
 
-from workers.judge.failures import errors
+from workers.judge.failures import Failure, errors, is_unimplemented
 from workers.judge.grid.cells import Cell, failing, with_the_api
 from workers.judge.refusals import REFUSABLE, refusal, refuses
 from workers.judge.results import REFERENCE
-from workers.judge.sameness import is_reworded
+from workers.judge.sameness import is_reworded, trips_another_check
 from workers.judge.strict import in_parser
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Match, Obstacle, Rule, Signature, Wrong
@@ -27,19 +27,22 @@ def identify(claim: Expectation, cells: list[Cell]) -> Expectation:
     if not theirs:
         return claim
     # A result with the wrong dtype is the least likely to be what a report is about.
-    anchor = max(reversed(theirs), key=lambda c: (c.signature.type != Wrong.DTYPE, _is_own(c)))
+    anchor = max(
+        reversed(theirs),
+        key=lambda c: (c.signature.type != Wrong.DTYPE, _is_own(c), _is_in_a_named_function(c)),
+    )
     first, seen = anchor.signature, anchor.seen
     # A run that matched a quote vouches for itself, and so does a failed check of the same result.
     alike = [c for c in theirs if c.judgement.match == Match.QUOTED or _same_result(c, first)]
-    alike += [
-        cell
-        for cell in cells
-        if cell.judgement.signature and cell.judgement.obstacle in (None, Obstacle.OTHER_FAILURE)
-        if is_reworded(first, seen, cell.signature, cell.seen)
-    ]
+    alike += [cell for cell in cells if _is_in_other_words(cell, anchor, cells)]
+    if first.kind == Kind.CRASH:  # every crash matches a signal, so that vouches for none
+        alike = [cell for cell in alike if cell.seen.steps == seen.steps or cell.seen.executed]
+        theirs = alike or [anchor]
     signatures = tuple(dict.fromkeys([first, *(cell.signature for cell in alike)]))
     if first.kind == Kind.WRONG_RESULT:
         step = seen.steps - 1 if seen.steps else None
+    elif first.kind == Kind.CRASH and seen.ending == "signal":
+        step = seen.steps
     else:
         step = next((raised.steps for raised in seen.raised if not raised.caught), None)
     caught = [failure.signature for failure in errors(seen) if failure.caught]
@@ -48,6 +51,7 @@ def identify(claim: Expectation, cells: list[Cell]) -> Expectation:
         harmless=tuple(signature for signature in caught if signature not in signatures),
         refusals=_refusals(anchor, cells[cells.index(theirs[-1]) + 1 :]),
         failing_step=step,
+        scripts=tuple(sorted({a.observation.script for c in cells for a in c.attempts} - {""})),
     )
 
 
@@ -66,6 +70,29 @@ def nearest(cells: list[Cell]) -> list[Cell]:
 
 def _is_own(cell: Cell) -> bool:
     return cell.version == cell.evidence.own
+
+
+def _failure(cell: Cell) -> Failure | None:
+    signature = cell.judgement.signature
+    return next((each for each in errors(cell.seen) if each.signature == signature), None)
+
+
+def _is_in_a_named_function(cell: Cell) -> bool:
+    failure, symptom = _failure(cell), cell.evidence.case.symptom
+    functions = failure.functions if failure and failure.signature.kind == Kind.CRASH else ()
+    return any(each in symptom.functions or each.lower() in symptom.names for each in functions)
+
+
+def _is_in_other_words(cell: Cell, anchor: Cell, cells: list[Cell]) -> bool:
+    """True if this release meets the anchor's bug with another message."""
+    failure, known = _failure(cell), _failure(anchor)
+    if not failure or not known or cell.judgement.obstacle not in (None, Obstacle.OTHER_FAILURE):
+        return False
+    if is_reworded(known.signature, anchor.seen, failure.signature, cell.seen):
+        return True
+    first, last = sorted(map(cells.index, (cell, anchor)))
+    unbroken = all(each.seen.steps == anchor.seen.steps for each in cells[first:last])
+    return unbroken and trips_another_check(known, failure)
 
 
 def _is_output_of_another_release(cell: Cell) -> bool:
@@ -105,7 +132,9 @@ def _is_likely(cell: Cell, cells: list[Cell], near: list[Cell]) -> bool:
     if cell in near or any(map(_is_own, near)):
         return cell in near
     # With no version to go by, a script that computes no result can only be about its error.
-    return not is_error or related or not any(each.seen.executed for each in cells)
+    ends = any(each.seen.used_tvm and not each.seen.status for each in cells)
+    computes = any(each.seen.executed for each in cells)
+    return not is_error or related or (not computes and (ends or not is_unimplemented(signature)))
 
 
 def _is_plainly_tvms(cell: Cell, cells: list[Cell]) -> bool:
@@ -125,7 +154,8 @@ def _is_plainly_tvms(cell: Cell, cells: list[Cell]) -> bool:
 
 
 def _refusals(failed: Cell, later: list[Cell]) -> tuple[Signature, ...]:
-    found = (refusal(failed.signature, failed.seen, cell.seen) for cell in later)
+    symptom = failed.evidence.case.symptom
+    found = (refusal(failed.signature, failed.seen, cell.seen, symptom) for cell in later)
     return tuple(failure.signature for failure in found if failure)
 
 
