@@ -220,3 +220,13 @@ def test_printed_ir_is_checked_without_an_expectation(judged, step, verdict):
     found = judged("The IR looks odd.", MODULE, BREAKS_IR, f"{step}(Net).show()")
     assert found.verdict == verdict
     assert "well formed" in (found.runs[0].summary if verdict == "present" else found.notes[0])
+
+
+def test_numpy_is_a_witness_for_a_module_that_came_from_no_model(judged):
+    script = """
+        machine = relax.VirtualMachine(tvm.compile(Net, "llvm"), tvm.cpu())
+        assert np.isnan(machine["main"](tvm.runtime.tensor(np.float32([np.nan, 1]))).numpy()[0])
+    """
+    assert (
+        judged("It is wrong.", MODULE.replace("negative", "nn.relu"), script).witness == "reference"
+    )

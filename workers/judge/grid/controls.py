@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from workers.judge.attempts import Attempt
 from workers.judge.grid.cells import Cell, failing
 from workers.judge.grid.survey import Survey
 from workers.judge.results import is_reference, is_wrong
@@ -48,6 +49,8 @@ def witness(surveyed: Survey, other_targets: list[Cell]) -> Witness:
         return Witness.TVM_ITSELF  # one of its timings against another
     if any(each.passes for each in other_targets):
         return Witness.OTHER_TARGET
+    if kind == Kind.WRONG_RESULT and cell.seen.executed and _differs_from_numpy(cell, expectation):
+        return Witness.REFERENCE
     if cell.signature.type == Wrong.OUTPUT:
         return Witness.PASTED_OUTPUT
     if _passes_without_passes(cell, expectation):
@@ -82,11 +85,18 @@ def _witness_in_the_run(cell: Cell) -> Witness | None:
     return Witness.TVM_ITSELF if is_ours else None
 
 
+def _with_probes(cell: Cell, expectation: Expectation, **probes: object) -> Attempt:
+    program, purpose = cell.shown.program, Purpose.CONTROL()
+    return cell.evidence.attempt(cell.version, program, expectation, purpose, probes=probes)
+
+
+def _differs_from_numpy(cell: Cell, expectation: Expectation) -> bool:
+    return "in_numpy" in _with_probes(cell, expectation, in_numpy=True).observation.probes
+
+
 def _passes_without_passes(cell: Cell, expectation: Expectation) -> bool:
     """True if the check holds once the script's passes and schedule change nothing."""
-    probes = {"passes": {"skip_script": True, "keep": 0}}
-    program, purpose = cell.shown.program, Purpose.CONTROL()
-    run = cell.evidence.attempt(cell.version, program, expectation, purpose, probes=probes)
+    run = _with_probes(cell, expectation, passes={"skip_script": True, "keep": 0})
     return run.judgement.outcome == Outcome.PASSED
 
 
