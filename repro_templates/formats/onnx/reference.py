@@ -1,6 +1,7 @@
 """Whether an ONNX model is valid, and what it should compute."""
 
 import contextlib
+import copy
 import math
 import os
 import re
@@ -185,7 +186,26 @@ def references(model: Any) -> Iterator[Reference]:
         with contextlib.suppress(Exception):
             from onnx.reference import ReferenceEvaluator
 
-            yield Reference("onnx.reference", partial(_run, ReferenceEvaluator(model), model))
+            yield Reference("onnx.reference", partial(_in_python, ReferenceEvaluator(model), model))
+
+
+def _in_python(evaluator: Any, model: Any, inputs: Arrays) -> Arrays:
+    """`onnx.reference` has bugs. Where ONNX's own shape inference refutes it, it has no opinion."""
+    import onnx
+
+    results, bare = _run(evaluator, model, inputs), copy.deepcopy(model)
+    del bare.graph.value_info[:]
+    for output in bare.graph.output:
+        output.ClearField("type")
+    outputs = onnx.shape_inference.infer_shapes(bare).graph.output
+    # A sequence among the results has been flattened, so they no longer pair up.
+    for output, result in (
+        zip(outputs, results, strict=True) if len(outputs) == len(results) else ()
+    ):
+        extents = zip(output.type.tensor_type.shape.dim, getattr(result, "shape", ()), strict=False)
+        if any(dim.HasField("dim_value") and dim.dim_value != extent for dim, extent in extents):
+            raise ValueError(f"its shape {result.shape} is not the one that ONNX infers")
+    return results
 
 
 def allowance(model: Any) -> tuple[float, str]:
