@@ -13,6 +13,7 @@ SCRIPT = "repro.py"
 MODEL = "model.onnx"
 MODELS = tuple(f"model{format.suffix}" for format in FORMATS.values())
 TEST = "test_regression.py"
+TEST_PATCH = "test_regression.patch"
 BEFORE = "modules/before.txt"
 AFTER = "modules/after.txt"
 
@@ -22,6 +23,7 @@ def artifacts(findings: Findings) -> dict[str, str | Blob]:
     files: dict[str, str | Blob | None] = {}
     if (minimized := findings.minimized) and minimized.script:
         files |= {SCRIPT: minimized.script, TEST: minimized.regression_test}
+        files[TEST_PATCH] = minimized.test_patch
         files[minimized.model_name] = minimized.model
         for name, blob in minimized.files.items():
             if safe_name(name) and not files.get(name):

@@ -78,6 +78,8 @@ def saturated(text):
             script=text,
             regression_test=text,
             test_location=text,
+            test_patch=text,
+            test_patch_base=text,
             reasons=(text,),
             graph_after=CHAIN.but(operators=(text, text)),
         ),

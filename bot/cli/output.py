@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from bot import comment
-from bot.artifacts import MODEL, MODELS, SCRIPT, TEST, artifacts, downloads
+from bot.artifacts import MODEL, MODELS, SCRIPT, TEST, TEST_PATCH, artifacts, downloads
 from workers.blobs import BlobStore
 from workers.errors import BadInput
 from workers.model.case import Case
@@ -23,7 +23,7 @@ def as_object(case: Case, findings: Findings) -> dict[str, object]:
         exclude={
             "runs": {"__all__": {"log"}},
             "culprit": {"before", "after"},
-            "minimized": {"script", "regression_test", "model", "files"},
+            "minimized": {"script", "regression_test", "test_patch", "model", "files"},
         },
     )
     details = to_jsonable_python(shown)
@@ -39,6 +39,7 @@ def as_object(case: Case, findings: Findings) -> dict[str, object]:
         **{key: (details["diagnosis"] or {}).get(key, []) for key in ("locations", "conditions")},
         "minimized": minimized,
         "regression_test": TEST if TEST in files else None,
+        "regression_patch": TEST_PATCH if TEST_PATCH in files else None,
         "comment": _comment(case, findings),
         **{
             key: details[key]
@@ -49,7 +50,7 @@ def as_object(case: Case, findings: Findings) -> dict[str, object]:
 
 def prepare_folder(out: Path, inputs: list[Path]) -> None:
     """Refuse before the long work, and before anything is overwritten."""
-    for name in (SCRIPT, *MODELS, TEST, COMMENT):
+    for name in (SCRIPT, *MODELS, TEST, TEST_PATCH, COMMENT):
         if any(path.resolve() == (out / name).resolve() for path in inputs):
             raise BadInput(f"--out would overwrite the input {out / name}. Name another folder.")
     try:

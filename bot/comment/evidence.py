@@ -88,12 +88,13 @@ class FoldedSections:
         minimized = self.findings.minimized
         if not minimized or not minimized.script or not minimized.regression_test:
             return ""
+        alone, patch = minimized.regression_test, minimized.test_patch
+        test = self._whole(alone, "python", self.room.script)
         return fold(
             "Regression test",
-            Reduced.TEST_BELONGS(file=code(minimized.test_location))
-            if minimized.test_location
-            else "",
-            self._whole(minimized.regression_test, "python", self.room.script),
+            self._say(wording.about_the_test(minimized)),
+            self._whole(patch, "diff", self.room.script) if patch else "",
+            fold("As a file of its own", test) if patch else test,
         )
 
     def _culprit(self) -> str:

@@ -12,7 +12,7 @@ def report_of(issue: Issue, comments: Iterable[Comment]) -> Report:
     """Only the reporter's own comments count, and of those none that is a command."""
     own = (c.body for c in comments if c.author and c.author == issue.author and not c.by_bot)
     later = tuple(body for body in own if commands.parse(body) is None)
-    return Report(title=issue.title, body=issue.body, comments=later)
+    return Report(title=issue.title, body=issue.body, comments=later, link=issue.url)
 
 
 def fetch_report(github: GitHub, issue: Issue) -> Report:

@@ -33,7 +33,7 @@ def read_report(report: Report, downloader: Downloader) -> Case:
     symptom = read_symptom(
         title, prose, document.outputs, document.printed_modules() + document.generated
     )
-    case = _case(title, text, symptom, document, attachments)
+    case = _case(title, text, symptom, document, attachments).but(link=report.link)
     has_case = bool(case.programs or document.pieces or attachments.failures or case.readings)
     if report.replacement or is_bug_report(title, prose, symptom, has_case):
         return case

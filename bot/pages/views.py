@@ -14,14 +14,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from bot import wording
-from bot.artifacts import MODELS, SCRIPT, TEST
+from bot.artifacts import MODELS, SCRIPT, TEST, TEST_PATCH
 from bot.comment import links
 from bot.comment.text import printable, spans
 from bot.pages import badges
 from bot.pages.drawing import draw
 from workers.model.changes import by_cause
 from workers.reasons import count, joined
-from workers.reasons.evidence import Bisected, HowRun, Located, Reduced
+from workers.reasons.evidence import Bisected, HowRun, Located
 from workers.reasons.reviews import Reviewed, Totals
 
 PAGE_SIZE = 50
@@ -100,8 +100,8 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals.update(wording=wording, links=links, draw=draw, badges=badges)
-_CATALOGS = (Bisected, HowRun, Located, Reduced, Reviewed, Totals)
+_CATALOGS = (Bisected, HowRun, Located, Reviewed, Totals)
 _TEMPLATES.globals.update({catalog.__name__: catalog for catalog in _CATALOGS})
 _TEMPLATES.globals.update(count=count, joined=joined, by_cause=by_cause)
-_TEMPLATES.globals.update(FIRST_FILES=(SCRIPT, TEST, *MODELS))
+_TEMPLATES.globals.update(FIRST_FILES=(SCRIPT, TEST, TEST_PATCH, *MODELS))
 _TEMPLATES.filters.update(sentence=_sentence, moment=_moment, age=_age)

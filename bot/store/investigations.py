@@ -65,5 +65,5 @@ def _bare(findings: Findings) -> Findings:
         runs=tuple(run.but(log="", port_diff="") for run in findings.runs),
         program=findings.program,
         expectation=findings.expectation,
-        minimized=small and small.but(regression_test=None, graph_before=None),
+        minimized=small and small.but(regression_test=None, test_patch=None, graph_before=None),
     )

@@ -14,7 +14,7 @@ from bot.wording.causes import (
     workaround,
 )
 from bot.wording.history import change_name, effect, search, tried
-from bot.wording.minimal import confirmation, reduction
+from bot.wording.minimal import about_the_test, confirmation, reduction
 from bot.wording.next_steps import device_instructions, device_run, next_step
 from bot.wording.reviews import (
     ISSUE,
@@ -33,6 +33,7 @@ __all__ = [
     "ISSUE",
     "OUTCOMES",
     "GridCell",
+    "about_the_test",
     "blamed",
     "change_name",
     "command_for",

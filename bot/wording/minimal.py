@@ -2,7 +2,7 @@
 
 from workers.model.findings import Findings
 from workers.model.minimized import Graph, Minimized
-from workers.reasons import count, joined
+from workers.reasons import count, joined, quoted
 from workers.reasons.evidence import Reduced
 
 _LONGEST_CHAIN = 6
@@ -38,3 +38,15 @@ def confirmation(minimized: Minimized) -> str:
     entry = Reduced.FAILS_AND_PASSES if minimized.passes_on else Reduced.FAILS
     confirmed = entry(version=minimized.version, other=minimized.passes_on or "")
     return joined(confirmed, minimized.reason)
+
+
+def about_the_test(minimized: Minimized) -> str:
+    """What was proved of the regression test, and where in TVM it goes."""
+    version = minimized.test_passes_on
+    said = [Reduced.TEST_PASSES(version=version)] if version else []
+    said += [Reduced.TEST_NOTICES()] * minimized.test_notices_spoiled
+    if (file := minimized.test_location) and (base := minimized.test_patch_base):
+        said.append(Reduced.TEST_PATCHED(file=quoted(file), commit=quoted(base[:10])))
+    elif file:
+        said.append(Reduced.TEST_BELONGS(file=quoted(file)))
+    return joined(*said)

@@ -87,11 +87,13 @@ def crop(graph: Graph, shapes: dict[str, list[int]], extents: list[list[int]]) -
     )
 
 
-def fill(graph: Graph, names: list[str], pattern: str) -> Graph:
+def fill(graph: Graph, names: list[str], pattern: str, in_range: bool = False) -> Graph:
     """Give these tensors values that are short to write."""
     return _changed(
         graph,
-        lambda n, value: arrays.filled(value, pattern, graph.patterns) if n in names else value,
+        lambda n, value: (
+            arrays.filled(value, pattern, in_range, graph.patterns) if n in names else value
+        ),
     )
 
 

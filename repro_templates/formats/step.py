@@ -10,23 +10,37 @@ from typing import Any
 
 from repro_templates.arrays import UNSTATED, difference, flatten
 from repro_templates.formats import FORMATS, reducer
-from repro_templates.formats.protocol import INPUTS_FILE, KERNEL_BUILDER, Subject
+from repro_templates.formats.protocol import INPUTS_FILE, KERNEL_BUILDER, Array, Invalid, Subject
 from repro_templates.patching import wrap
 
 ORDER_FILE = "step.json"
+_OF_THE_STEP = ("name", "then", "telling")
 PORTABLE_BYTES = 4 << 20
 """A larger model stays in its sandbox, since every trial would have to carry it."""
 
 
 def apply(subject: Subject, edit: dict[str, Any]) -> Subject:
-    """Makes the edit and those in its `then`. Raises unless the result is valid."""
+    """Makes the edit and those in its `then`. Raises unless the result is valid.
+
+    With `telling`, the right results must also differ from themselves in another order.
+    """
     edits = {edit.__name__: edit for edit in reducer(subject.format).edits}
     edited = subject
     for step in (edit, *edit.get("then", ())):
-        arguments = {key: value for key, value in step.items() if key not in ("name", "then")}
+        arguments = {key: value for key, value in step.items() if key not in _OF_THE_STEP}
         edited = edits[step["name"]](edited, **arguments)
     reducer(subject.format).settle(edited, subject)
+    if edit.get("telling") and not any(
+        map(_is_telling, reducer(subject.format).results(edited) or ())
+    ):
+        raise Invalid("a result in the wrong order would pass for the right one")
     return edited
+
+
+def _is_telling(result: Array) -> bool:
+    import numpy as np
+
+    return result.size == 1 or difference(np.roll(result, 1), result, UNSTATED)[0] == "values"
 
 
 def hand_over(subject: Subject, name: str, folder: str) -> Path:

@@ -40,6 +40,7 @@ class _Recording:
     passes: list[str] = field(default_factory=list)
     opt_level: int | None = None
     target: str | None = None
+    compiler: str = ""
     runs: bool = False
 
 
@@ -138,10 +139,11 @@ class _Lift:
             self.in_pass = outer
         return self.last_result
 
-    def compile(self, original: Call, *args: Any, **kwargs: Any) -> Any:
+    def compile(self, compiler: str, original: Call, *args: Any, **kwargs: Any) -> Any:
         if self.in_other or self.recorder.depth or not args:
             return original(*args, **kwargs)
         self.start_from(args[0])
+        self.recording.compiler = compiler
         self.recording.target = self.code_for(split_compile_call(args, kwargs)[0])
         self.note_context()
         return self.unwatched(original, *args, **kwargs)
@@ -177,6 +179,7 @@ class _Lift:
         fields |= {
             "opt_level": recording.opt_level,
             "target": recording.target,
+            "compiler": recording.compiler,
             "runs": recording.runs,
         }
         # What cannot be lifted is reduced as a script.
@@ -271,7 +274,7 @@ def install(recorder: Recorder, options: dict[str, Any]) -> None:
     for home in PASS_HOMES:
         when_imported(f"tvm.{home}.transform", partial(lift.watch_factories, home))
     for place in COMPILERS:
-        wrap(place, lift.compile)
+        wrap(place, partial(lift.compile, place))
     recorder.emit = partial(lift.watch, recorder.emit)  # type: ignore[method-assign]
     recorder.before_running.append(lift.about_to_run)
     recorder.on_finish.append(lift.report)

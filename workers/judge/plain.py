@@ -24,12 +24,21 @@ _KEPT_TRACEBACKS = 8
 
 def fails_alike(plain: Observation, probed: Observation, signature: Signature) -> bool:
     """Whether the plain run ends in the failure that a probed run of that program showed."""
+    # The sandbox's memory limit does not exist on the machine of whoever runs the script.
+    if plain.ending == "limit" and signature.kind != Kind.HANG:
+        return False
     if signature.kind == Kind.WRONG_RESULT and (error := strict.ending_error(probed)):
         # With no probe to compare values, it shows only as the check in which it ends.
         ended = Observation(ending="exit", status=1, used_tvm=True, raised=(error.but(flaw=None),))
         signature = judge(ended, Expectation()).signature or signature
     judgement = judge(as_if_probed(plain, probed), Expectation(signatures=(signature,)))
     return judgement.outcome == Outcome.REPRODUCED
+
+
+def fails_check(plain: Observation, message: str) -> bool:
+    """Whether the run ends in an `assert` with this message."""
+    ended = plain.ending == "exit" and plain.status == 1
+    return ended and f"AssertionError: {message}" in plain.stdout + plain.stderr
 
 
 def succeeds(plain: Observation) -> bool:

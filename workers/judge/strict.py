@@ -12,7 +12,7 @@ from workers.judge.attempts import Attempt
 from workers.judge.failures import of_error
 from workers.judge.rules import judge
 from workers.model.case import Kind
-from workers.model.judgement import Expectation, Outcome, Signature
+from workers.model.judgement import Expectation, Obstacle, Outcome, Signature
 from workers.model.observation import Comparison, Observation, Raised
 
 _COMPARED = 200
@@ -67,6 +67,14 @@ def own_wrong_result(observation: Observation) -> Expectation | None:
     signature = judge(observation, Expectation()).signature
     is_wrong = signature and signature.kind == Kind.WRONG_RESULT
     return Expectation(signatures=(signature,)) if signature and is_wrong else None
+
+
+def contradicts(minimal: Attempt, reported: Outcome) -> bool:
+    """Whether a minimal case behaves otherwise on a release than the reported case did there."""
+    judgement = minimal.judgement
+    if reported == Outcome.REPRODUCED:
+        return judgement.outcome == Outcome.PASSED
+    return judgement.outcome == Outcome.REPRODUCED or judgement.obstacle == Obstacle.OTHER_FAILURE
 
 
 def variant_outcome(variant: Attempt, baseline: Attempt) -> Outcome:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from workers.judge.failures import OUT_OF_MEMORY
 from workers.model.case import Kind, Program
-from workers.model.findings import Findings
+from workers.model.findings import Findings, Run
 from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.trial import Build
 from workers.trials.runner import Runner, failing_program, failure_rate
@@ -26,6 +27,11 @@ class Bug:
     """Runs that it takes to see the failure. Above one for a flaky case."""
     refusing: Build | None = None
     """The release on the other side of the boundary, if it rejects the input on purpose."""
+    others: tuple[Run, ...] = ()
+    """The report's runs on all other releases that could tell. A minimal case must match them."""
+    watched: tuple[Run, ...] = ()
+    """Those among `others` that every step is checked against, and not only the last."""
+    is_leak: bool = False
 
     @classmethod
     def of(cls, runner: Runner, findings: Findings) -> "Bug":
@@ -35,6 +41,8 @@ class Bug:
         other = next((r for r in passed if r.version in (findings.boundary or ())), None)
         passing = Build(version=other.version) if other else None
         refusing = None
+        told = (*passed, *findings.runs_with(Outcome.REPRODUCED))
+        others = tuple(each for each in told if each not in (run, other))
         if other and other.refused:
             other, passing, refusing = None, None, passing
         same_api = bool(other)
@@ -50,6 +58,8 @@ class Bug:
             same_api=same_api,
             repeats=failure_rate(findings).repeats(_CONFIDENCE),
             refusing=refusing,
+            others=others,
+            is_leak=bool(run.signature and run.signature.type == OUT_OF_MEMORY),
         )
 
     @property

@@ -7,10 +7,22 @@ from functools import cached_property
 
 from workers.minimize.graph.edits import Edit
 from workers.minimize.graph.model import Model
+from workers.minimize.recording import Recording
 from workers.minimize.script import size
 
 _STEP = "from repro_templates.formats import step as _step; _step.run()\n"
 _PRELOAD = "import repro_templates.formats.{}.reducer; "
+
+
+@dataclass(frozen=True)
+class RegressionMaterial:
+    """What a test that compares values is written from."""
+
+    stories: tuple[Recording, ...]
+    """The steps that the bug needs, and then all that the reporter took."""
+    models: tuple[Model, ...]
+    """The smallest model with its real values, and then with simplified ones."""
+    tolerance: str | None
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,7 @@ class Candidate:
     """The model that the script builds in code."""
     spelled_out: str | None = None
     """A longer script to the same effect, which reads better as a test."""
+    material: RegressionMaterial | None = None
 
     @cached_property
     def size(self) -> tuple[tuple[int, ...], tuple[int, ...]]:

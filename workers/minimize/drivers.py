@@ -10,6 +10,7 @@ from workers.minimize.recording import Recording
 
 TOLERANCE = "rtol=1e-3, atol=1e-3"
 _IMPORTS = "import numpy as np\n{}\nimport tvm\nfrom tvm import relax, relay"
+_RELAX_BUILD, _RELAY_MACHINE = "tvm.relax:build", "tvm.relay.backend.vm:compile"
 _KEEP_PARAMS = ("keep_params_in_input", "keep_params_as_input")
 
 
@@ -31,15 +32,17 @@ def model_driver(
     runs = story.runs or bool(tolerance) or bool(replay.call)
     lines = [_IMPORTS.format(replay.imports), replay.load, replay.feed if runs else ""]
     steps, call = ([], replay.call) if replay.call else _steps(story, replay, runs)
+    # The reference runs first, so that a run which fails in TVM has still shown that it works.
     if tolerance and one_output:
-        expected = replay.only_expected or f"{replay.expected}[0]"
-        steps += [f"actual = {call}{'[0]' * in_tuple}.numpy()", f"expected = {expected}"]
+        lines.append(f"expected = {replay.only_expected or replay.expected + '[0]'}")
+        steps.append(f"actual = {call}{'[0]' * in_tuple}.numpy()")
         steps.append(replay.check.format(tolerance=tolerance))
     elif tolerance:
+        lines.append(f"references = {replay.expected}")
         steps += [
             f"results = {call}",
             "is_one = hasattr(results, 'numpy') or 'Shape' in type(results).__name__",
-            f"for result, expected in zip([results] if is_one else results, {replay.expected}):",
+            "for result, expected in zip([results] if is_one else results, references):",
             "    actual = result.numpy() if hasattr(result, 'numpy') else np.array(result)",
             indent(replay.check.format(tolerance=tolerance), "    "),
         ]
@@ -57,11 +60,14 @@ def _steps(story: Recording, replay: Replay, runs: bool) -> tuple[list[str], str
     steps = [f"mod = {call}(mod)" for call in story.passes]
     if story.frontend == "relay":
         call = f"run(*{replay.arrays})"
+        kind, build = (
+            ("vm", "vm.compile") if story.compiler == _RELAY_MACHINE else ("graph", "build")
+        )
         if runs:
-            executor = f"relay.create_executor('graph', mod, tvm.cpu(), {target}, params)"
+            executor = f"relay.create_executor({kind!r}, mod, tvm.cpu(), {target}, params)"
             steps.append(f"run = {executor}.evaluate()")
         elif story.target:
-            steps.append(f"relay.build(mod, target={target}, params=params)")
+            steps.append(f"relay.{build}(mod, target={target}, params=params)")
     else:
         params = ""
         if runs and "True" in map(story.flags.get, _KEEP_PARAMS):
@@ -69,13 +75,19 @@ def _steps(story: Recording, replay: Replay, runs: bool) -> tuple[list[str], str
             params = ", *params.get('main', [])"
         call = f"vm['main'](*map(tvm.runtime.tensor, {replay.arrays}){params})"
         if runs:
-            steps.append(f"vm = relax.VirtualMachine(tvm.compile(mod, target={target}), tvm.cpu())")
+            steps.append(f"vm = relax.VirtualMachine({_compiling(story)}, tvm.cpu())")
         elif story.target:
-            steps.append(f"tvm.compile(mod, target={target})")
+            steps.append(_compiling(story))
     if story.opt_level is not None and steps:
         context = f"with tvm.transform.PassContext(opt_level={story.opt_level}):"
         steps = [context, *(f"    {step}" for step in steps)]
     return [*first, *steps], call
+
+
+def _compiling(story: Recording) -> str:
+    """The call that compiles `mod`, through the function that the reporter called."""
+    compiler = "relax.build" if story.compiler == _RELAX_BUILD else "tvm.compile"
+    return f"{compiler}(mod, target={story.target or repr('llvm')})"
 
 
 def module_driver(story: Recording, definition: str, name: str, *, compare: bool) -> str:
@@ -85,16 +97,15 @@ def module_driver(story: Recording, definition: str, name: str, *, compare: bool
     """
     head = f"import numpy as np\nimport tvm\nfrom tvm import relax\n{definition}\n"
     passes = f"tvm.transform.Sequential([{', '.join(story.passes)}])"
-    target = story.target or "'llvm'"
     if compare:
         return (
             f"{head}def run(mod):\n"
-            f"    vm = relax.VirtualMachine(tvm.compile(mod, target={target}), tvm.cpu())\n"
+            f"    vm = relax.VirtualMachine({_compiling(story)}, tvm.cpu())\n"
             "    return vm['main'](*map(tvm.runtime.tensor, inputs)).numpy()\n"
             "inputs = []\n"
             f"optimized = {passes}({name})\n"
             f"np.testing.assert_allclose(run(optimized), run({name}), {TOLERANCE})\n"
         )
     steps = [f"mod = {name}", *(f"mod = {call}(mod)" for call in story.passes)]
-    steps += [f"tvm.compile(mod, target={target})"] if story.target else []
+    steps += [_compiling(story)] if story.target else []
     return head + "\n".join(steps) + "\n"

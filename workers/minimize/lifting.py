@@ -10,7 +10,7 @@ from repro_templates.formats import FORMATS
 from repro_templates.formats.protocol import INPUTS_FILE, KERNEL_BUILDER
 from repro_templates.probes.frames import KEPT_FRAMES
 from workers.judge import strict
-from workers.minimize.candidate import Candidate, Idea
+from workers.minimize.candidate import Candidate, Idea, RegressionMaterial
 from workers.minimize.drivers import model_driver, tolerances
 from workers.minimize.graph import edits
 from workers.minimize.graph.embedding import (
@@ -58,11 +58,17 @@ def lift_model(problem: Problem, story: Recording, model: Model) -> bool:
         stopping = replace(problem.best.candidate, stops_early=True)
         problem.history[-1] = replace(problem.best, candidate=stopping)
     reduce_structure(problem)
-    variant = _drop_steps(problem, variant, tolerance)
+    reported, variant = variant, _drop_steps(problem, variant, tolerance)
     reduce_shapes(problem)
+    with_real_values = problem.best.candidate.model
     reduce_values(problem)
 
     best = problem.best.candidate
+    assert best.model and with_real_values
+    material = RegressionMaterial((variant, reported), (with_real_values, best.model), tolerance)
+    problem.history[-1] = replace(
+        problem.best, candidate=(best := replace(best, material=material))
+    )
     assert best.model
     if is_compared and best.model.outline.outputs == 1:
         # What is left may need less room for rounding than the whole did, or more.

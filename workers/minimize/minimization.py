@@ -6,17 +6,23 @@ import itertools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from workers.judge import strict
 from workers.minimize import lifting
 from workers.minimize.bug import MOST_REPEATS, Bug
+from workers.minimize.candidate import Candidate
 from workers.minimize.graph.model import Model
 from workers.minimize.problem import Problem, Shown
+from workers.minimize.publish.leaks import asserting_growth
 from workers.minimize.publish.reproduction import ROUNDS, Publication, confirmed, model_file
 from workers.minimize.recording import recordings
+from workers.minimize.regression import with_regression_test
 from workers.minimize.script.reduction import lift_module, reduce_own_script
+from workers.minimize.script.standalone import standalone
+from workers.minimize.script.templates import without_compat
 from workers.model.case import Kind
-from workers.model.findings import Findings
+from workers.model.findings import Findings, Run
 from workers.model.minimized import Minimized
 from workers.model.observation import Observation
 from workers.model.trial import Build
@@ -49,7 +55,7 @@ def minimize(lab: Lab, findings: Findings) -> Minimized:
         lab.prepare(bug.passing)
     with ThreadPoolExecutor(lab.parallelism) as pool:
         problem = Problem(runner, bug, pool, runner.time_limit(findings))
-        result = _minimize(problem, findings, pool, result)
+        result = (_check_leak if bug.is_leak else _minimize)(problem, findings, pool, result)
     return result.but(trials=runner.runs, seconds=runner.budget.spent)
 
 
@@ -70,14 +76,54 @@ def _minimize(
             held.close()
         model = next(filter(None, models), None)
         result = result.but(graph_before=model.outline.drawing() if model else None)
-        reason = Minimizing.NOT_PLAIN()
-        for steps in _reductions(problem, original, model):
-            problem.history = steps
-            if found := confirmed(problem, findings, pool, has_model=bool(model)):
-                result = _published(problem, found, result)
-                return result.because(*_reasons(problem, findings, found, result))
-            reason = Minimizing.UNCONFIRMED()
-    return result.because(reason)
+        reduce = partial(_reduce, problem, findings, pool, result, original, model)
+        first, differing = reduce()
+        if not differing:
+            return first
+        # It has drifted to another bug. Start again, and ask those releases at every step.
+        problem.bug, problem.history = replace(bug, watched=tuple(differing)), []
+        second, differing = reduce()
+        return second if second.script and not differing else first
+
+
+def _reduce(
+    problem: Problem,
+    findings: Findings,
+    pool: ThreadPoolExecutor,
+    result: Minimized,
+    original: Observation,
+    model: Model | None,
+) -> tuple[Minimized, list[Run]]:
+    """The published case, and the report's runs with whose outcomes it disagrees."""
+    reason = Minimizing.NOT_PLAIN()
+    for steps in _reductions(problem, original, model):
+        problem.history = steps
+        if found := confirmed(problem, pool, has_model=bool(model)):
+            # One run of a flaky case proves nothing.
+            others = problem.bug.others if problem.bug.repeats == 1 else ()
+            differing = problem.differences(found.shown.candidate, others)
+            result = _published(problem, findings, pool, found, result)
+            reasons = _reasons(problem, findings, found, result)
+            if differing:
+                reasons.append(Minimizing.DIFFERS(versions=", ".join(r.version for r in differing)))
+            return result.because(*reasons), differing
+        reason = Minimizing.UNCONFIRMED()
+    return result.because(reason), []
+
+
+def _check_leak(
+    problem: Problem, findings: Findings, pool: ThreadPoolExecutor, result: Minimized
+) -> Minimized:
+    """A leak is not shrunk: nearly any script grows once it keeps its results."""
+    bug, unseen = problem.bug, Observation(ending="exit")
+    source = without_compat(next(standalone(bug.program, unseen)), *bug.releases)
+    if not (checked := asserting_growth(source, problem.lab.settings.memory_mb)):
+        return result.because(Minimizing.RUNAWAY())
+    assert findings.newest_failing.signature
+    problem.history = [Shown(Candidate(checked), unseen, findings.newest_failing.signature)]
+    if not (found := confirmed(problem, pool, has_model=False)):
+        return result.because(Minimizing.RUNAWAY())
+    return _published(problem, findings, pool, found, result).because(Minimizing.LEAK())
 
 
 def _reductions(
@@ -140,20 +186,25 @@ def _reduce_own_script(problem: Problem, original: Observation, model: Model | N
         lifting.reduce_model_in_place(problem, model)
 
 
-def _published(problem: Problem, found: Publication, result: Minimized) -> Minimized:
+def _published(
+    problem: Problem,
+    findings: Findings,
+    pool: ThreadPoolExecutor,
+    found: Publication,
+    result: Minimized,
+) -> Minimized:
     bug, blobs, model = problem.bug, problem.lab.blobs, found.model
     name, content = model_file(model) if model else ("", b"")
-    return result.but(
+    result = result.but(
         passes_on=bug.passing.version if bug.passing and bug.same_api else None,
         script=found.script,
-        regression_test=found.test,
-        test_location=found.location if found.test else None,
         model=blobs.put(content) if content else None,
         model_name=name or result.model_name,
         files={name: blobs.put(content) for name, content in found.files.items()},
         graph_after=model.outline.drawing() if model else None,
         lines_after=count_lines(found.script),
     )
+    return with_regression_test(problem, findings, pool, found, result)
 
 
 def _reasons(
@@ -176,6 +227,6 @@ def _reasons(
     if found.is_repeated:
         varying = Minimizing.OUTCOME_VARIES if found.outcome_varies else Minimizing.VALUES_VARY
         reasons.append(varying(rounds=ROUNDS))
-    if not found.test:
+    if not result.regression_test:
         reasons.append(Minimizing.NO_TEST())
     return reasons

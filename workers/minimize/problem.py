@@ -9,13 +9,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from workers.judge import judge, strict
+from workers.judge.attempts import Attempt
 from workers.minimize.bug import Bug
 from workers.minimize.candidate import Candidate, Pass
 from workers.minimize.graph.model import Model
 from workers.model.case import Kind, Program
+from workers.model.findings import Run
 from workers.model.judgement import Outcome, Signature
 from workers.model.observation import Observation
-from workers.model.trial import Trial
+from workers.model.trial import Build, Trial
 from workers.source.nodes import stores
 from workers.source.parsing import count_lines
 from workers.trials.runner import Runner
@@ -82,7 +84,7 @@ class Problem:
         best, before = self.best.candidate, list(self.history)
         # Such steps seldom fail on the other release too, so only the last of them is run there.
         is_safe = not best.model and (best.lifted or self.bug.kind != Kind.WRONG_RESULT)
-        if is_safe and self._defers and (self.bug.passing or self.bug.refusing):
+        if is_safe and self._defers and (self.bug.passing or self.bug.refusing or self.bug.watched):
             if not self._walk(propose, restart, ask_other=False):
                 return False
             last, self.history = self.best, before
@@ -177,22 +179,31 @@ class Problem:
         before, after = ((one.observation, one.signature) for one in (base, shown))
         return strict.keeps_the_failure(before, after, names, same_meaning=candidate.same_meaning)
 
+    def differences(self, candidate: Candidate, runs: Iterable[Run]) -> list[Run]:
+        """The runs of the reported case whose outcome the candidate does not have."""
+        return [
+            run
+            for run in runs
+            if strict.contradicts(self.run_on(Build(version=run.version), candidate), run.outcome)
+        ]
+
+    def run_on(self, build: Build, candidate: Candidate, **options: Any) -> Attempt:
+        """Run it on another release than the failing one. `options` are `Runner.attempt`'s."""
+        trial = self.trial(candidate.source, files=self._files(candidate))
+        seconds = self.seconds if self.bug.kind == Kind.HANG else self.lab.settings.run_seconds
+        options |= {"files": trial.files, "reference": trial.reference, "seconds": seconds}
+        return self.runner.attempt(build, trial.program, self.bug.expectation, **options)
+
     def _still_passes(self, candidate: Candidate) -> bool:
         """A model that is kept on one server is checked later, once it is small enough to move."""
         bug = self.bug
-        if candidate.is_kept or not (other := bug.passing or bug.refusing):
+        if candidate.is_kept:
             return True
-        trial = self.trial(candidate.source, files=self._files(candidate))
-        seconds = self.seconds if bug.kind == Kind.HANG else self.lab.settings.run_seconds
-        fields: dict[str, Any] = {"files": trial.files, "reference": trial.reference}
-        run = self.runner.attempt(
-            other,
-            trial.program,
-            bug.expectation,
-            porting=not bug.same_api,
-            seconds=seconds,
-            **fields,
-        )
+        if self.differences(candidate, bug.watched):
+            return False
+        if not (other := bug.passing or bug.refusing):
+            return True
+        run = self.run_on(other, candidate, porting=not bug.same_api)
         if bug.refusing:
             return run.judgement.refused
         return run.judgement.outcome == Outcome.PASSED and run.observation.status == 0

@@ -50,6 +50,8 @@ class Recording(Value):
     opt_level: int | None = None
     target: Literally | None = None
     """None where nothing was compiled."""
+    compiler: str = ""
+    """The one of `compat.COMPILERS` that the script called."""
     runs: bool = False
 
     def variants(self) -> list["Recording"]:

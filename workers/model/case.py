@@ -87,6 +87,8 @@ class CaseFile(Value):
 
 class Case(Value):
     title: str = ""
+    link: str = ""
+    """The address of the issue, which its regression test cites."""
     is_bug_report: bool = True
     """A request or a question is run too, but answered only if that gives news."""
     programs: tuple[Program, ...] = ()
@@ -111,4 +113,4 @@ class Case(Value):
 
     def fingerprint(self) -> str:
         """Equal for two Cases that would run alike; a reworded title changes nothing."""
-        return hashlib.sha256(self.model_dump_json(exclude={"title"}).encode()).hexdigest()
+        return hashlib.sha256(self.model_dump_json(exclude={"title", "link"}).encode()).hexdigest()

@@ -30,6 +30,13 @@ class Minimized(Value):
     regression_test: str | None = None
     test_location: str | None = None
     """The file of TVM's that the test would belong in."""
+    test_passes_on: str | None = None
+    test_notices_spoiled: bool = False
+    """True if the test was seen to fail once TVM's result was spoiled."""
+    test_patch: str | None = None
+    """A diff that adds the test to `test_location`. The test was run inside that file."""
+    test_patch_base: str | None = None
+    """The commit of TVM's main branch that the diff was made for."""
     model: Blob | None = None
     model_name: str = "model.onnx"
     files: dict[str, Blob] = {}

@@ -36,6 +36,11 @@ class Reduced(Catalog):
     FAILS = "In a fresh interpreter it fails on {version}."
     FAILS_AND_PASSES = "In a fresh interpreter it fails on {version} and passes on {other}."
     OPENS = "It opens {files}: {elsewhere}."
+    TEST_PASSES = "It is written for {version}, and passes there."
+    TEST_NOTICES = "It fails if a right result of TVM's is spoiled."
+    TEST_PATCHED = (
+        "The patch adds it to {file} as of {commit} on main. It was run with that file's helpers."
+    )
     TEST_BELONGS = "It would belong in {file}."
 
 

@@ -20,3 +20,6 @@ class Minimizing(Catalog):
     OUTCOME_VARIES = "Whether it fails varies from run to run, so the script tries {rounds} times."
     VALUES_VARY = "It failed each time, but with other values, so the script tries {rounds} times."
     NO_TEST = "A cold run did not confirm the regression test, so there is none."
+    DIFFERS = "On {versions} it does not behave as the reported case does."
+    LEAK = "A leak is not shrunk. The script asserts that its memory does not grow."
+    RUNAWAY = "The script runs out of memory, and no assertion on its growth could be confirmed."

@@ -27,6 +27,8 @@ class Report:
     """The reporter's own later comments, oldest first."""
     replacement: str = ""
     """A `/repro` comment, whose code or link replaces the script or the model."""
+    link: str = ""
+    """The address of the issue."""
 
 
 def parse_report(text: str) -> Report:

@@ -41,7 +41,8 @@ def read(job: ThreadJob, store: Store, settings: Settings) -> None:
     downloader = RememberingDownloader(settings, before.case)
 
     def case_with(replacement: str) -> Case:
-        return read_report(Report(text.title, text.body, text.comments, replacement), downloader)
+        report = Report(text.title, text.body, text.comments, replacement, before.url)
+        return read_report(report, downloader)
 
     case = case_with("")
     fingerprint = case.fingerprint()

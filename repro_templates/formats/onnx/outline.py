@@ -10,6 +10,7 @@ from repro_templates.formats.arrays import array_code, describe
 from repro_templates.formats.onnx import graphs
 from repro_templates.formats.onnx.code import model_code
 from repro_templates.formats.onnx.evaluate import symbols
+from repro_templates.formats.onnx.helper_code import helper_test
 from repro_templates.formats.onnx.reference import allowance
 from repro_templates.formats.onnx.subject import Subject
 
@@ -53,6 +54,7 @@ def outline(subject: Subject) -> dict[str, Any]:
             for name, value in (subject.inputs | constants).items()
         ]
         summary["code"] = model_code(subject.model)
+        summary["helper_test"] = helper_test(subject)
     return summary
 
 

@@ -1,7 +1,7 @@
 """Captures an ONNX model from a script, and lists its edits."""
 
-import contextlib
 import importlib
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,9 +9,9 @@ import numpy as np
 import onnx
 
 from repro_templates.formats.onnx import graphs, structure, tensors
-from repro_templates.formats.onnx.evaluate import run, runner, settle, symbols
+from repro_templates.formats.onnx.evaluate import run, settle, symbols
 from repro_templates.formats.onnx.outline import outline, position_of
-from repro_templates.formats.onnx.reference import IMPORTERS
+from repro_templates.formats.onnx.reference import IMPORTERS, plain_session
 from repro_templates.formats.onnx.subject import Subject, invent
 from repro_templates.formats.protocol import ImporterCall, Reducer
 
@@ -43,10 +43,38 @@ def capture(call: ImporterCall) -> tuple[Subject, str]:
     if invented and symbols(subject):
         _size_open_dimensions(subject, invented)
     replay = IMPORTERS[call.importer]
-    with contextlib.suppress(Exception):
-        if call.is_compared and "onnxruntime" not in type(runner(subject.model)).__module__:
-            replay += " without onnxruntime"
+    if call.is_compared and not _runs_in_onnxruntime(subject):
+        replay += " without onnxruntime"
     return subject, replay
+
+
+def _runs_in_onnxruntime(subject: Subject) -> bool:
+    try:
+        plain_session(subject.model).run(None, subject.inputs)
+    except Exception:
+        return False
+    return True
+
+
+def prepare_for_test(subject: Subject) -> Subject:
+    """Replace the reporter's names with plain ones, and let onnxruntime load the model."""
+    model = subject.copy().model
+    graph, nodes = model.graph, [node for _, node in graphs.walk(model.graph)]
+    stems = {value.name: "x" for value in graph.input}
+    stems |= {tensor.name: "w" for tensor in graph.initializer}
+    stems |= {name: node.op_type.lower() for node in nodes for name in node.output if name}
+    stems |= {value.name: "y" for value in graph.output}
+    counts: Counter[str] = Counter()
+    names = {}
+    for name, stem in stems.items():
+        names[name] = f"{stem}{counts[stem] or ''}"
+        counts[stem] += 1
+    graphs.rename(graph, names)
+    for node in nodes:
+        node.ClearField("name")
+    graph.name = "test"
+    _restamp(model, is_compared=True)
+    return Subject(model, {names[name]: value for name, value in subject.inputs.items()})
 
 
 def _restamp(model: onnx.ModelProto, is_compared: bool) -> None:
@@ -82,7 +110,7 @@ def converting(subject: Subject, variables: Mapping[str, Any]) -> int | None:
 _EDITS = (
     *(structure.cut, structure.enter, structure.bypass, structure.keep_outputs, structure.expose),
     *(structure.repeat_operand, structure.drop_operand, structure.drop_attributes),
-    *(structure.hoist_constants, structure.tidy),
+    *(structure.hoist_constants, structure.tidy, prepare_for_test),
     *(tensors.crop, tensors.fill, tensors.fix_shapes, tensors.unfreeze),
 )
 REDUCER = Reducer(capture, Subject.load, _EDITS, settle, outline, run, producer, converting)

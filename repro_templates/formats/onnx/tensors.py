@@ -33,9 +33,11 @@ def crop(subject: Subject, shapes: dict[str, list[int]], extents: list[list[int]
     return _changed(subject, lambda name, value: cropped(value, shapes.get(name), swaps))
 
 
-def fill(subject: Subject, names: list[str], pattern: str) -> Subject:
+def fill(subject: Subject, names: list[str], pattern: str, in_range: bool = False) -> Subject:
     """Give these tensors values that are short to write."""
-    return _changed(subject, lambda name, value: filled(value, pattern) if name in names else value)
+    return _changed(
+        subject, lambda name, value: filled(value, pattern, in_range) if name in names else value
+    )
 
 
 def fix_shapes(subject: Subject) -> Subject:

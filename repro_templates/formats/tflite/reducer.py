@@ -37,4 +37,10 @@ def tidy(graph: Graph) -> Graph:
     return graph.renamed(names)
 
 
-REDUCER = dataflow_edits.reducer(Graph, capture, converting, tidy)
+def prepare_for_test(graph: Graph) -> Graph:
+    """Give the model a signature, through which the test runs LiteRT."""
+    graph.setting.signatureDefs = True
+    return graph
+
+
+REDUCER = dataflow_edits.reducer(Graph, capture, converting, tidy, prepare_for_test)

@@ -32,6 +32,11 @@ def _noise(size: int) -> Array:
     return torch.randn(size, generator=torch.Generator().manual_seed(0)).numpy()
 
 
+def _spread(size: int, low: float, high: float) -> Array:
+    order = torch.randperm(size, generator=torch.Generator().manual_seed(0))
+    return torch.linspace(low, high, size)[order].numpy()
+
+
 class Graph(dataflow.Graph):
     format = "torch"
     code_has_inputs = True
@@ -41,6 +46,12 @@ class Graph(dataflow.Graph):
         "ramp": arrays.Pattern("torch.arange({size}).to(torch.{dtype}).view({shape})", np.arange),
         "noise": arrays.Pattern(
             "torch.randn({shape}, generator=torch.manual_seed(0)).to(torch.{dtype})", _noise
+        ),
+        "spread": arrays.Pattern(
+            "torch.linspace({low}, {high}, {size})"
+            "[torch.randperm({size}, generator=torch.manual_seed(0))]"
+            ".to(torch.{dtype}).view({shape})",
+            _spread,
         ),
     }
 
@@ -88,6 +99,16 @@ class Graph(dataflow.Graph):
         text = code.model_code(self, spell) + code.importer_code(self)
         opened = f"import numpy as np\nimport torch\ndata = np.load({INPUTS_FILE!r})\n"
         return text.replace("import torch\n", opened, 1) if "(data[" in text else text
+
+    def _helper_test(self) -> str | None:
+        """A test for `verify_model_numerically`, which exports the model with fixed shapes."""
+        if self.setting["importer"] != "exported" or any(code.open_axes(self)):
+            return None
+        tensors = {n: self.array_code(n, v) for n, v in (self.inputs | self.constants).items()}
+        if not all(tensors.values()):
+            return None
+        text = code.model_code(self, lambda name: str(tensors[name]))
+        return f"{text}verify_model_numerically(model, example_args)"
 
     def _execute(self, watched: list[str]) -> tuple[dict[str, Any], list[Any]]:
         seen: dict[str, Any] = {}
@@ -182,6 +203,7 @@ class Graph(dataflow.Graph):
         dtypes = [self.notes.get(n, {}).get("dtype", str(v.dtype)) for n, v in tensors.items()]
         is_half = re.search("float16|half", " ".join([*texts, *dtypes]))
         return {
+            "helper_test": self._helper_test(),
             "dynamic": any(code.open_axes(self)),
             "numbers": [int(n) for n in _NUMBER.findall(" ".join(texts)) if len(n) < 7],
             "tolerance": [1e-2, 1e-2] if is_half else [1e-3, 1e-3],

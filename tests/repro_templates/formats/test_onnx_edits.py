@@ -113,6 +113,18 @@ def test_an_edit_that_makes_the_result_infinite_is_refused(edit):
     assert edit(text, "fill", names=["w"], pattern="zeros") is None
 
 
+def test_new_values_can_be_kept_within_the_range_of_the_old_ones(edit):
+    text = "g (float[2] x) => (float[2] y) <float[2] w = {0.4551, 0.4949}> { y = Acos(w) }"
+    assert edit(text, "fill", names=["w"], pattern="ones", in_range=True) is None
+    assert "{0.456,0.494}" in edit(text, "fill", names=["w"], pattern="rounded")[2].code
+
+
+def test_a_model_whose_results_are_all_equal_is_refused_for_a_test(edit):
+    text = "g (float[2] x) => (float[2] y) <float[2] w = {0, 0}> { y = Mul(x, w) }"
+    assert edit(text, "fill", names=["x"], pattern="varied", telling=True) is None
+    assert edit(text, "fill", names=["x", "w"], pattern="varied", telling=True)
+
+
 def test_a_value_that_the_text_would_round_is_written_in_python(edit):
     text = "g (float[2] x) => (float[2] y) <float[2] w = {0.12345678, 4}> { y = Div(x, w) }"
     assert 'from_array(np.array([0.12345678, 4.0], "float32")' in edit(text, "tidy")[2].code

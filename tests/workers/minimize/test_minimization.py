@@ -7,6 +7,7 @@ from textwrap import dedent
 
 import pytest
 
+from tests.workers.minimize.test_regression import apply, repository_with
 from workers.matrix import run_matrix
 from workers.minimize import minimize
 from workers.model.case import Case, Program
@@ -14,6 +15,28 @@ from workers.trials.lab import Lab
 
 traps = pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86 traps on n // 0")
 
+LINK = "https://github.com/example/tvm/issues/7"
+ONNX_TESTS = "tests/python/relax/test_frontend_onnx.py"
+FILE_WITH_A_HELPER = """\
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+import tvm
+from tvm.relax.frontend.onnx import from_onnx
+
+
+def check_correctness(model, inputs, ir_version, opset, check_dtypes, **tolerances):
+    model.ir_version, model.opset_import[0].version = ir_version, opset
+    (expected,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)
+    vm = tvm.relax.VirtualMachine(tvm.compile(from_onnx(model), "llvm"), tvm.cpu())
+    actual = vm["main"](*map(tvm.runtime.tensor, inputs.values())).numpy()
+    np.testing.assert_allclose(actual, expected, strict=check_dtypes, **tolerances)
+
+
+def test_of_a_later_release():
+    tvm.a_later_function()
+"""
 HEAVY_MODEL = """
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
@@ -106,9 +129,9 @@ assert first.script() == second.script(), "they differ"
 def minimized(settings, tmp_path):
     """Gives the result, and a function that runs its script or its test on a release."""
 
-    def minimized(source, *versions, seconds=240, tamper=lambda findings: findings):
-        case = Case(programs=(Program(source=dedent(source)),), versions=versions)
-        with Lab(case, settings.model_copy(update={"minimize_seconds": seconds})) as lab:
+    def minimized(source, *versions, tvm_git="", tamper=lambda findings: findings):
+        case = Case(programs=(Program(source=dedent(source)),), versions=versions, link=LINK)
+        with Lab(case, settings.model_copy(update={"tvm_git": str(tvm_git)})) as lab:
             result = minimize(lab, tamper(run_matrix(lab)))
             pythons = {version: lab.environments.ensure(version).python for version in versions}
 
@@ -123,27 +146,35 @@ def minimized(settings, tmp_path):
     return minimized
 
 
-def test_a_caught_error_in_a_heavy_model_becomes_two_nodes_and_a_test(minimized):
-    result, run = minimized(HEAVY_MODEL, "0.25.0", "0.26.0")
+def test_a_caught_error_in_a_heavy_model_becomes_two_nodes_and_a_test(minimized, tmp_path):
+    clone = repository_with(tmp_path / "tvm", ONNX_TESTS, FILE_WITH_A_HELPER)
+    result, run = minimized(HEAVY_MODEL, "0.25.0", "0.26.0", tvm_git=clone)
     assert (result.graph_before.size, result.graph_after.operators) == (5, ("TopK", "Add"))
     assert (result.passes_on, result.files, result.reason) == ("0.26.0", {}, "")
     assert result.model.size < 500 and result.lines_after <= 14
     assert result.graph_after.names == ("/router/TopK", "shifted")
     assert '.name = "/router/TopK"' in result.script
-    assert result.test_location == "tests/python/relax/test_frontend_onnx.py"
     assert "must have the same datatype" in run("0.25.0").stderr
-    assert run("0.26.0", test=True).returncode == 0
+
+    assert (result.test_passes_on, result.test_notices_spoiled) == ("0.26.0", True)
+    assert "router" not in result.regression_test
+    apply(clone, result.test_patch)
+    added = (clone / ONNX_TESTS).read_text().removeprefix(FILE_WITH_A_HELPER)
+    assert added.startswith("\n\ndef test_top_k_add_matches_reference():")
+    assert LINK in added and "check_correctness(" in added
 
 
 def test_a_printed_mismatch_ends_in_an_assertion_on_the_values_that_it_needs(minimized):
     result, run = minimized(PRINTED_MISMATCH, "0.25.0")
     assert result.graph_after.operators == ("LpPool",)
+    assert "np.array([[[-1.0, -2.0]]]" in result.script
     assert "AssertionError" in run("0.25.0").stderr
 
 
 def test_a_case_that_runs_across_a_change_of_api_still_does_once_it_is_small(minimized):
     result, run = minimized(ON_ANY_RELEASE, "0.21.0", "0.25.0")
     assert (result.graph_after.operators, result.passes_on) == (("ReduceMean",), "0.25.0")
+    assert "relax.build(" in result.script and "tvm.nd" not in result.regression_test
     assert "AssertionError" in run("0.21.0").stderr
     assert run("0.25.0").returncode == 0
 
@@ -168,10 +199,3 @@ def test_a_case_that_is_too_flaky_comes_back_as_it_came(minimized):
     result, _ = minimized(DIFFERS_BETWEEN_RUNS, "0.26.0", tamper=seldom)
     assert result.lines_after == result.lines_before
     assert "1 of 20 runs" in result.reason
-
-
-@traps
-def test_when_the_time_runs_out_the_best_so_far_is_still_confirmed(minimized):
-    result, _ = minimized(CRASH, "0.26.0", seconds=0.001)
-    assert result.script and result.regression_test
-    assert "time ran out" in result.reason

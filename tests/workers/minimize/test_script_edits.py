@@ -15,7 +15,8 @@ from workers.minimize.candidate import Candidate
 from workers.minimize.graph.embedding import checks_follow_the_model, reading_our_model
 from workers.minimize.orders import by_bisection, chunks
 from workers.minimize.publish import writing
-from workers.minimize.publish.location import locate
+from workers.minimize.regression.location import locate
+from workers.minimize.regression.text import pytest_file
 from workers.minimize.script import inlining, operators, python, relay, schedules, tvmscript
 from workers.minimize.script.branches import is_settled
 from workers.minimize.script.children import in_one_process
@@ -239,7 +240,7 @@ def test_a_hang_in_native_code_ends_in_a_timeout_under_python_and_pytest(tmp_pat
     done = run(writing.script(writing.with_watchdog(source, 0.2)))
     assert (done.returncode, "Timeout" in done.stderr) == (1, True)
 
-    test = writing.regression_test(source, "hang", 0.2).replace("import tvm.testing\n", "")
+    test = pytest_file(source, "hang", 0.2).replace("import tvm.testing\n", "")
     (tmp_path / "test_hang.py").write_text(test)
     command = [sys.executable, "-m", "pytest", "-q", "test_hang.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)

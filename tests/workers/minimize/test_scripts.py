@@ -89,6 +89,7 @@ def test_only_the_guilty_step_of_a_schedule_stays(settings):
 def test_a_crash_in_a_worker_becomes_the_scripts_own(settings):
     result = minimized(settings, IN_A_WORKER, seconds=0.001)
     assert result.regression_test and ".submit" not in result.script
+    assert "time ran out" in result.reason
 
 
 def test_two_relay_diagnostics_are_two_failures(settings):

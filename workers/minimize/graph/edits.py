@@ -175,8 +175,11 @@ def shrink_shapes(outline: Outline, least: int) -> Iterator[Edit]:
                 yield {"name": "crop", "shapes": {tensor.name: shape}, "extents": []}
 
 
-def simplify_values(outline: Outline, *, is_fed: bool) -> Iterator[Edit]:
-    """Values that are short to write. Those of inputs matter only where the model is run."""
+def simplify_values(outline: Outline, *, is_fed: bool, in_range: bool) -> Iterator[Edit]:
+    """Values that are short to write. Those of inputs matter only where the model is run.
+
+    With `in_range`, a tensor's new values lie between its least and its greatest old one.
+    """
     wordy = [
         tensor
         for tensor in outline.tensors
@@ -187,9 +190,9 @@ def simplify_values(outline: Outline, *, is_fed: bool) -> Iterator[Edit]:
     for group in [wordy, *([tensor] for tensor in wordy)] if len(wordy) > 1 else [wordy]:
         names = [tensor.name for tensor in group]
         is_tiny = all(math.prod(tensor.shape) <= SMALL_ENOUGH for tensor in group)
-        varied = ("rounded", "noise") if is_tiny else ("noise", "rounded")
+        varied = ("rounded", "noise") if is_tiny else ("noise", "spread", "rounded")
         for pattern in ("ones", "ramp", *varied, "zeros") if names else ():
-            yield {"name": "fill", "names": names, "pattern": pattern}
+            yield {"name": "fill", "names": names, "pattern": pattern, "in_range": in_range}
     if unwritten := [tensor.name for tensor in wordy if tensor.constant and not tensor.code]:
         yield {"name": "unfreeze", "names": unwritten}
 
@@ -198,3 +201,23 @@ def unfreeze(outline: Outline) -> Iterator[Edit]:
     """An input can be shorter to write than a constant."""
     if names := [t.name for t in outline.tensors if t.constant and not _is_shape(t)]:
         yield {"name": "unfreeze", "names": names}
+
+
+def for_a_test(outline: Outline, *, telling: bool) -> Iterator[Edit]:
+    """Ways to tidy the model for a test, starting with that whose elements differ the most.
+
+    With `telling`, an edit is refused unless the elements of the right result differ too.
+    """
+    steps = ("tidy", "respell", "prepare_for_test")
+    then = [{"name": name} for name in steps if name in outline.edits]
+    data = [tensor for tensor in outline.tensors if not _is_shape(tensor)]
+    # Integers may be indices or counts, which cannot take just any value.
+    floats = [tensor for tensor in data if "float" in tensor.dtype]
+    for names in dict.fromkeys(tuple(t.name for t in group) for group in (data, floats, [])):
+        yield {
+            "name": "fill",
+            "names": names,
+            "pattern": "varied",
+            "then": then,
+            "telling": telling,
+        }

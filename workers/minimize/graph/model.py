@@ -60,6 +60,8 @@ class Outline(Value):
     """Those that its format has."""
     code: str | None = None
     code_has_inputs: bool = False
+    helper_test: str | None = None
+    """A test that ends in the call of a helper from TVM's test file for this importer."""
     kept: str | None = None
     """The folder that holds a model too large to leave its sandbox."""
 

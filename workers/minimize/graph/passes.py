@@ -12,6 +12,8 @@ from workers.minimize.graph.model import Outline
 from workers.minimize.problem import Problem
 from workers.model.case import Kind
 
+LEAST_EXTENT = 2
+"""A test on single elements could not tell whether results are in the right places."""
 SAFE_EXTENT = 4
 """Below it lie corner cases, such as a window wider than its input, with bugs of their own."""
 
@@ -57,15 +59,27 @@ def reduce_structure(problem: Problem) -> None:
 
 def reduce_shapes(problem: Problem) -> None:
     is_unsure = problem.bug.kind == Kind.WRONG_RESULT and not problem.bug.passing
-    shrink = model_pass(partial(edits.shrink_shapes, least=SAFE_EXTENT if is_unsure else 1))
+    shrink = model_pass(
+        partial(edits.shrink_shapes, least=SAFE_EXTENT if is_unsure else LEAST_EXTENT)
+    )
     if problem.best.candidate.is_kept:  # every other trial is slow until this is done
         problem.improve(shrink, restart=True)
     # Once a shape is fixed, or an operand has gone, the nodes that computed it may go too.
     if problem.improve(model_pass(edits.drop_details)):
         _drop_feeders(problem)
+    has_shrunk = problem.improve(shrink, restart=True)
+    if (nodes := _nodes(problem)) <= 2:
+        return
     # Extents that have become equal, or 1, let a node go that computed one from another.
-    if problem.improve(shrink, restart=True) and _nodes(problem) > 2:
+    before = list(problem.history)
+    if not is_unsure:
+        has_shrunk |= problem.improve(
+            model_pass(partial(edits.shrink_shapes, least=1)), restart=True
+        )
+    if has_shrunk:
         problem.improve(model_pass(edits.rewire), restart=True)
+    if _nodes(problem) == nodes:
+        problem.history = before
 
 
 def reduce_values(problem: Problem) -> None:
@@ -74,7 +88,11 @@ def reduce_values(problem: Problem) -> None:
     assert best.model
     outline = best.model.outline
     is_fed = outline.code_has_inputs or INPUTS_FILE in best.source
-    problem.improve(model_pass(partial(edits.simplify_values, is_fed=is_fed)), restart=True)
+    # Other values can fail for another reason, and a signal or a mismatch would not tell us.
+    signature = problem.best.signature
+    in_range = signature.kind != Kind.EXCEPTION and signature.type not in ("shape", "dtype")
+    simplify = partial(edits.simplify_values, is_fed=is_fed, in_range=in_range)
+    problem.improve(model_pass(simplify), restart=True)
     if outline.code_has_inputs or FORMATS[outline.format].code_is_long:
         problem.improve(model_pass(edits.unfreeze))
     problem.offer(replace(problem.best.candidate, edit={"name": "tidy"}))

@@ -1,1 +1,1 @@
-"""Writes repro.py and its regression test, and confirms them with cold runs."""
+"""Writes repro.py, and confirms it with cold runs."""

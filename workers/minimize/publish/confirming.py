@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from workers.judge import plain
 from workers.minimize.problem import Problem, Shown
+from workers.minimize.publish.leaks import GROWTH_MESSAGE
 from workers.model.case import Kind, Program
 from workers.model.observation import Observation
 from workers.model.trial import Build, Trial
@@ -32,9 +33,11 @@ class Confirmer:
     def fails(self, command: tuple[str, ...]) -> bool:
         """Whether it ends on the failing release as the trial that the judge accepted did."""
         bug = self.problem.bug
+        if bug.is_leak:
+            return plain.fails_check(self.run(bug.failing, command), GROWTH_MESSAGE)
         accepted = (self.shown.observation, self.shown.signature)
         runs = (
-            plain.fails_alike(self._run(bug.failing, command), *accepted) for _ in itertools.count()
+            plain.fails_alike(self.run(bug.failing, command), *accepted) for _ in itertools.count()
         )
         if bug.repeats > 1:
             return any(itertools.islice(runs, bug.repeats))
@@ -47,9 +50,9 @@ class Confirmer:
         bug = self.problem.bug
         if not (bug.passing and bug.same_api):
             return True
-        return plain.succeeds(self._run(bug.passing, command))
+        return plain.succeeds(self.run(bug.passing, command))
 
-    def _run(self, build: Build, command: tuple[str, ...]) -> Observation:
+    def run(self, build: Build, command: tuple[str, ...]) -> Observation:
         lab = self.problem.lab
         files = {file.name: b"" for file in lab.case.files}
         files |= {f"published/{name}": content for name, content in self.files.items()}

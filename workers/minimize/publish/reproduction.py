@@ -13,12 +13,9 @@ from workers.minimize.candidate import Candidate
 from workers.minimize.graph.model import Model
 from workers.minimize.problem import Problem, Shown
 from workers.minimize.publish import writing
-from workers.minimize.publish.confirming import SCRIPT, TEST, Confirmer
-from workers.minimize.publish.location import locate
+from workers.minimize.publish.confirming import SCRIPT, Confirmer
 from workers.minimize.recording import recordings
-from workers.minimize.script.standalone import expecting_refusal
 from workers.model.case import Kind
-from workers.model.findings import Findings
 
 LARGEST_INLINED_FILE = 2048
 ROUNDS = 10
@@ -35,8 +32,8 @@ _PUBLISHED_NAMES = {INPUTS_FILE: "inputs.npz"} | {
 class Publication:
     shown: Shown
     script: str
-    test: str | None
-    location: str | None
+    test_body: str
+    """The same as the script, in the form that reads best as a test."""
     files: dict[str, bytes]
     model: Model | None
     is_repeated: bool
@@ -53,21 +50,19 @@ def model_file(model: Model) -> tuple[str, bytes]:
     )
 
 
-def confirmed(
-    problem: Problem, findings: Findings, pool: ThreadPoolExecutor, *, has_model: bool
-) -> Publication | None:
+def confirmed(problem: Problem, pool: ThreadPoolExecutor, *, has_model: bool) -> Publication | None:
     history = [shown for shown in problem.history if not shown.candidate.is_kept]
     # A fork can differ from a new interpreter: it has more imported, and another heap.
     positions = dict.fromkeys((len(history) - 1, len(history) * 2 // 3, len(history) // 3, 0))
     for shown in (history[position] for position in positions if history):
         problem.lab.progress("Confirming the reproduction with cold runs")
-        if reproduction := _confirm(problem, findings, pool, shown, has_model):
+        if reproduction := _confirm(problem, pool, shown, has_model):
             return reproduction
     return None
 
 
 def _confirm(
-    problem: Problem, findings: Findings, pool: ThreadPoolExecutor, shown: Shown, has_model: bool
+    problem: Problem, pool: ThreadPoolExecutor, shown: Shown, has_model: bool
 ) -> Publication | None:
     bug, hang_seconds = problem.bug, problem.lab.settings.hang_seconds
     outcome_varies, values_vary = _unsteadiness(problem, shown)
@@ -82,32 +77,20 @@ def _confirm(
     source, files = standalone(shown.candidate.source)
     body, more_files = standalone(shown.candidate.spelled_out or shown.candidate.source)
     files |= more_files
-    guilty = findings.culprit.pass_name if findings.culprit else None
     ending = strict.ending_error(shown.observation)
-    frames = ending.frames if ending else shown.observation.stack
-    name, location = locate(body, findings.target, guilty, frames)
-    if bug.refusing:
-        body = expecting_refusal(body, bug.expectation.refusals[0].type)
-    test = writing.regression_test(body, name, hang_seconds if bug.kind == Kind.HANG else None)
     if bug.kind == Kind.HANG:
         source = writing.with_watchdog(source, hang_seconds)
     elif ending and ending.type == "DiagnosticError":
         source = writing.with_message(source)
     script = writing.script(source)
 
-    texts = {"repro.py": script.encode(), "test_regression.py": test.encode()}
-    confirmer = Confirmer(problem, shown, files | texts)
-    checks = (confirmer.fails, confirmer.passes)
-    runs = {c: [pool.submit(check, c) for check in checks] for c in (SCRIPT, TEST)}
+    confirmer = Confirmer(problem, shown, files | {"repro.py": script.encode()})
+    runs = [pool.submit(check, SCRIPT) for check in (confirmer.fails, confirmer.passes)]
     model = shown.candidate.model or shown.candidate.built
     model = model or (_model_of(problem, shown) if has_model else None)
-    holds = {command: [run.result() for run in found] for command, found in runs.items()}
-    if not all(holds[SCRIPT]):
+    if not all([run.result() for run in runs]):  # noqa: C419
         return None
-    confirmed_test = test if all(holds[TEST]) else None
-    return Publication(
-        shown, script, confirmed_test, location, files, model, is_repeated, outcome_varies
-    )
+    return Publication(shown, script, body, files, model, is_repeated, outcome_varies)
 
 
 def _unsteadiness(problem: Problem, shown: Shown) -> tuple[bool, bool]:

@@ -1,4 +1,4 @@
-"""The text of `repro.py` and of `test_regression.py`."""
+"""The text of `repro.py`."""
 
 import ast
 import base64
@@ -17,13 +17,13 @@ from workers.source.tree import Changes, rewrite, unparse
 _IMPORTS = ast.Import | ast.ImportFrom
 
 
-def formatted(source: str) -> str:
+def formatted(source: str, columns: int = LINE_LENGTH) -> str:
     command = [
         find_ruff_bin(),
         "format",
         "--isolated",
         "--no-cache",
-        f"--line-length={LINE_LENGTH}",
+        f"--line-length={columns}",
     ]
     try:
         done = subprocess.run(
@@ -106,38 +106,3 @@ def script(source: str) -> str:
     end = _header(tree)
     parts = (unparse(ast.Module(part, [])) for part in (tree.body[:end], tree.body[end:]))
     return formatted("\n".join(parts))
-
-
-def regression_test(source: str, name: str, hang_seconds: float | None) -> str:
-    tree = ast.parse(source)
-    last = max((i for i, s in enumerate(tree.body) if isinstance(s, _IMPORTS)), default=-1)
-    # What prepares an import, such as an environment variable, must still come before it.
-    early = [
-        s
-        for s in tree.body[: last + 1]
-        if isinstance(s, _IMPORTS) or ast.unparse(s).startswith(("os.environ", "sys.path"))
-    ]
-    body = [statement for statement in tree.body if statement not in early]
-    shared: Changes = {g: ast.Nonlocal(g.names) for g in walk(tree, ast.Global)}
-    if not any(ast.unparse(s) == "import tvm.testing" for s in early):
-        plain = [i for i, s in enumerate(early, 1) if isinstance(s, ast.Import)]
-        at = max(plain, default=source.count("from __future__"))
-        early[at:at] = statements("import tvm.testing")
-
-    if hang_seconds is None:
-        (test,) = statements(f"def test_{name}(): pass")
-        assert isinstance(test, ast.FunctionDef)
-        test.body = body
-    else:
-        early[source.count("from __future__") : 0] = statements("import faulthandler")
-        (test,) = statements(
-            f"def test_{name}(capfd):\n"
-            "    with capfd.disabled():\n"
-            f"        faulthandler.dump_traceback_later({hang_seconds:g}, exit=True)\n"
-            "        try: pass\n"
-            "        finally: faulthandler.cancel_dump_traceback_later()"
-        )
-        walk(test, ast.Try)[0].body = body
-    main = statements("if __name__ == '__main__': tvm.testing.main()")
-    text = unparse(rewrite(ast.Module([*early, test, *main], []), shared))
-    return formatted(re.sub(r"(?m)^(def test_.*:\n)\n", r"\1", text))

@@ -1,7 +1,6 @@
 """Makes a reporter's script one that plain Python can run alone, and that ends in its failure."""
 
 import ast
-import builtins
 import re
 from collections.abc import Iterator
 
@@ -67,18 +66,6 @@ def _endings(program: Program, tree: ast.Module, seen: Observation) -> list[list
 
 def _holds(statement: ast.stmt, line: int) -> bool:
     return statement.lineno <= line <= (statement.end_lineno or 0)
-
-
-def expecting_refusal(source: str, error_type: str) -> str:
-    """For the regression test of a bug whose fix is that TVM rejects the input."""
-    tree = ast.parse(source)
-    imports = [s for s in tree.body if isinstance(s, _IMPORTS)]
-    # TVM's own classes move between releases, and all derive from this one.
-    expected = error_type if hasattr(builtins, error_type) else "RuntimeError"
-    pytest, guard = statements(f"import pytest\nwith pytest.raises({expected}): pass")
-    assert isinstance(guard, ast.With)
-    guard.body = [statement for statement in tree.body if statement not in imports]
-    return unparse(ast.Module([*imports, pytest, guard], []))
 
 
 def asserting_other_output(program: Program, wrong_lines: list[str]) -> Iterator[str]:

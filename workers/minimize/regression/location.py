@@ -10,13 +10,15 @@ from workers.model.observation import Frame
 from workers.source.nodes import callee, dotted, walk
 from workers.tvm_api import suite
 
-Location = tuple[str, str]
+Home = tuple[str, str]
 """What the test is about, and its file."""
 
 _PASS = re.compile(rf"\b({'|'.join(PASS_HOMES)})\.transform\.([A-Z]\w+)$")
 _OPERATOR = re.compile(
     r"(?m)^ +(?:\[.*\] *)?[\w, \"/.:]+ = ([A-Z]\w+) ?[<(]|\bBuiltinOperator\.(\w+)"
 )
+_CHOICE = re.compile(r'[<,] ?\w+ = "(\w+)"(?=[,>])')
+"""An attribute in ONNX's text that chooses a mode, such as `auto_pad = "SAME_LOWER"`."""
 _SCAFFOLDING = {"InferType", "Normalize"}
 _AREAS = (
     (r"\bint_set\(", "int_set", "arith/test_arith_intset.py"),
@@ -34,7 +36,7 @@ _AREAS = (
 def locate(
     source: str, target: str, guilty_pass: str | None, frames: Sequence[Frame] = ()
 ) -> tuple[str, str | None]:
-    """The test's name without `test_`, and its file, which may be a new one.
+    """What the test is about, for its name, and its file, which may be a new one.
 
     `frames` are those of TVM in which the failure arose, innermost last.
     """
@@ -53,7 +55,7 @@ def locate(
         or (None if frames and compiles else _last(steps))
         or _area(source, target)
     )
-    return (f"{found[0]}_regression", found[1]) if found else ("regression", None)
+    return found or ("", None)
 
 
 def _snake(name: str) -> str:
@@ -61,11 +63,11 @@ def _snake(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", words.lower())
 
 
-def _last(locations: dict[str, Location]) -> Location | None:
+def _last(locations: dict[str, Home]) -> Home | None:
     return next(reversed(locations.values()), None)
 
 
-def _passes(tree: ast.Module) -> dict[str, Location]:
+def _passes(tree: ast.Module) -> dict[str, Home]:
     """In the order in which they are applied."""
     calls = walk(tree, ast.Call)
     applied = {call.func: call for call in calls}
@@ -78,7 +80,7 @@ def _passes(tree: ast.Module) -> dict[str, Location]:
     }
 
 
-def _primitives(tree: ast.Module, source: str) -> dict[str, Location]:
+def _primitives(tree: ast.Module, source: str) -> dict[str, Home]:
     home = suite.schedule_dialect(source)
     names = map(schedules.primitive, schedules.steps(tree).values())
     return {
@@ -88,7 +90,7 @@ def _primitives(tree: ast.Module, source: str) -> dict[str, Location]:
     }
 
 
-def _importer(tree: ast.Module, source: str) -> Location | None:
+def _importer(tree: ast.Module, source: str) -> Home | None:
     """The test is named after the model's operators."""
     names = [dotted(call) for call in walk(tree, ast.Call)]
     for importer, file in suite.IMPORTER_FILES.items():
@@ -96,11 +98,12 @@ def _importer(tree: ast.Module, source: str) -> Location | None:
             operators = [max(found) for found in _OPERATOR.findall(source)]
             operators += [c.name for c in walk(tree, ast.ClassDef) if "torch" in source]
             words = list(dict.fromkeys(map(_snake, operators)))[:3]
+            words += map(_snake, _CHOICE.findall(source)[:1])
             return "_".join(words) or importer.rpartition("from_")[2], f"tests/python/{file}"
     return None
 
 
-def _area(source: str, target: str) -> Location | None:
+def _area(source: str, target: str) -> Home | None:
     kind = _snake(kind_of(target))
     for pattern, topic, file in _AREAS:
         if re.search(pattern, source, re.DOTALL):
