@@ -9,7 +9,7 @@ from pathlib import Path
 
 from repro_templates.probes import frames
 
-RESULTS = "results.jsonl"
+REQUEST, RESULTS = "request.json", "results.jsonl"
 STARTED, PASSED, FAILED, NOT_RUN = "started", "passed", "failed", "not-run"
 
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 LENGTH = struct.Struct(">Q")
-FOUND, ASIDE = "found.py", "aside.txt"
-"""What a template that searches leaves: a script for the case it found, a line on any other."""
+FOUND, ASIDE, GUESS = "found.py", "aside.txt", "guess.txt"
+"""What a template that searches leaves: a script for the case it found, a line on any other, and
+the name of the case that it ran if it found none."""
 CROWDED = 10
 """On a busy machine a trial may take this many times its limit by the clock."""
 

@@ -15,6 +15,11 @@ class Why(Catalog):
         "The report has no script that shows it, so we tried {what}, which passes on {version}. "
         "That does not refute the report. Please post your script and its inputs."
     )
+    OUR_MODEL_PASSES = (
+        "The report has no script that shows it, so we built the ONNX model {model} from its "
+        "words. It passes with {importers}, on {versions}. That does not refute the report. "
+        "Please post your script and its inputs."
+    )
     INVALID_MODEL = (
         "The model is invalid, so this shows no fault in TVM. Its format's own tools "
         "refuse it: {detail}. Please correct the model."

@@ -44,12 +44,18 @@ _SETTING = re.compile(r"\b([a-z_]{1,40})`? ?= ?[`\"']?(\[[-\d., ]{1,60}\]|-?[\w.
 _IDENTIFIER = re.compile(r"`([a-z_]{2,40})`|\b([A-Za-z]{1,20}(?:_[A-Za-z]{1,20}){1,5})\b")
 _DTYPE = re.compile(r"\b(?:(?:float|fp)(?:16|32|64)|u?int(?:8|16|32|64)|bool|double)\b", re.I)
 _NUMBER = re.compile(r"(?<![\w.])-?\d{1,12}(?:\.\d{1,12}(?:e[-+]?\d{1,2})?|e[-+]?\d{1,2})(?!\.?\w)")
+_OPSET = re.compile(
+    r"\b(?P<before>(before|below|under|prior to|older than|pre)[ -])?opsets?(?:[ _]versions?)?"
+    r"(?P<below> ?(<(?!=)|below|before|under|older than))?(?: up to)?\W{0,4}(?P<number>\d{1,2})\b"
+    r"|\b(old(er)?|legacy|earl(y|ier)|low(er)?) opset",
+    re.IGNORECASE,
+)
 _VALUES = {
     "nan": r"\bnans?\b|not.a.number",
     "inf": r"\binf(s|init[eyi]\w{0,2})?\b|∞",
     "zero": r"(?<![\w.])-0(\.0)?(?!\.?\d)|(negative|signed|sign of( the| a)?|minus) zero|signbit",
     "extreme": r"\b(overflow|underflow|denormal|subnormal|extreme|huge|tiny|large|FLT_M)"
-    r"|\de\+?\d",
+    r"|\de\+?\d{1,3}\b",
     "empty": r"\bempty (tensor|input|axis|dim|batch)|zero.(size|length|extent)"
     r"|(size|length) (0|zero)",
 }
@@ -94,10 +100,18 @@ def operator_options(text: str) -> list[str]:
     dtypes = (d.lower().replace("fp", "float") for d in _DTYPE.findall(text))
     found = {
         "dtype": [dtype.replace("double", "float64") for dtype in dtypes],
-        "opset": re.findall(r"(?i)\bopset(?:[ _]version)?\W{0,3}(\d{1,2})\b", text)[:1],
+        "opset": _opsets(text),
         "set": [f"{name}={value}" for name, value in _SETTING.findall(text)],
         "word": [max(found) for found in _IDENTIFIER.findall(text)],
         "number": [n for n in _NUMBER.findall(text) if not re.fullmatch(r"0\.[12]\d", n)],
         "values": [kind for kind, words in _VALUES.items() if re.search(words, text, re.I)],
     }
     return [f"--{name}={v}" for name, each in found.items() for v in list(dict.fromkeys(each))[:12]]
+
+
+def _opsets(text: str) -> list[str]:
+    """The first that the text numbers, since a later one is often where all is well; or `old`."""
+    mentions = list(_OPSET.finditer(text))
+    if found := next((each for each in mentions if each["number"]), None):
+        return [str(int(found["number"]) - bool(found["before"] or found["below"]))]
+    return ["old"] if mentions else []

@@ -123,6 +123,21 @@ def test_what_the_words_say_of_an_operator_is_tried(read):
     assert " ".join(program.argv) == f"LeakyRelu --frontend=relax {options}"
 
 
+@pytest.mark.parametrize(
+    ("words", "opset"),
+    [
+        ("With opset_version=11, though not with opset 13", "11"),
+        ("In opsets <= 12", "12"),
+        ("In any opset < 13", "12"),
+        ("Before opset 13", "12"),
+        ("In models of an older opset", "old"),
+    ],
+)
+def test_the_opset_that_the_words_blame_is_tried(read, words, opset):
+    (program,) = read(f"{words}, the result is wrong.", title="[ONNX] Softmax is wrong").programs
+    assert [word for word in program.argv if "opset=" in word] == [f"--opset={opset}"]
+
+
 def test_repeats_in_pasted_ir_are_told_only_where_the_report_is_about_them(read):
     assert "`b` repeats `a`" in read(RELAX + "There are duplicate nodes.").readings[0]
     assert read(RELAX + "It does not compile.").readings == ()

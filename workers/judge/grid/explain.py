@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from packaging.version import InvalidVersion, Version
 
-from repro_templates.runner.wire import ASIDE
+from repro_templates.runner.wire import ASIDE, GUESS
 from workers.judge.claims import match
 from workers.judge.failures import errors, is_unimplemented, one_line
 from workers.judge.grid.cells import Cell, deciding, failing
@@ -13,7 +13,7 @@ from workers.judge.rules import Facts
 from workers.model.case import Kind, Program
 from workers.model.findings import Verdict
 from workers.model.judgement import Expectation, Match, Obstacle, Rule, Wrong
-from workers.reasons import quoted
+from workers.reasons import quoted, series
 from workers.reasons.matrix import Note, Why
 from workers.tvm_api.renames import RELAY_REMOVED
 
@@ -43,7 +43,7 @@ def reasons(verdict: Verdict, cells: Sequence[Cell]) -> list[str]:
     case, judgement, version = cell.evidence.case, cell.judgement, cell.version
     if cell.passes:
         if verdict == Verdict.NEEDS_INFO and cell.program.origin != "report":
-            return [Why.OUR_GUESS_PASSES(what=cell.program.description, version=version)]
+            return [_guess_passes(cell, cells)]
         rounding = judgement.rule == Rule.ROUNDING
         return [Why.ROUNDING(version=version, seen=judgement.summary)] if rounding else []
     if flaw := judgement.flaw:
@@ -57,6 +57,19 @@ def reasons(verdict: Verdict, cells: Sequence[Cell]) -> list[str]:
     if case.symptom.kind == Kind.CRASH and raises and raises.kind == Kind.EXCEPTION:
         return [Why.RAISES_INSTEAD(version=version, seen=seen)]
     return [_ADVICE.get(judgement.obstacle or Obstacle.SCRIPT, Why.SCRIPT)(seen=seen)]
+
+
+def _guess_passes(cell: Cell, cells: Sequence[Cell]) -> str:
+    """A template that builds its own model names it, and may try it with both importers."""
+    if not (guess := cell.seen.files.get(GUESS)):
+        return Why.OUR_GUESS_PASSES(what=cell.program.description, version=cell.version)
+    alike = [each for each in cells if each.passes and each.seen.files.get(GUESS) == guess]
+    importers = dict.fromkeys(each.seen.frontend for each in alike if each.seen.frontend)
+    return Why.OUR_MODEL_PASSES(
+        model=quoted(guess[:200].decode(errors="replace")),
+        importers=series((name.title() for name in importers), "and"),
+        versions=series((each.version for each in alike), "and"),
+    )
 
 
 def notes(verdict: Verdict, cells: Sequence[Cell]) -> list[str]:
