@@ -8,6 +8,7 @@ import contextlib
 import math
 import operator
 import re
+import sys
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -174,6 +175,13 @@ def install(recorder: Recorder) -> None:
             written.extend(f for f in functions if type(f).__name__ == "PrimFunc")
         return made
 
+    def remember_tensors(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """The old `tvm.build(schedule, tensors)` makes its function out of our sight."""
+        if not recorder.depth and args[1:] and isinstance(args[1], list | tuple):
+            with recorder.inside(), contextlib.suppress(Exception):
+                written.append(sys.modules["tvm"].te.create_prim_func(args[1]))
+        return original(*args, **kwargs)
+
     def check(arguments: list[Any] | None) -> None:
         if written:
             accesses = (_stray_access(function, arguments) for function in written)
@@ -182,5 +190,6 @@ def install(recorder: Recorder) -> None:
     wrap("tvm.script.ir_builder.base:IRBuilder.get", remember)
     if "topi" not in recorder.script.read_text():  # what TOPI computes is TVM's own work
         wrap("tvm.te:create_prim_func", remember)
+        wrap("tvm:build", remember_tensors)
     recorder.before_kernel.append(check)
     recorder.before_execution.append(lambda compiled, inputs: check(None))

@@ -69,7 +69,7 @@ def _of_error(failure: Failure, symptom: Symptom) -> Match | None:
     seen = failure.signature
     same_function = any(function in failure.functions for function in symptom.functions)
     if symptom.kind == Kind.CRASH:  # a check may since have been put where the crash was
-        named = any(function.lower() in symptom.names for function in failure.functions)
+        named = any(function.lower() in symptom.names for function in failure.functions[-1:])
         return Match.RELATED if same_function or named else None
     if symptom.kind not in (Kind.EXCEPTION, None):
         return None

@@ -139,7 +139,8 @@ def _stops_for_want_of_a_device(run: Facts) -> Judgement | None:
 def _its_check_holds(run: Facts) -> Judgement | None:
     # A check that fails only by rounding may have ended the script.
     rounding = run.held and run.held.rule == Rule.ROUNDING
-    if rounding and run.expected.kind in (Kind.EXCEPTION, Kind.CRASH, Kind.HANG):
+    differs = rounding or (not run.seen.status and any(map(results.is_wrong, run.seen.comparisons)))
+    if differs and run.expected.kind in (Kind.EXCEPTION, Kind.CRASH, Kind.HANG):
         return Judgement.passed(Rule.RUNS_TO_ITS_END, Seen.NO_SUCH_FAILURE())
     return run.held if rounding or not run.seen.status else None
 

@@ -67,6 +67,10 @@ class Note(Catalog):
         "The script has no check, so this rests on comparing its output with the report's."
     )
     INVALID_TOO = "The input is invalid ({detail}), so the fault is that TVM does not refuse it."
+    PASSES_BUT_WRONG = (
+        "{version} does not have the reported failure, "
+        "but its result differs from that of {reference}: {detail}."
+    )
     ASIDE = "Beside the report, on {version}: {what}."
     ALSO_TRIED = "Also tried {what}. On {version} it gives {seen}."
     ALSO_PASSES = "Also tried {what}. On {version} it passes."

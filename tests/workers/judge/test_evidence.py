@@ -194,3 +194,18 @@ def test_the_hash_seed_is_set_before_python_starts(settings):
     with Lab(Case(programs=(program,)), settings) as lab:
         seen = Runner(lab).attempt(Build(version="0.26.0"), program, Expectation()).observation
     assert seen.stdout.strip() == "4644417185603328019"
+
+
+def test_an_old_schedule_that_reads_past_its_tensor_is_invalid(lab):
+    source = """
+        import numpy as np, tvm
+        from tvm import te
+        A = te.placeholder((4,), name="A")
+        B = te.compute((4,), lambda i: A[i + 2])
+        a, b = (tvm.nd.array(np.ones(4, "float32")) for _ in "ab")
+        tvm.build(te.create_schedule(B.op), [A, B])(a, b)
+        np.testing.assert_allclose(b.numpy(), 7)
+    """
+    program, claim = Program(source=textwrap.dedent(source)), Expectation(symptom=SILENT)
+    judgement = Runner(lab).attempt(Build(version="0.19.0"), program, claim).judgement
+    assert (judgement.obstacle, judgement.flaw.detail[:4]) == ("invalid-input", "A[4]")

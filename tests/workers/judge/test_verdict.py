@@ -7,7 +7,7 @@ from workers.judge.verdict import decide
 from workers.model.case import Case, Program, Symptom
 from workers.model.findings import Findings, VerdictRule
 from workers.model.judgement import Rule
-from workers.model.observation import Frame, Observation, Raised
+from workers.model.observation import Comparison, Frame, Observation, Raised
 from workers.reasons.judge import Because
 from workers.reasons.matrix import Decided, Note
 
@@ -154,3 +154,22 @@ def test_a_failure_before_any_build_needs_no_device_to_be_seen_gone():
     findings = of_row([raises(QUOTE, steps=0), "."], reported_target="metal")
     assert findings.verdict == "fixed"
     assert of_row("..", reported_target="metal").verdict == "needs-info"
+
+
+DIFFERS = Comparison(against="onnxruntime", result="values", detail="1 of 2 values differ")
+
+
+def test_a_release_that_is_rid_of_the_error_but_miscomputes_is_said_to():
+    findings = of_row(["x", PASSES.but(comparisons=(DIFFERS,), executed=True)])
+    assert findings.verdict == "fixed"
+    assert findings.runs[1].summary == "runs without the reported failure"
+    assert Note.PASSES_BUT_WRONG.matches(findings.notes[0])
+
+
+@pytest.mark.parametrize(("own", "verdict"), [(None, "fixed"), ("0.21", "regression")])
+def test_a_refusal_is_the_fix_of_the_wrong_result_that_the_script_shows(own, verdict):
+    shown = (DIFFERS, DIFFERS.but(against="printed", firm=False))
+    wrong = PASSES.but(comparisons=shown, executed=True, frontend="relax")
+    refusal = raises("We cannot import such a node", "ValueError").but(frontend="relax")
+    claim = Symptom(from_report=True)
+    assert of_row([wrong, refusal], symptom=claim, reported_version=own).verdict == verdict

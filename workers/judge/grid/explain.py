@@ -9,6 +9,7 @@ from repro_templates.runner.wire import ASIDE, GUESS
 from workers.judge.claims import match
 from workers.judge.failures import errors, is_unimplemented, one_line
 from workers.judge.grid.cells import Cell, deciding, failing
+from workers.judge.results import is_reference, is_wrong
 from workers.judge.rules import Facts
 from workers.model.case import Kind, Program
 from workers.model.findings import Verdict
@@ -76,7 +77,7 @@ def notes(verdict: Verdict, cells: Sequence[Cell]) -> list[str]:
     """What to keep in mind beside the verdict."""
     found: list[str] = []
     if verdict.reproduced:
-        found += _differences(failing(cells)[-1])
+        found += _differences(failing(cells)[-1]) + _wrong_though_it_passes(cells)
     elif any(cell.failures and cell.judgement.rule == Rule.UNCLAIMED for cell in cells):
         found.append(Note.MAYBE_NOT_YOURS())
     found += [cell.release.label for cell in cells if cell.release.label]
@@ -151,6 +152,16 @@ def _differences(cell: Cell) -> list[str]:
     if function := next((f for f in symptom.functions if f in failure.functions), None):
         return [Note.SAME_FUNCTION(function=quoted(function), **facts)]
     return [Note.DIFFERS(**facts)]
+
+
+def _wrong_though_it_passes(cells: Sequence[Cell]) -> list[str]:
+    """A release may be rid of the reported error, and yet give a wrong result."""
+    for cell in reversed([cell for cell in cells if cell.passes]):
+        for each in cell.seen.comparisons:
+            if is_reference(each) and is_wrong(each) and not (each.flaw or each.disputed_by):
+                facts = {"reference": quoted(each.against), "detail": quoted(one_line(each.detail))}
+                return [Note.PASSES_BUT_WRONG(version=cell.version, **facts)]
+    return []
 
 
 def _version_notes(newest: Cell) -> list[str]:

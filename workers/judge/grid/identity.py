@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 from workers.judge.failures import Failure, errors, is_unimplemented
 from workers.judge.grid.cells import Cell, failing, with_the_api
 from workers.judge.refusals import REFUSABLE, refusal, refuses
-from workers.judge.results import REFERENCE
+from workers.judge.results import REFERENCE, is_wrong
 from workers.judge.sameness import is_reworded, trips_another_check
 from workers.judge.strict import in_parser
 from workers.model.case import Kind
@@ -109,6 +109,9 @@ def _likeliest(candidates: list[Cell], cells: list[Cell]) -> list[Cell]:
     likely = [cell for cell in candidates if _is_likely(cell, cells, near)]
     # On the reporter's release their script meets one failure, whatever older ones meet first.
     group = [cell for cell in likely if cell in near] or likely
+    # If theirs is unknown, a script that checks a result is about that, and a refusal is its fix.
+    if not any(map(_is_own, cells)) and all(map(_is_refused, group)):
+        group = list(filter(_fails_its_own_check, likely)) or group
     group = [cell for cell in group if cell.signature.type != Wrong.OUTPUT] or group
     if not group:
         return []
@@ -116,6 +119,15 @@ def _likeliest(candidates: list[Cell], cells: list[Cell]) -> list[Cell]:
     first = min((cell.signature for cell in group), key=lambda s: weightiest_first.index(s.kind))
     chosen = [cell for cell in group if cell.signature.kind == first.kind]
     return [cell for cell in likely if cell in chosen or _same_result(cell, first)]
+
+
+def _is_refused(cell: Cell) -> bool:
+    return bool((failure := _failure(cell)) and failure.is_deliberate)
+
+
+def _fails_its_own_check(cell: Cell) -> bool:
+    own = (each for each in cell.seen.comparisons if each.against in ("script", "printed"))
+    return cell.signature.kind == Kind.WRONG_RESULT and any(map(is_wrong, own))
 
 
 def _is_likely(cell: Cell, cells: list[Cell], near: list[Cell]) -> bool:
