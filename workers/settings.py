@@ -1,6 +1,7 @@
 """The settings that a worker needs. None of them is a GitHub credential or a database."""
 
 import os
+import platform
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -29,7 +30,8 @@ ALLOWED_PACKAGES = {
     "timm": "timm",
     "safetensors": "safetensors",
     "tflite": "tflite",
-    "tensorflow": "tensorflow-cpu",
+    # On other machines there is no tensorflow-cpu, and plain tensorflow has no GPU code.
+    "tensorflow": "tensorflow-cpu" if platform.machine() == "x86_64" else "tensorflow",
     "ai_edge_litert": "ai-edge-litert",
     "flatbuffers": "flatbuffers",
     "h5py": "h5py",

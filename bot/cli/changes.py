@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _KINDS = "'#N', main, a commit, a patch file, a TVM checkout, a wheel or a Python interpreter."
 ChangeName = Annotated[str, typer.Argument(metavar="CHANGE", help=_KINDS)]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the result in this folder.")]
+ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if the news is bad.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -38,6 +39,7 @@ def try_(
     no_minimize: Annotated[bool, typer.Option("--no-minimize", hidden=True)] = False,
     as_json: Json = False,
     out: Out = None,
+    exit_code: ExitCode = False,
 ) -> None:
     """Run a report or a script without a change and with it: does it fix it, or break it?"""
     from bot.cli.output import prepare_folder
@@ -46,12 +48,11 @@ def try_(
     from bot.comment import changes as comment
     from bot.downloads import Downloader
     from workers.blobs import BlobStore
+    from workers.changes.baseline import remembered_findings
     from workers.changes.try_change import try_change
-    from workers.matrix import run_matrix
-    from workers.settings import WorkerSettings
     from workers.trials.lab import Lab
 
-    settings = WorkerSettings()
+    settings = _settings()
     opened = _open(change, settings)
     downloader = Downloader(BlobStore(settings), links=parse_links(link or []), fetch=not no_fetch)
     case = read_source(source, downloader).but(is_bug_report=True)
@@ -61,15 +62,20 @@ def try_(
     if out:
         prepare_folder(out, inputs=[Path(source), Path(change)])
     with Lab(case, settings, Progress()) as lab:
-        findings = run_matrix(lab)
-        tried = try_change(lab, findings, opened)
+        findings = remembered_findings(lab)
+        tried = try_change(lab, findings, opened, remember=True)
     result = {"result": tried.result, "base": tried.base, "verdict": findings.verdict}
-    details = tried.model_dump(include={"change", "sha", "summary", "steps"})
+    details = tried.model_dump(include={"change", "sha", "summary", "steps", "parts"})
     _show(result | details, comment.tried(tried), as_json, out)
+    raise typer.Exit(int(exit_code and tried.effect.is_bad_news))
 
 
 def review(
-    change: ChangeName, versions: Versions = "", as_json: Json = False, out: Out = None
+    change: ChangeName,
+    versions: Versions = "",
+    as_json: Json = False,
+    out: Out = None,
+    exit_code: ExitCode = False,
 ) -> None:
     """Run a change's own tests, and whatever else reaches its code, without it and with it."""
     from bot.cli.output import prepare_folder
@@ -77,9 +83,8 @@ def review(
     from bot.cli.source import comma_list
     from bot.comment import changes as comment
     from workers.changes.review import review
-    from workers.settings import WorkerSettings
 
-    settings = WorkerSettings()
+    settings = _settings()
     opened = _open(change, settings)
     if out:
         prepare_folder(out, inputs=[Path(change)])
@@ -88,6 +93,7 @@ def review(
     )
     _show(found.model_dump(), comment.review(found), as_json, out)
     _save_page(out, "review.html", found=found, row=None)
+    raise typer.Exit(int(exit_code and found.is_bad_news))
 
 
 def compare(
@@ -104,6 +110,7 @@ def compare(
     ] = False,
     as_json: Json = False,
     out: Out = None,
+    exit_code: ExitCode = False,
 ) -> None:
     """List what regressed and what was fixed between two builds. It resumes if interrupted."""
     from bot.cli.output import COMMENT, prepare_folder
@@ -111,10 +118,9 @@ def compare(
     from bot.comment import changes as comment
     from workers.compare.suites import compare, pair_of
     from workers.model.case import Case
-    from workers.settings import WorkerSettings
     from workers.trials.lab import Lab
 
-    settings, progress = WorkerSettings(), Progress()
+    settings, progress = _settings(), Progress()
     sides = [_release_or_change(side, settings) for side in (old, new)]
     if out:
         prepare_folder(out, inputs=[Path(old), Path(new)])
@@ -132,6 +138,16 @@ def compare(
         raise BadInput(f"--only {only} matches no case. They are named like test_abs or a/tvm#12.")
     _show(found.model_dump(), comment.comparison(found), as_json, out)
     _save_page(out, "release.html", found=found, left=0, markdown=COMMENT)
+    raise typer.Exit(int(exit_code and bool(found.regressed)))
+
+
+def _settings() -> "WorkerSettings":
+    """These commands fill the cache with results, and no worker may be there to tidy it."""
+    from workers.settings import WorkerSettings
+    from workers.versions.eviction import evict_results
+
+    evict_results(settings := WorkerSettings())
+    return settings
 
 
 def _release_or_change(given: str, settings: "WorkerSettings") -> "str | Change":
@@ -143,11 +159,17 @@ def _release_or_change(given: str, settings: "WorkerSettings") -> "str | Change"
 
 
 def _stored() -> list["StoredCase"]:
+    """The service's reproductions, then the others that were run from this home."""
+    from bot.cli.remembered import recall
     from bot.settings import Settings
     from bot.store import Store
-    from workers.changes.stored import StoredCase
+    from workers.changes.stored import bugs_of, stored_cases
 
-    return [StoredCase.of(each) for each in Store(Settings()).reproductions()]
+    settings = Settings()
+    issues = Store(settings).reproductions()
+    known = {each.name for each in issues}
+    own = (each for each in recall(settings.home) if each.name not in known)
+    return stored_cases(issues) + [bug for c in own for bug in bugs_of(c.name, c.case, c.findings)]
 
 
 def _open(given: str, settings: "WorkerSettings") -> "Change":

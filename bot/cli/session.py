@@ -6,7 +6,8 @@ from pathlib import Path
 
 from bot.cli.output import as_object, prepare_folder, save
 from bot.cli.progress import Progress
-from bot.cli.source import comma_list, parse_links, read_source, with_shapes
+from bot.cli.remembered import RememberedCase, remember
+from bot.cli.source import comma_list, parse_links, read_source, source_name, with_shapes
 from bot.downloads import Downloader
 from bot.wording import headline
 from workers import engine
@@ -34,7 +35,7 @@ class Session:
         self._settings = WorkerSettings()
         self._blobs = BlobStore(self._settings)
         self._catalog = Catalog(self._settings)
-        self._out = out
+        self._source, self._out = source, out
         self._announced = False
         local = parse_links(links)
         releases = tuple(dict.fromkeys(map(self._release, comma_list(versions))))
@@ -74,12 +75,21 @@ class Session:
 
     def show(self, findings: Findings, as_json: bool, *, steps: bool = False) -> None:
         self._keep(findings)
+        self._remember(findings)
         if as_json:
             print(json.dumps(as_object(self._case, findings), indent=2))
         else:
             from bot.cli.terminal import print_result
 
             print_result(self._case, findings, self._out, steps=steps)
+
+    def _remember(self, findings: Findings) -> None:
+        bugs = [part.findings for part in findings.parts] or [findings]
+        if any(bug.verdict.reproduced for bug in bugs):
+            kept = RememberedCase(
+                name=source_name(self._source), case=self._case, findings=findings
+            )
+            remember(self._settings.home, self._source, kept)
 
     def _release(self, version: str) -> str:
         return self._catalog.get(version).version

@@ -29,6 +29,12 @@ def read_source(source: str, downloader: Downloader) -> Case:
     raise BadInput(f"{source} is not a file, an issue URL or owner/repo#N.")
 
 
+def source_name(source: str) -> str:
+    """The name of the file, or `owner/repo#N`."""
+    issue = None if Path(source).is_file() else _ISSUE.fullmatch(source)
+    return f"{issue[1]}#{int(issue[2])}" if issue else Path(source).name
+
+
 def _fetch(repository: str, number: int) -> Report:
     # Imported here, since PyGithub would slow the start of every run on a local file.
     from bot.github.client import GitHub

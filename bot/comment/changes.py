@@ -62,12 +62,17 @@ def comparison(found: Comparison, finished: bool = True) -> str:
 
 
 def _tests(tests: Sequence[OwnTest]) -> str:
-    rows = []
-    for test in tests[:_MOST_ROWS]:
-        name, said = code(test.name.rpartition("/")[2], 120), prose(wording.remark(test), 250)
-        rows.append([name, _STATUSES[test.before], _STATUSES[test.after], said])
-    header = ["Its tests", "Before", "After", ""]
-    return paragraphs(table(header, rows), _more(tests)) if rows else ""
+    shown = tests[:_MOST_ROWS]
+    columns = {
+        "Its tests": [code(test.name.rpartition("/")[2], 120) for test in shown],
+        "Before": [_STATUSES[test.before] for test in shown],
+        "After": [_STATUSES[test.after] for test in shown],
+        Reviewed.ERROR_BEFORE(): [prose(test.error_before, 250) for test in shown],
+        "Notes": [prose(wording.remark(test), 250) for test in shown],
+    }
+    filled = {header: cells for header, cells in columns.items() if any(cells)}
+    rows = [list(row) for row in zip(*filled.values(), strict=True)]
+    return paragraphs(table(list(filled), rows), _more(tests)) if rows else ""
 
 
 def _differences(title: str, differences: Sequence[Difference], most: int = _MOST_ROWS) -> str:

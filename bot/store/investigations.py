@@ -66,4 +66,5 @@ def _bare(findings: Findings) -> Findings:
         program=findings.program,
         expectation=findings.expectation,
         minimized=small and small.but(regression_test=None, test_patch=None, graph_before=None),
+        parts=tuple(part.but(findings=_bare(part.findings)) for part in findings.parts),
     )

@@ -15,7 +15,7 @@ _RELEASE = re.compile(r"[0-9]+\.[0-9][\w.]*")
 
 
 def review_headline(found: Review) -> str:
-    sides = [(test.before, test.after) for test in found.tests]
+    sides = [(test.before, test.after) for test in found.tests if not test.on_releases]
     failing = sum(after == Status.FAILED for _, after in sides)
     shown = sides.count((Status.FAILED, Status.PASSED))
     change = change_name(found.change, found.sha)
@@ -24,20 +24,36 @@ def review_headline(found: Review) -> str:
         failing and Reviewed.FAILS_OWN(count=failing),
         found.unfixed and Reviewed.LEAVES_UNFIXED(issues=count(len(found.unfixed), "issue")),
         shown and Reviewed.MAKES_OWN_PASS(count=shown),
+        *_on_releases(found),
         found.fixes and Reviewed.FIXES(cases=count(len(found.fixes), "case")),
     )
     if said := [each for each in effects if isinstance(each, str)]:
         return Reviewed.EFFECTS(change=change, effects=", and ".join(said))
-    return (Reviewed.HARMLESS if ran_anything(found) else Reviewed.NOTHING_RUN)(change=change)
+    if ran_anything(found):
+        return Reviewed.HARMLESS(change=change)
+    ran = any(
+        test.on_releases and Status.PASSED in (test.before, test.after) for test in found.tests
+    )
+    return (Reviewed.ONLY_ON_RELEASES if ran else Reviewed.NOTHING_RUN)(change=change)
+
+
+def _on_releases(found: Review) -> list[str]:
+    """What the tests of a native change did. Releases differ by more, so it gets no credit."""
+    failed = [t.after for t in found.tests if t.on_releases and t.before == Status.FAILED]
+    passing = failed.count(Status.PASSED)
+    counts = {Reviewed.PASS_ON_RELEASE: passing, Reviewed.FAIL_ON_RELEASE: len(failed) - passing}
+    releases = {"without": found.release_without or "", "having": found.release_having or ""}
+    return [entry(tests=count(n, "test"), **releases) for entry, n in counts.items() if n]
 
 
 def ran_anything(found: Review) -> bool:
-    passed = any(Status.PASSED in (test.before, test.after) for test in found.tests)
+    tests = (test for test in found.tests if not test.on_releases)
+    passed = any(Status.PASSED in (test.before, test.after) for test in tests)
     return bool(passed or found.node_tests or found.reproductions)
 
 
 def what_ran(found: Review) -> str:
-    if not found.base:
+    if not found.having:
         return ""
     stored = count(found.reproductions, "stored reproduction")
     if found.variants:
@@ -45,7 +61,9 @@ def what_ran(found: Review) -> str:
     return Reviewed.WHAT_RAN(
         without=found.without,
         having=found.having,
-        own=count(sum(test.after != Status.NOT_RUN for test in found.tests), "test"),
+        own=count(
+            sum(t.after != Status.NOT_RUN and not t.on_releases for t in found.tests), "test"
+        ),
         nodes=count(found.node_tests, "ONNX node test"),
         stored=stored,
     )

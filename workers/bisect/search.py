@@ -67,6 +67,7 @@ def bisect(
     runner = Runner(lab, Budget(Stage.BISECT.seconds(lab.settings)))
     kind = TimedBench if findings.expectation.kind == Kind.SLOW else CaseBench
     bench = kind(runner, findings.program, findings.expectation)
+    bench.hang_seconds = runner.hang_limit(findings)
     bench.rate = failure_rate(findings, boundary.older if boundary.fixed else boundary.newer)
     return _CommitSearch(
         bench, findings, boundary, notes, given=bool(good or bad) and not notes

@@ -4,7 +4,7 @@ import copy
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from workers.builds.coverage import COVERAGE
 from workers.errors import BadInput, Fault
@@ -12,7 +12,7 @@ from workers.judge.attempts import Attempt
 from workers.judge.flakiness import AIM, FailureRate
 from workers.model.bisection import Step
 from workers.model.builds import NamedBuild
-from workers.model.case import Program
+from workers.model.case import Kind, Program
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Rule
 from workers.model.observation import Observation
 from workers.model.trial import Build
@@ -52,6 +52,10 @@ class CaseBench:
         self.rate = FailureRate()
         self.steps: list[Step] = []
         self.is_minimal = False
+        self.remembers = False
+        """Screening may take a run from the cache. Confirming never does."""
+        self.hang_seconds = runner.lab.settings.hang_seconds
+        """How long screening waits for a hang. Confirming waits as long as the settings say."""
         self._results: dict[str, BuildResult] = {}
         self._ports: dict[str, Program] = {}
         """By release, the program as it ran there."""
@@ -106,8 +110,13 @@ class CaseBench:
     ) -> list[Attempt]:
         """Repeat the program until it does not pass, or has passed often enough."""
         times = self.rate.repeats(AIM if confirming else SCREENING_CONFIDENCE)
-        probes, runs = COVERAGE if coverage else {}, []
-        for run in self.runner.repeat(build, program, self.expectation, times, probes=probes):
+        options: dict[str, Any] = {"probes": COVERAGE if coverage else {}}
+        if not confirming:
+            options["cached"] = self.remembers and not self.rate.flaky
+            if self.expectation.signatures and self.expectation.kind == Kind.HANG:
+                options["seconds"] = self.hang_seconds
+        runs = []
+        for run in self.runner.repeat(build, program, self.expectation, times, **options):
             runs.append(run)
             if run.judgement.outcome != Outcome.PASSED:
                 break

@@ -1,5 +1,6 @@
 """Runs many tests in one trial, and goes on after a test that crashes it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,11 @@ from workers.reasons.changes import Tests
 from workers.trials.runner import Runner
 
 _OF_THE_WORKER = (Obstacle.HARDWARE, Obstacle.PACKAGE, Obstacle.FILE, Obstacle.LIMIT)
+# NumPy ends a failed comparison with the values, and pytest with its own account of them.
+_ARRAY_DUMP = re.compile(
+    r"(?:^ *(?:ACTUAL|x): |^[^\n]{0,30}ismatch\w* (?:are )?at ind|\b(?:array|tensor)\(\[).*",
+    re.MULTILINE | re.DOTALL,
+)
 _STATUSES = {Outcome.PASSED: Status.PASSED, Outcome.REPRODUCED: Status.FAILED}
 
 
@@ -105,7 +111,8 @@ def _last_lines(seen: Observation) -> dict[str, tuple[_Line, float]]:
 
 def _ended(line: _Line, seconds: float) -> Ran:
     if line.raised:
-        return _failed(of_error(line.raised, Observation(ending="exit")))
+        raised = line.raised.but(message=_ARRAY_DUMP.sub("", line.raised.message))
+        return _failed(of_error(raised, Observation(ending="exit")))
     if line.status == Status.PASSED:
         return Ran.passed(Rule.CHECK_HOLDS, "").but(seconds=seconds)
     if line.status == Status.FAILED:

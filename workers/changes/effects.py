@@ -40,10 +40,11 @@ def cannot_tell(*reasons: str) -> CaseEffect:
 class CaseUnderChange:
     """One case, on any number of pairs. The build without the change runs first."""
 
-    def __init__(self, runner: Runner, findings: Findings) -> None:
+    def __init__(self, runner: Runner, findings: Findings, *, remember: bool = False) -> None:
         assert findings.program
         self._findings, expectation = findings, findings.expectation
         self._known = CaseBench(runner, findings.program, expectation)
+        self._known.remembers, self._known.hang_seconds = remember, runner.hang_limit(findings)
         # To see what breaks, a run must look for every kind of failure, wrong results included.
         checks_results = expectation.signatures and expectation.kind == Kind.WRONG_RESULT
         self._open = self._known if checks_results else self._known.but(expectation=Expectation())

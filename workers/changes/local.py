@@ -4,6 +4,7 @@ Each is read here and run only in a sandbox: git is never asked about a working 
 configuration can name programs, and an interpreter is never asked where its packages are.
 """
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -79,7 +80,9 @@ def _file(path: Path, settings: WorkerSettings) -> Change:
         return Change(f"the TVM of {path.parents[1].name}", build=_interpreter(path, settings))
     if path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{path.name} is too large for a patch: over {MAX_BYTES // 10**6} MB.")
-    return read_patch(path.name, _text(path), history_if_any(settings))
+    content = path.read_bytes()
+    text = content.decode(json.detect_encoding(content), errors="replace")  # PowerShell's is UTF-16
+    return read_patch(path.name, text, history_if_any(settings))
 
 
 def _wheel(path: Path, settings: WorkerSettings) -> Build:
@@ -156,20 +159,33 @@ def _own_work(name: str, root: Path) -> Change:
     ).split()
     base = next((line[1:] for line in lines if line.startswith("-")), head)
 
+    files = _files(root, (PACKAGE, TESTS, *_NATIVE_FOLDERS))
+    tracked = repository.files(head, PACKAGE, TESTS, *_NATIVE_FOLDERS)
+    # A sparse checkout leaves files out, which does not delete them.
+    listing = repository.read("ls-files", "-t", "-z").split("\0")
+    skipped = {line[2:] for line in listing if line.startswith("S ")}
+    present = {path: blob for path, blob in tracked.items() if path in skipped}
+    present |= {
+        path: blob_hash(file.read_bytes())
+        for path, file in files.items()
+        if is_runnable(path) or path.startswith(_NATIVE_FOLDERS)
+    }
     old = runnable_files(repository, base)
-    new = {path: file for path, file in _files(root, (PACKAGE, TESTS)).items() if is_runnable(path)}
-    hashes = {path: blob_hash(file.read_bytes()) for path, file in new.items()}
-    paths = [path for path in old | hashes if old.get(path) != hashes.get(path)]
-    texts = read_texts(repository, [old[path] for path in paths if path in old])
+    paths = [p for p in old | present if is_runnable(p) and old.get(p) != present.get(p)]
+    blobs = (side.get(path) for side in (old, tracked) for path in paths)
+    texts = read_texts(repository, [blob for blob in blobs if blob])
     edits = {
-        path: Rewrite(texts.get(old.get(path, "")), _text(new[path]) if path in new else None)
+        path: Rewrite(
+            texts.get(old.get(path, "")),
+            _text(files[path]) if path in files else texts.get(present.get(path, "")),
+        )
         for path in paths
     }
-    tracked = {
-        p: b for folder in _NATIVE_FOLDERS for p, b in repository.files(head, folder).items()
-    }
-    present = {p: blob_hash(file.read_bytes()) for p, file in _files(root, _NATIVE_FOLDERS).items()}
-    edited = [path for path in tracked | present if tracked.get(path) != present.get(path)]
+    edited = [
+        p
+        for p in tracked | present
+        if p.startswith(_NATIVE_FOLDERS) and tracked.get(p) != present.get(p)
+    ]
     committed = between(name, repository, base, head)
     native = tuple(dict.fromkeys([*committed.left_out, *filter(is_native, edited)]))
     if not edits and not native:

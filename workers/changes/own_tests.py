@@ -2,13 +2,14 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from workers.changes.batches import Batches, Ran, not_run
 from workers.changes.change import Change
+from workers.changes.native import ReleasesAround
 from workers.changes.reach import changed_names, parse
 from workers.history.edits import (
     DoesNotApply,
@@ -20,7 +21,7 @@ from workers.history.edits import (
 )
 from workers.history.repository import NoHistory
 from workers.judge.effects import may_be_a_misfit
-from workers.model.builds import Fit, NamedBuild, Pair
+from workers.model.builds import Fit, NamedBuild, Pair, bare
 from workers.model.changes import OwnTest, Status
 from workers.reasons.changes import Tests, Unchecked
 from workers.stages import Stage
@@ -29,6 +30,15 @@ from workers.trials.runner import Runner
 MOST_TESTS = 40
 _TEST_FILE = re.compile(r".*/(test_[^/:]*|[^/:]*_test)\.py")
 _IMPORTED = re.compile(r"^(?:from|import) +\.?(\w+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class OwnResults:
+    rows: tuple[OwnTest, ...]
+    misfits: bool = False
+    """Some test failed in a way that the release may have caused, so another may suit it."""
+    late: frozenset[str] = frozenset()
+    """The tests that the budget left without a result."""
 
 
 @dataclass
@@ -42,42 +52,75 @@ class OwnTests:
     def not_run(self, summary: str) -> tuple[OwnTest, ...]:
         return tuple(self._row(name, not_run(summary), not_run(summary)) for name in self.added)
 
-    def run(self, runner: Runner, pair: Pair) -> tuple[OwnTest, ...]:
-        before, after = runner.in_parallel(lambda side: self._on(runner, side), pair.sides)
-        return tuple(self._row(n, *_trusted(pair, before[n], after[n])) for n in self.added)
+    def run(self, runner: Runner, pair: Pair) -> OwnResults:
+        names = list(self.added)
+        (before, after), late = self._on(runner, pair.sides, names)
+        rows = tuple(self._row(n, *_trusted(pair, before[n], after[n])) for n in names)
+        misfits = not pair.partial and any(_is_misfit(pair, before[n], after[n]) for n in names)
+        return OwnResults(rows, misfits, late)
 
-    def _on(self, runner: Runner, side: NamedBuild) -> dict[str, Ran]:
-        names, seconds = list(self.added)[:MOST_TESTS], Stage.TRY.seconds(runner.lab.settings)
-        if names:
-            runner.lab.progress(f"Running its tests with {side.label}")
+    def run_on_releases(
+        self, runner: Runner, around: ReleasesAround, names: list[str]
+    ) -> OwnResults:
+        """Run them without a native change and, if a release has it, with it."""
+        versions = [version for version in (around.without, around.having) if version]
+        results, late = self._on(runner, list(map(bare, versions)), names)
+        rows = []
+        for name in names:
+            before = results[0][name] if around.without else not_run(Tests.NO_BUILD_BEFORE())
+            after = results[-1][name] if around.having else not_run(Tests.NO_BUILD())
+            if after.status == Status.FAILED:
+                after = not_run(Tests.MISFIT(version=versions[-1], summary=after.summary))
+            if after.status != Status.PASSED and may_be_a_misfit(Fit.UNKNOWN, before):
+                before = after = not_run(Tests.MISFIT(version=versions[0], summary=before.summary))
+            rows.append(self._row(name, before, after).but(on_releases=True))
+        return OwnResults(tuple(rows), late=late)
+
+    def _on(
+        self, runner: Runner, sides: Sequence[NamedBuild], names: list[str]
+    ) -> tuple[list[dict[str, Ran]], frozenset[str]]:
+        """Each side's results, and the tests for which there was no time."""
+        chosen, seconds = names[:MOST_TESTS], Stage.TRY.seconds(runner.lab.settings)
         files = {path: text.encode(errors="replace") for path, text in self.files.items()}
         batches = Batches(runner, "pytest_batch", lambda _: files, lambda _: seconds)
-        results = dict.fromkeys(self.added, not_run(Tests.TOO_MANY(count=MOST_TESTS)))
-        results |= dict.fromkeys(names, not_run(Tests.OUT_OF_TIME()))
-        return results | batches.run(side.build, names)
+
+        def run(side: NamedBuild) -> dict[str, Ran]:
+            if chosen:
+                runner.lab.progress(f"Running its tests with {side.label}")
+            return batches.run(side.build, chosen)
+
+        results = runner.in_parallel(run, sides)
+        unrun = dict.fromkeys(names, not_run(Tests.TOO_MANY(count=MOST_TESTS)))
+        unrun |= dict.fromkeys(chosen, not_run(Tests.OUT_OF_TIME()))
+        late = frozenset(name for name in chosen for ran in results if name not in ran)
+        return [unrun | ran for ran in results], late
 
     def _row(self, name: str, before: Ran, after: Ran) -> OwnTest:
+        failed = before.status == Status.FAILED
         return OwnTest(
             name=name,
             before=before.status,
             after=after.status,
-            summary=after.summary or before.summary,
+            summary=after.summary or ("" if failed else before.summary),
+            error_before=before.summary if failed else "",
             added=self.added[name],
         )
 
 
-def _trusted(pair: Pair, before: Ran, after: Ran) -> tuple[Ran, Ran]:
-    """A test that fails with the change may only be out of its place on this release."""
-    if after.status != Status.FAILED:
-        return before, after
+def _is_misfit(pair: Pair, before: Ran, after: Ran) -> bool:
+    """True if the test may fail only because it was written for another release."""
     never_passed = before.status != Status.PASSED and pair.fit == Fit.OTHER
-    if pair.partial:
-        said = Tests.NEEDS_NATIVE(summary=after.summary)
-    elif never_passed or may_be_a_misfit(pair.fit, after):
-        said = Tests.MISFIT(version=pair.version, summary=after.summary)
+    return after.status == Status.FAILED and (never_passed or may_be_a_misfit(pair.fit, after))
+
+
+def _trusted(pair: Pair, before: Ran, after: Ran) -> tuple[Ran, Ran]:
+    """The results, without a failure that may not be the change's doing."""
+    if pair.partial and after.status == Status.FAILED:
+        unknown = not_run(Tests.NEEDS_NATIVE(summary=after.summary))
+    elif _is_misfit(pair, before, after):
+        unknown = not_run(Tests.MISFIT(version=pair.version, summary=after.summary))
     else:
         return before, after
-    unknown = not_run(said)
     return before if before.status == Status.PASSED else unknown, unknown
 
 

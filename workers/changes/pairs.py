@@ -11,6 +11,7 @@ from packaging.version import Version
 from workers.builds.commit_wheels import CommitWheels
 from workers.builds.overlays import InstalledRelease
 from workers.changes.change import Change
+from workers.changes.placing import edits_for
 from workers.history.changes import is_native, is_python
 from workers.history.edits import DoesNotApply, Edits, Rewrite
 from workers.history.repository import NoHistory
@@ -44,7 +45,7 @@ def pairs(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
 
 def _laid_over(change: Change, release: InstalledRelease, commit: str | None) -> Iterator[Pair]:
     """The change applied; or else reverted; or else its files in place of the release's."""
-    if not (edits := change.python):
+    if not (edits := edits_for(change, release)):
         raise NoHistory(Try.NATIVE() if change.left_out else Try.NO_CODE())
     obstacle = Try.ALREADY_IN(version=release.version)
     if not (commit and _holds(change, commit)):
@@ -115,7 +116,7 @@ def likeliest_pairs(lab: Lab, change: Change, releases: Sequence[str]) -> list[P
 def _holds(change: Change, commit: str) -> bool:
     """True if the change is in the history of that commit."""
     repository, head = change.repository, change.head
-    return bool(repository and head and repository.merge_base(commit, head) == head)
+    return bool(repository and head and repository.holds(commit, head))
 
 
 def _fit(change: Change, edits: Edits, release: InstalledRelease, commit: str | None) -> Fit:

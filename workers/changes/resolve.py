@@ -3,14 +3,17 @@
 import hashlib
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from workers.changes.change import Change
 from workers.changes.patches import read_patch
 from workers.errors import BadInput
-from workers.history.changes import is_native, pull_request_of
+from workers.history.changes import is_native
 from workers.history.clone import open_history
 from workers.history.edits import edits_between
+from workers.history.pull_requests import find_pull_request
 from workers.history.repository import NoHistory, Repository
+from workers.model.changes import PullRequest
 from workers.reasons.changes import Try
 from workers.settings import WorkerSettings
 
@@ -28,8 +31,8 @@ def name_of(change: str) -> str:
     return change[:10]
 
 
-def read_change(change: str, settings: WorkerSettings) -> Change:
-    """Raises BadInput, or NoHistory with the reason."""
+def read_change(change: str, settings: WorkerSettings, pull: PullRequest | None = None) -> Change:
+    """`pull` is what GitHub says of a pull request. Raises BadInput, or NoHistory."""
     name = name_of(change)
     if "\n" in change:
         return read_patch(name, change, history_if_any(settings))
@@ -37,7 +40,10 @@ def read_change(change: str, settings: WorkerSettings) -> Change:
     if change == "main":
         return Change(name, repository=repository, head=repository.main())
     if change.startswith("#"):
-        return between(name, repository, *_pull_request(repository, change))
+        pull = pull or PullRequest(repository="", number=int(change[1:]))
+        found = find_pull_request(repository, pull, settings.cache)
+        read = between(name, found.repository, found.before, found.after)
+        return replace(read, pull_request=pull)
     head, base = (repository.resolve(ref) for ref in (change, f"{change}^"))
     if not head or not base:
         raise NoHistory(Try.NO_COMMIT(change=change))
@@ -57,22 +63,3 @@ def between(name: str, repository: Repository, base: str, head: str) -> Change:
         "rev-list", "--no-commit-header", "--max-count=100", "--format=%B", f"{base}..{head}"
     )
     return Change(name, edits, native, message, repository, base, head)
-
-
-def _pull_request(repository: Repository, change: str) -> tuple[str, str]:
-    """The commits before and after a pull request: as it was merged, or else as it stands."""
-    number, main = int(change[1:]), repository.main()
-    head = repository.pull_request(number)
-    # A fork numbers its own from 1, so a commit that the pull request builds on is another one.
-    since = f"{head}^..{main}" if head and repository.resolve(f"{head}^") else main
-    for sha, subject in repository.subjects(
-        "--fixed-strings", f"--grep=(#{number})", since
-    ).items():
-        if pull_request_of(subject) == number and (parent := repository.resolve(f"{sha}^")):
-            return parent, sha
-    if head is None:
-        raise NoHistory(Try.UNKNOWN(change=change))
-    base = repository.merge_base(main, head)
-    if base is None:
-        raise NoHistory(Try.UNRELATED())
-    return base, head

@@ -1,25 +1,26 @@
 """Reviews a change: its own tests, and whatever else we have that reaches its code."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 
 from workers.changes.change import Change
+from workers.changes.native import ReleasesAround, releases_around
 from workers.changes.node_tests import NodeTests
-from workers.changes.own_tests import OwnTests, own_tests
+from workers.changes.own_tests import OwnResults, OwnTests, own_tests
 from workers.changes.pairs import likeliest_pairs, nearest_releases
 from workers.changes.reach import Reach, reach_of
 from workers.changes.resolve import read_change
-from workers.changes.stored import StoredCase
+from workers.changes.stored import StoredCase, stored_cases
 from workers.changes.variants import run_variants
 from workers.errors import BadInput
+from workers.history.closing import TVM
 from workers.history.repository import NoHistory
 from workers.history.span import find_release
 from workers.model.builds import Fit, Pair
 from workers.model.case import Case, Program
 from workers.model.changes import Difference, Effect, Review, Status
 from workers.model.order import ReviewOrder
-from workers.reasons.changes import Tests, Unchecked
+from workers.reasons.changes import Tests, Try, Unchecked
 from workers.settings import WorkerSettings
 from workers.trials.budget import Deadline
 from workers.trials.lab import Lab
@@ -31,18 +32,14 @@ MOST_VARIANTS = 100
 OWN_TESTS_SHARE = 0.5
 """Of the review's time, so that tests which hang leave some for the other checks."""
 _STILL_FAILING = (Effect.DOES_NOT_FIX, Effect.CHANGES_FAILURE)
-_CLAIM = re.compile(
-    r"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? +(?:issue +)?(?:\S*#|\S+/issues/)(\d{1,9})\b",
-    re.IGNORECASE,
-)
 
 
 def review_order(order: ReviewOrder, lab: Lab) -> Review:
     try:
-        change = read_change(order.pull_request.name, lab.settings)
+        change = read_change(order.pull_request.name, lab.settings, order.pull_request)
     except NoHistory as error:
         raise BadInput(error.reason) from None
-    stored = list(map(StoredCase.of, order.stored))
+    stored = stored_cases(order.stored)
     return review(change, lab.settings, stored=stored, progress=lab.progress)
 
 
@@ -56,7 +53,7 @@ def review(
     progress: Callable[[str], None] = lambda text: None,
 ) -> Review:
     reviewer = _Reviewer(change, settings, progress)
-    if tried := reviewer.run_own_tests(nearest_releases(change, settings, versions)):
+    if tried := reviewer.run_own_tests(versions):
         pair, reach = tried
         if node_tests:
             reviewer.run_node_tests(pair, reach)
@@ -75,7 +72,7 @@ class _Reviewer:
     ) -> None:
         self._change, self._settings, self._progress = change, settings, progress
         self._deadline = Deadline(settings.review_seconds)
-        self._found = Review(change=change.name, sha=change.head)
+        self._found = Review(change=change.name, sha=change.sha)
         self._left_out: list[str] = []
         """What there was no time for."""
 
@@ -89,9 +86,10 @@ class _Reviewer:
     def note(self, *sentences: str) -> None:
         self._update(unchecked=(*self._found.unchecked, *sentences))
 
-    def run_own_tests(self, releases: Sequence[str]) -> tuple[Pair, Reach] | None:
+    def run_own_tests(self, versions: Sequence[str]) -> tuple[Pair, Reach] | None:
         """Also chooses the pair of builds for all other checks. None if there is no such pair."""
         change, repository = self._change, self._change.repository
+        releases = nearest_releases(change, self._settings, versions)
         tests = own_tests(
             change, find_release(repository, releases[0], None) if repository else None
         )
@@ -100,31 +98,53 @@ class _Reviewer:
         with Lab(Case(programs=programs), self._settings, self._progress) as lab:
             runner = Runner(lab, Deadline(self._deadline.left * OWN_TESTS_SHARE))
             try:
-                pairs = likeliest_pairs(lab, change, releases)
+                pair, own = self._best_pair(runner, likeliest_pairs(lab, change, releases), tests)
             except NoHistory as error:
-                self.note(error.reason, *_never_checked(change, tests))
-                self._update(tests=tests.not_run(Tests.NO_BUILD()))
-                return None
-            pair = self._best_pair(runner, pairs, tests)
+                pair, own = None, OwnResults(tests.not_run(Tests.NO_BUILD()))
+                self.note(error.reason)
             self.note(*_never_checked(change, tests))
-            if pair.fit == Fit.OTHER and not change.whole:
+            if pair and pair.fit == Fit.OTHER and not change.whole:
                 self.note(Unchecked.OTHER_BASE(version=pair.version))
-            return pair, reach_of(lab, pair)
+            if pair and change.may_be_reversed(pair):
+                self.note(Try.REVERSED(version=pair.version))
+            if change.left_out and (not pair or pair.partial):
+                around = releases_around(change, self._settings, versions, releases[0])
+                own = self._run_on_releases(runner, tests, own, around)
+            self._update(tests=own.rows)
+            if own.late:
+                self._left_out.append(Unchecked.OWN_TESTS_LEFT(count=len(own.late)))
+            return (pair, reach_of(lab, pair)) if pair else None
 
-    def _best_pair(self, runner: Runner, pairs: list[Pair], tests: OwnTests) -> Pair:
+    def _best_pair(
+        self, runner: Runner, pairs: list[Pair], tests: OwnTests
+    ) -> tuple[Pair, OwnResults]:
         """Tests are written for the API of their day, so they may run on one release only."""
         tried = []
         for pair in pairs[:MOST_PAIRS]:
-            tried.append((pair, rows := tests.run(runner, pair)))
-            if pair.fit != Fit.OTHER or not any(Tests.MISFIT.matches(row.summary) for row in rows):
+            tried.append((pair, own := tests.run(runner, pair)))
+            if pair.fit != Fit.OTHER or not own.misfits:
                 break
             runner.lab.release(pair.without.build, pair.having.build)
-        pair, rows = max(tried, key=lambda each: sum(r.after != Status.NOT_RUN for r in each[1]))
+        pair, own = min(tried, key=lambda each: len(_undecided(each[1])))
         self._update(base=pair.version, without=pair.without.label, having=pair.having.label)
-        self._update(tests=rows)
-        if late := sum(Tests.OUT_OF_TIME.matches(row.summary) for row in rows):
-            self._left_out.append(Unchecked.OWN_TESTS_LEFT(count=late))
-        return pair
+        return pair, own
+
+    def _run_on_releases(
+        self, runner: Runner, tests: OwnTests, own: OwnResults, around: ReleasesAround
+    ) -> OwnResults:
+        """The tests that need the native part of the change get their results from releases."""
+        if not (names := _undecided(own)):
+            return own
+        again = tests.run_on_releases(runner, around, names)
+        self._update(base=self._found.base or around.without or around.having)
+        self._update(release_without=around.without, release_having=around.having)
+        if around.without:
+            self.note(Unchecked.ON_RELEASE(without=around.without))
+        if around.having:
+            self.note(Unchecked.ON_RELEASES(having=around.having))
+            self.note(*[Unchecked.BY_DATE(having=around.having)] * around.by_date)
+        rows = {row.name: row for row in (*own.rows, *again.rows)}
+        return OwnResults(tuple(rows.values()), late=again.late)
 
     def run_node_tests(self, pair: Pair, reach: Reach) -> None:
         # They get new sandboxes, since the change's tests could have tampered with theirs.
@@ -150,10 +170,12 @@ class _Reviewer:
         self, stored: Sequence[StoredCase], pair: Pair, reach: Reach
     ) -> list[StoredCase]:
         """Run those that reach the change, or that it claims to fix. Returns the unbroken ones."""
-        numbers = set(_CLAIM.findall(self._change.message))
-        claimed = {each.name for each in stored if each.name.partition("#")[2] in numbers}
+        change, pull = self._change, self._change.pull_request
+        claimed = {each.name for each in stored if each.is_claimed_by(change)}
         runnable = sorted((s for s in stored if s.runnable), key=lambda s: s.name not in claimed)
-        unknown = sorted(numbers - {each.name.partition("#")[2] for each in runnable})[:10]
+        known = {each.number for each in runnable if each.name in claimed}
+        numbers = change.claims_to_fix((pull and pull.repository) or TVM)
+        unknown = [number for number in numbers if number not in known][:10]
         self.note(*(Unchecked.NOT_STORED(number=number) for number in unknown))
         unbroken = []
         for position, each in enumerate(runnable):
@@ -202,6 +224,10 @@ class _Reviewer:
 
     def _update(self, **fields: object) -> None:
         self._found = self._found.but(**fields)
+
+
+def _undecided(own: OwnResults) -> list[str]:
+    return [row.name for row in own.rows if row.after == Status.NOT_RUN]
 
 
 def _never_checked(change: Change, tests: OwnTests) -> tuple[str, ...]:

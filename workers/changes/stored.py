@@ -1,10 +1,12 @@
 """The reproductions that the bot has stored, as a suite of tests."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
 
 from workers.blobs import BlobStore
 from workers.builds.coverage import COVERAGE
+from workers.changes.change import Change
 from workers.changes.effects import CaseEffect, CaseUnderChange, cannot_tell
 from workers.changes.reach import Reach, executed
 from workers.model.builds import Pair
@@ -19,19 +21,26 @@ from workers.trials.cache import ResultCache
 from workers.trials.lab import Lab
 from workers.trials.runner import Runner, met_a_limit
 
+_ISSUE = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]{1,9})")
+
 
 @dataclass(frozen=True)
 class StoredCase:
     """Each gets a Lab of its own, since a report's program can tamper with its sandbox."""
 
     name: str
-    """`owner/repo#N` for an issue."""
+    """`owner/repo#N` for an issue, followed by which bug it is if the issue has several."""
     case: Case
     findings: Findings
 
-    @classmethod
-    def of(cls, stored: Stored) -> Self:
-        return cls(stored.name, stored.case, stored.findings)
+    @property
+    def number(self) -> int | None:
+        return int(issue[2]) if (issue := _ISSUE.match(self.name)) else None
+
+    def is_claimed_by(self, change: Change) -> bool:
+        """True if the change says that it fixes this issue."""
+        issue = _ISSUE.match(self.name)
+        return bool(issue and self.number in change.claims_to_fix(issue[1]))
 
     @property
     def runnable(self) -> bool:
@@ -69,3 +78,13 @@ class StoredCase:
     def _lost_files(self, settings: WorkerSettings) -> bool:
         """Those of a closed issue may have been evicted."""
         return not all(BlobStore(settings).has(file.blob) for file in self.case.files)
+
+
+def bugs_of(name: str, case: Case, findings: Findings) -> list[StoredCase]:
+    """One for each bug of a report."""
+    parts = [StoredCase(f"{name} ({part.what})", case, part.findings) for part in findings.parts]
+    return parts or [StoredCase(name, case, findings)]
+
+
+def stored_cases(issues: Iterable[Stored]) -> list[StoredCase]:
+    return [bug for each in issues for bug in bugs_of(each.name, each.case, each.findings)]

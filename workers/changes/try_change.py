@@ -1,5 +1,7 @@
 """Tries one change on one case."""
 
+from collections.abc import Sequence
+
 from packaging.version import Version
 
 from workers.changes.change import Change
@@ -7,12 +9,13 @@ from workers.changes.effects import CaseEffect, CaseUnderChange, cannot_tell
 from workers.changes.pairs import pairs
 from workers.changes.resolve import name_of, read_change
 from workers.history.repository import NoHistory
-from workers.model.bisection import TriedChange, with_tried
+from workers.model.bisection import TriedChange, TriedPart, with_tried
 from workers.model.case import Kind
-from workers.model.changes import Effect
-from workers.model.findings import Findings
+from workers.model.changes import Effect, PullRequest
+from workers.model.findings import Findings, ReportPart, Verdict
 from workers.model.judgement import Obstacle, Outcome
 from workers.model.order import Order
+from workers.reasons import joined, quoted
 from workers.reasons.bisect import Search
 from workers.reasons.changes import Try
 from workers.stages import Stage
@@ -21,30 +24,55 @@ from workers.trials.lab import Lab
 from workers.trials.runner import Runner
 
 _DECISIVE = (Effect.FIXES, Effect.BREAKS)
+_WORST_FIRST = (
+    Effect.BREAKS,
+    Effect.CHANGES_FAILURE,
+    Effect.DOES_NOT_FIX,
+    Effect.CANNOT_TELL,
+    Effect.FIXES,
+    Effect.STILL_PASSES,
+)
 
 
 def try_patch(order: Order, lab: Lab) -> Findings:
     """The function of the stage `try`."""
     assert order.findings
-    tried = try_change(lab, order.findings, order.change or "main")
+    tried = try_change(lab, order.findings, order.change or "main", order.pull_request)
     return order.findings.but(tried=with_tried(order.findings.tried, tried))
 
 
-def try_change(lab: Lab, findings: Findings, change: str | Change) -> TriedChange:
-    """As text, `change` is `#123`, `main`, a commit or a diff; anything else raises BadInput."""
+def try_change(
+    lab: Lab,
+    findings: Findings,
+    change: str | Change,
+    pull: PullRequest | None = None,
+    *,
+    remember: bool = False,
+) -> TriedChange:
+    """As text, `change` is `#123`, `main`, a commit or a diff; anything else raises BadInput.
+
+    With `remember`, runs without the change are kept in the cache, and taken from it.
+    """
     if isinstance(change, str):
         try:
-            change = read_change(change, lab.settings)
+            change = read_change(change, lab.settings, pull)
         except NoHistory as error:
             return _tried(Change(name_of(str(change))), cannot_tell(error.reason))
+    runner = Runner(lab, Budget(Stage.TRY.seconds(lab.settings)))
+    if not findings.parts:
+        return _on_one_bug(runner, findings, change, remember)
+    tried = [_on_one_bug(runner, part.findings, change, remember) for part in findings.parts]
+    return _of_all_parts(findings.parts, tried)
+
+
+def _on_one_bug(runner: Runner, findings: Findings, change: Change, remember: bool) -> TriedChange:
     if findings.expectation.kind == Kind.SLOW:
         return _tried(change, cannot_tell(Try.SLOWDOWN()))
     if findings.program is None or not (bases := _bases(findings, change)):
         return _tried(change, cannot_tell(Try.NO_BASE()))
-    runner = Runner(lab, Budget(Stage.TRY.seconds(lab.settings)))
-    case, answers = CaseUnderChange(runner, findings), {}
+    case, answers = CaseUnderChange(runner, findings, remember=remember), {}
     for version in bases:
-        answers[version] = _on_release(lab, case, change, version)
+        answers[version] = _on_release(runner.lab, case, change, version)
         if answers[version].effect == Effect.FIXES:
             break
     # The first base is the one that the report is about, unless another shows a difference.
@@ -52,10 +80,33 @@ def try_change(lab: Lab, findings: Findings, change: str | Change) -> TriedChang
     return _tried(change, answers[base]).but(base=base, steps=case.steps)
 
 
+def _of_all_parts(parts: Sequence[ReportPart], tried: list[TriedChange]) -> TriedChange:
+    """A change fixes a report only if it fixes each bug that remains, and breaks no other."""
+    both = list(zip(parts, tried, strict=True))
+    reproduced = [(part, each) for part, each in both if part.findings.verdict.reproduced]
+    remaining = [each for part, each in reproduced if part.findings.verdict != Verdict.FIXED]
+    wanted = remaining or [each for _, each in reproduced] or tried
+    broken = [each for each in tried if each.effect == Effect.BREAKS]
+    worst = min(broken or wanted, key=lambda each: _WORST_FIRST.index(each.effect))
+    fixed = sum(each.effect == Effect.FIXES for each in wanted)
+    return worst.but(
+        summary=joined(
+            Try.SOME_PARTS(fixed=fixed, count=len(wanted)) if 0 < fixed < len(wanted) else "",
+            *(Try.PART(what=quoted(part.what), summary=each.summary) for part, each in both),
+        ),
+        steps=tuple(
+            step.but(label=Try.PART(what=quoted(part.what), summary=step.label))
+            for part, each in both
+            for step in each.steps
+        ),
+        parts=tuple(TriedPart(what=p.what, result=each.effect, base=each.base) for p, each in both),
+    )
+
+
 def _tried(change: Change, answer: CaseEffect) -> TriedChange:
     return TriedChange(
         change=change.name,
-        sha=change.head,
+        sha=change.sha,
         effect=answer.effect,
         summary=answer.summary,
     )
@@ -85,7 +136,10 @@ def _on_release(lab: Lab, case: CaseUnderChange, change: Change, version: str) -
     doubts: list[str] = []
     try:
         for pair in pairs(lab, change, version):
-            if (answer := case.on(pair)).effect != Effect.CANNOT_TELL:
+            answer = case.on(pair)
+            if answer.effect == Effect.BREAKS and change.may_be_reversed(pair):
+                return cannot_tell(Try.REVERSED(version=version), answer.summary)
+            if answer.effect != Effect.CANNOT_TELL:
                 return answer
             doubts.append(answer.summary)
     except NoHistory as error:

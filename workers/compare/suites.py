@@ -8,7 +8,7 @@ from workers.changes.change import Change
 from workers.changes.effects import CaseEffect
 from workers.changes.node_tests import Differences, NodeTests
 from workers.changes.pairs import likeliest_pairs, nearest_releases
-from workers.changes.stored import StoredCase
+from workers.changes.stored import StoredCase, stored_cases
 from workers.compare.causes import explained
 from workers.errors import BadInput
 from workers.history.repository import NoHistory
@@ -52,7 +52,7 @@ def _side(lab: Lab, side: str | Change, releases: list[str]) -> Pair:
 
 
 def compare_order(order: ComparisonOrder, lab: Lab) -> PartDone:
-    part, stored = order.part, list(map(StoredCase.of, order.stored))
+    part, stored = order.part, stored_cases(order.stored)
     pair, suite = pair_of(lab, part.old, part.new), NodeTests(Runner(lab))
     if part.cause:
         return PartDone(found=explained(lab, suite, pair, part.cause, stored))

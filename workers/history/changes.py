@@ -1,5 +1,6 @@
 """Commits as the search sees them: a message, and the lines changed in each file."""
 
+import os
 import re
 import uuid
 from contextlib import suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from workers.history.repository import Repository
 from workers.model.bisection import Commit
 
+LOGS_FOLDER = "logs"
 PACKAGE = "python/tvm/"
 _BUILT_FROM = ("src/", "include/", "ffi/", "3rdparty/", "cmake/", "CMakeLists.txt", PACKAGE)
 _NOT_BUILT = re.compile(r"\.(md|rst|pyi)$|(^|/)(tests?|docs?)/")
@@ -90,10 +92,12 @@ def read_changes(
 
     With `cache`, both must be full hashes. The log between two releases takes seconds to make.
     """
-    kept = cache and cache / "logs" / f"{base}..{tip}"
-    if kept and kept.exists():
-        log = kept.read_bytes().decode()
-    else:
+    kept, log = cache and cache / LOGS_FOLDER / f"{base}..{tip}", None
+    if kept:
+        with suppress(OSError):
+            log = kept.read_bytes().decode()
+            os.utime(kept)  # The least recently used are evicted first.
+    if log is None:
         log = _log(repository, base, tip)
         if kept:
             _keep(kept, log)

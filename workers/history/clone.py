@@ -12,6 +12,7 @@ from workers.history.repository import NoHistory, Repository, git
 from workers.reasons.bisect import History
 from workers.settings import WorkerSettings
 
+CLONES_FOLDER = "git"
 CLONE_SECONDS = 600
 FETCH_SECONDS = 120
 FRESH_SECONDS = 600
@@ -23,8 +24,8 @@ class Clone(Repository):
     """A bare clone that several workers share."""
 
     def __init__(self, source: str, cache: Path) -> None:
-        super().__init__(cache / "git" / hashlib.sha256(source.encode()).hexdigest()[:16])
-        self._source = source
+        super().__init__(cache / CLONES_FOLDER / hashlib.sha256(source.encode()).hexdigest()[:16])
+        self.source = source
         self._fetched = self.folder.with_suffix(".fetched")
         self._lock = FileLock(self.folder.with_suffix(".lock"), timeout=CLONE_SECONDS)
 
@@ -42,12 +43,6 @@ class Clone(Repository):
         except OSError as error:
             raise NoHistory(History.NO_ROOM(cause=str(error.strerror))) from None
 
-    def pull_request(self, number: int) -> str | None:
-        ref = f"refs/pull/{number}/head"
-        with self._lock:
-            # An earlier copy may lack the latest push, so it never stands in for a failed fetch.
-            return self.resolve(ref) if self._fetch(f"+{ref}:{ref}") else None
-
     def _clone(self) -> None:
         partial = self.folder.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
@@ -57,7 +52,7 @@ class Clone(Repository):
                 "--quiet",
                 "--bare",
                 "--",
-                self._source,
+                self.source,
                 str(partial),
                 seconds=CLONE_SECONDS,
             )
@@ -68,21 +63,18 @@ class Clone(Repository):
         self._fetched.touch()
 
     def _refresh(self) -> None:
-        if self._fetch("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"):
-            self._fetched.touch()
-
-    def _fetch(self, *refspecs: str) -> bool:
-        fetch = ("fetch", "--quiet", "--no-tags", "--", self._source, *refspecs)
+        refspecs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+        fetch = ("fetch", "--quiet", "--no-tags", "--", self.source, *refspecs)
         try:
             git(f"--git-dir={self.folder}", *fetch, seconds=FETCH_SECONDS)
         except NoHistory as error:
-            log.warning("Could not fetch %s. %s", " ".join(refspecs), self._masked(error))
-            return False
-        return True
+            log.warning("Could not fetch TVM's history. %s", self._masked(error))
+        else:
+            self._fetched.touch()
 
     def _masked(self, error: NoHistory) -> str:
         """The reason is published, and the address can hold a token."""
-        return str(error).replace(self._source, "TVM_GIT").replace(str(self.folder.parent), "CACHE")
+        return str(error).replace(self.source, "TVM_GIT").replace(str(self.folder.parent), "CACHE")
 
 
 def _age(path: Path) -> float:

@@ -61,11 +61,13 @@ class Repository:
         """The commit that a full ref name or an abbreviated hash names."""
         return self._read_or_none("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
-    def pull_request(self, number: int) -> str | None:
-        return self.resolve(f"refs/pull/{number}/head")
+    def merge_base(self, one: str, *others: str) -> str | None:
+        """The newest commit of `one` that any of the others has too."""
+        return self._read_or_none("merge-base", one, *others)
 
-    def merge_base(self, one: str, other: str) -> str | None:
-        return self._read_or_none("merge-base", one, other)
+    def holds(self, tip: str, commit: str) -> bool:
+        """True if the commit is in the history of `tip`."""
+        return self.merge_base(tip, commit) == commit
 
     def main(self) -> str:
         """The tip of main. In a working clone the remote's may be ahead of the local one."""

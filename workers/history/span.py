@@ -48,6 +48,15 @@ def find_release(repository: Repository, version: str, built_from: str | None) -
     return None
 
 
+def release_holds(repository: Repository, release: str, commit: str) -> bool:
+    """True if the release has the commit, or a cherry-pick of it."""
+    if repository.holds(release, commit):
+        return True
+    identity = _identity(repository.subjects("--no-walk", commit)[commit])
+    later = repository.subjects(f"{commit}..{release}").values()
+    return identity is not None and identity in map(_identity, later)
+
+
 def read_span(
     repository: Repository, older: str, newer: str | None, cache: Path | None = None
 ) -> Span:

@@ -80,8 +80,8 @@ def ran_out_of_memory(judgement: Judgement) -> bool:
     """True if TVM itself asked for more memory than there was."""
     if not (error := judgement.signature):
         return False
-    refused = error.type == "MemoryError" or "bad_alloc" in error.message
-    return error.type == OUT_OF_MEMORY or (refused and bool(error.place))
+    in_python = error.type == "MemoryError" and bool(error.place)
+    return in_python or error.type == OUT_OF_MEMORY or "std::bad_alloc" in error.message
 
 
 def fail_in_the_same_detail(one: Observation, other: Observation) -> bool:

@@ -58,6 +58,14 @@ class Bisection(Value):
         return 0 < self.timeouts <= MOST_RESUMPTIONS
 
 
+class TriedPart(Value):
+    """What a change does to one of several bugs in a report."""
+
+    what: str
+    result: Effect
+    base: str | None = None
+
+
 class TriedChange(Value):
     """What one change does to one case."""
 
@@ -69,6 +77,7 @@ class TriedChange(Value):
     steps: tuple[Step, ...] = ()
     base: str | None = None
     """The release that it was tried on."""
+    parts: tuple[TriedPart, ...] = ()
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -30,6 +30,11 @@ class Effect(StrEnum):
         answers = {Effect.FIXES: Outcome.PASSED, Effect.DOES_NOT_FIX: Outcome.REPRODUCED}
         return answers.get(self, Outcome.INCONCLUSIVE)
 
+    @property
+    def is_bad_news(self) -> bool:
+        """True if the case is known to fail with the change."""
+        return self in (Effect.DOES_NOT_FIX, Effect.CHANGES_FAILURE, Effect.BREAKS)
+
 
 class PullRequest(Value):
     """A pull request, as GitHub describes it."""
@@ -40,7 +45,7 @@ class PullRequest(Value):
     head: str | None = None
     """The commit that GitHub names. Nothing is run if fetching gives another one."""
     base_branch: str | None = None
-    """The branch that it is to be merged into. None means the main branch."""
+    """The branch that it is to be merged into. None means the nearest main or release branch."""
     description: str = ""
     clone_url: str = ""
     """Where it is fetched from. Empty means `TVM_REPRO_TVM_GIT`."""
@@ -68,7 +73,11 @@ class OwnTest(Value):
     before: Status
     after: Status
     summary: Sentence = ""
+    """Its error with the change, or why it was not run."""
+    error_before: Sentence = ""
     added: bool = False
+    on_releases: bool = False
+    """The change is native, so this ran on the releases that the Review names instead."""
 
 
 class Difference(Value):
@@ -103,6 +112,9 @@ class Review(Value):
     """The release that it was tried on."""
     without: Sentence = ""
     having: Sentence = ""
+    release_without: str | None = None
+    release_having: str | None = None
+    """For a native change: a release that lacks it, and the first one that has it."""
     tests: tuple[OwnTest, ...] = ()
     fixes: tuple[Difference, ...] = ()
     breaks: tuple[Difference, ...] = ()
@@ -115,6 +127,11 @@ class Review(Value):
     out_of_time: bool = False
     """It stopped at its time limit. `unchecked` then starts with what was left out."""
     unchecked: tuple[Sentence, ...] = ()
+
+    @property
+    def is_bad_news(self) -> bool:
+        fails_own = any(test.after == Status.FAILED for test in self.tests)
+        return bool(fails_own or self.breaks or self.unfixed)
 
 
 class Comparison(Value):

@@ -30,18 +30,35 @@ class Try(Catalog):
     )
     NOT_AGAIN = "{without} and {having} differed once, but not when run again."
     CONFIDENCE = "Confidence: {percent}%."
+    SOME_PARTS = "It fixes {fixed} of the {count} bugs that it was to fix."
+    PART = "{what}: {summary}"
 
     NO_BASE = "The case neither passes nor shows its failure on any release."
     SLOWDOWN = "A slowdown is judged only between releases."
     TOO_FLAKY = "The case fails too seldom for any number of passes to show a fix."
     BASE_UNCLEAR = "The case decides nothing with {without} ({summary}), so it was not tried."
     UNKNOWN = "The clone has no pull request {change}, and could not fetch one."
+    NOT_FETCHED = "{change} could not be fetched, so nothing was run."
+    OTHER_HEAD = (
+        "GitHub names {named} as the head of {change}, and fetching it gave {found}, "
+        "so nothing was run. It may have been pushed to just now."
+    )
+    NO_BRANCH = "The clone lacks the branch `{branch}`, into which it is to be merged."
     NO_COMMIT = "The clone has no commit {change}, or lacks its parent."
-    UNRELATED = "It shares no history with main."
+    UNRELATED = "It shares no history with the branch that it is to be merged into."
     CLONE_BEHIND = "The clone lacks {version}, so its main may be older than that release."
     NATIVE = "The change is native, and cannot be tried without compiling TVM."
     NO_CODE = "It changes none of the code that goes into a wheel."
     CONFLICT = "Its patch does not apply to {version} (`{file}`)."
+    REVERSED = (
+        "The patch may be reversed: {version} already has the lines that it adds, "
+        "so it could only be undone."
+    )
+    NO_SUCH_FILE = "{version} has no file `{file}` that the patch fits."
+    WHICH_FILE = (
+        "The patch to `{file}` fits several files of {version}. "
+        "Make it with `git diff`, which gives the whole path."
+    )
     ALREADY_IN = "{version} already has its Python changes."
 
 
@@ -54,12 +71,22 @@ class Tests(Catalog):
     MISFIT = "It fails on {version}, which is not the code that it was written for ({summary})."
     NEEDS_NATIVE = "It fails, perhaps for want of the native changes ({summary})."
     OUT_OF_TIME = "The time for the tests of the change ran out before this one ended."
-    NO_BUILD = "There is no build to run it on."
+    NO_BUILD = "There is no build with the change to run it on."
+    NO_BUILD_BEFORE = "None of the releases lacks the change."
     SLOW = "The result is right, but takes {slow:.0f} s of CPU time instead of {fast:.1f} s."
 
 
 class Unchecked(Catalog):
     NATIVE = "Its native changes ({files}) were not tried, since nothing is compiled here."
+    ON_RELEASE = "Its tests ran without it on {without}, and not on the code that it starts from."
+    ON_RELEASES = (
+        "Its tests ran with it on {having}, the first release that has it. "
+        "That release has other changes too, which may be why a test passes."
+    )
+    BY_DATE = (
+        "The clone lacks the tag of {having}, which is taken to have the change "
+        "because it came out after the change was merged."
+    )
     NO_FILE = "The tests in `{file}` were not run: the file to which its patch applies is unknown."
     NO_TESTS = "A build does not say which tests came with it."
     OTHER_BASE = "It was tried on {version}, and not on the code that it was written for."

@@ -10,6 +10,10 @@ class Reviewed(Catalog):
     LEAVES_UNFIXED = "leaves {issues} unfixed"
     MAKES_OWN_PASS = "makes {count} of its own tests pass"
     FIXES = "fixes {cases}"
+    FAIL_ON_RELEASE = "has {tests} failing on {without}, which lacks it"
+    PASS_ON_RELEASE = FAIL_ON_RELEASE + ", and passing on {having}, which has it"
+    ONLY_ON_RELEASES = "{change} is native, so only its own tests were run, on releases."
+    ERROR_BEFORE = "Error before the change"
     HARMLESS = "{change} breaks nothing that was run."
     NOTHING_RUN = "Nothing could be run for {change}."
 

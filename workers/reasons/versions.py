@@ -7,6 +7,7 @@ class Installs(Catalog):
     TVM = "Installing TVM {version}"
     PACKAGES = "Installing {packages}"
     DAMAGED = "Files of {name} in the cache were changed or removed, so it is installed again"
+    NEEDS_PYTHON = "TVM {version} needs Python {python}, which uv could neither find nor fetch."
     NO_WHEEL = "`{module}` cannot be installed: no wheel of it fits this TVM's Python and packages."
     OTHER_TORCH = (
         "`{module}` ran without torchvision's compiled operators, such as `nms` and `roi_align`: "

@@ -13,8 +13,7 @@ import workers
 from workers.model.trial import Build
 from workers.model.value import Value
 from workers.settings import WorkerSettings
-
-RESULTS_FOLDER = "results"
+from workers.versions.eviction import RESULTS_FOLDER
 
 
 @cache
@@ -62,6 +61,8 @@ class ResultCache:
             os.utime(self._file)  # The least recently used files are evicted first.
 
     def add(self, values: dict[str, Any]) -> None:
+        if not values:
+            return
         self.values.update(values)
         self._file.parent.mkdir(parents=True, exist_ok=True)
         with self._file.open("ab", buffering=0) as file:

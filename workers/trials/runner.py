@@ -3,6 +3,7 @@
 A stage makes a Runner with its budget, and then only says what to run.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -117,6 +118,11 @@ class Runner:
         if findings.expectation.kind == Kind.HANG:
             return settings.hang_seconds
         return min(settings.run_seconds, 10 + 5 * findings.newest_failing.seconds)
+
+    def hang_limit(self, findings: Findings) -> float:
+        """Seconds after which a known hang has shown: ten times what a passing release needs."""
+        passing = [run.seconds for run in findings.runs_with(Outcome.PASSED)]
+        return min(self.lab.settings.hang_seconds, 2 + 10 * max(passing, default=math.inf))
 
     def _recall(self, build: Build, trial: Trial) -> Observation:
         case = self.lab.case

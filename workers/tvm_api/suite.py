@@ -87,7 +87,7 @@ _BY_SOURCE = (
     (r"src/te/operation/(create_primfunc)\.cc", "te/test_te_{}.py"),
     (
         r"src/(?:arith|sym)/(\w+_simplify|int_set|iter_affine_map|const_int_bound|modular_set)\.cc",
-        "arith/test_arith_{}.py",
+        "sym/test_sym_{}.py",
     ),
     (
         r"src/.*/codegen_(llvm|cuda|metal|opencl|c_host|aarch64|arm)\.cc",

@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 from workers.errors import BadInput, Fault, Outage
 from workers.model.value import Value
 from workers.reasons import Sentence
-from workers.reasons.versions import Placed
 from workers.settings import WorkerSettings
 from workers.versions.folder_cache import folder_name
 from workers.versions.wheels import place, stated_version
@@ -32,6 +31,8 @@ class Release(Value):
     """The file, where an operator added it."""
     label: Sentence = ""
     """What that file is, and how it came by its number."""
+    by_commit: bool = False
+    """That number comes from its commit's place in TVM's history, and so is no guess."""
 
     @property
     def prerelease(self) -> bool:
@@ -127,11 +128,13 @@ class Catalog:
         record = self._file.with_name("wheels") / folder_name("placed", *recipe)
         with contextlib.suppress(FileNotFoundError, ValidationError):
             [known] = _STORED.validate_json(record.read_bytes())
-            if Placed.BY_COMMIT.matches(known.label) or _age(record) < FRESH_SECONDS:
+            if known.by_commit or _age(record) < FRESH_SECONDS:
                 return known
         uploads = {Version(each.version): each.uploaded for each in official if each.uploaded}
-        version, label, date = place(wheel, self._settings, uploads)
-        release = Release(version=version, uploaded=date, wheel=wheel, label=label)
+        version, label, date, by_commit = place(wheel, self._settings, uploads)
+        release = Release(
+            version=version, uploaded=date, wheel=wheel, label=label, by_commit=by_commit
+        )
         _store(record, [release])
         return release
 
@@ -148,7 +151,7 @@ def _age(file: Path) -> float:
 
 
 def _read_index(index_url: str | None) -> list[Release]:
-    """The releases that have a wheel for this machine."""
+    """The releases that have a wheel for this machine, with any Python."""
     import pypi_simple
     from packaging.tags import sys_tags
     from packaging.utils import InvalidWheelFilename, parse_wheel_filename
@@ -162,13 +165,17 @@ def _read_index(index_url: str | None) -> list[Release]:
             f"The package index did not list TVM's releases ({type(error).__name__}). "
             "Check the network, or set TVM_REPRO_INDEX_URL to a mirror."
         ) from None
-    supported = set(sys_tags())
+    platforms = {tag.platform for tag in sys_tags()}
     uploads: dict[Version, datetime | None] = {}
     for file in files:
         with contextlib.suppress(InvalidWheelFilename):
             _, version, _, tags = parse_wheel_filename(file.filename)
-            if version >= OLDEST and tags & supported and not file.is_yanked:
+            if (
+                version >= OLDEST
+                and platforms & {tag.platform for tag in tags}
+                and not file.is_yanked
+            ):
                 uploads.setdefault(version, file.upload_time)
     if not uploads:
-        raise Fault("The package index has no TVM wheel for this machine's Python and platform.")
+        raise Fault("The package index has no TVM wheel for this machine's platform.")
     return [Release(version=str(version), uploaded=at) for version, at in sorted(uploads.items())]

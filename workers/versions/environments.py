@@ -4,9 +4,10 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 
-from workers.errors import BadInput
+from workers.errors import BadInput, Fault
 from workers.reasons.versions import Installs
 from workers.sandbox.interface import BASE_ENV
 from workers.settings import WorkerSettings
@@ -19,8 +20,8 @@ from workers.versions.wheels import VERSION_FILE, named_commit
 
 COMPANIONS = ("onnx", "onnxruntime", "pytest", "scipy", "psutil", "cloudpickle")
 COMMUNITY_COMPANIONS = ("numpy<2", "onnx==1.16.1", "onnxruntime==1.18.1")
-COMMUNITY_PYTHON = (3, 12)
-"""The newest Python for which those three have wheels."""
+OLDEST_PYTHON, NEWER_PYTHONS = 10, 2
+"""Minor versions of Python 3: the oldest that TVM supports, and how far past our own to look."""
 PINS = Path(__file__).with_name("pins")
 SETTLING = timedelta(days=2)
 """A release takes the dependencies of this long after its upload: a later tvm-ffi breaks it."""
@@ -113,28 +114,48 @@ class Environments:
         )
 
     def _install(self, folder: Path, release: Release, wheel: Path | None) -> None:
+        """With our own Python, unless the release or a dependency has no wheel for that."""
         self._progress(Installs.TVM(version=release.version))
-        self._installer.run("venv", "--relocatable", "-p", _interpreter(release), folder)
-        python = folder / "bin/python"
-        if wheel:
+        python, choices = folder / "bin/python", _requirements(release, wheel)
+        self._installer.run("venv", "--relocatable", "-p", _own_python(), folder)
+        for version, arguments in product([None, *_other_pythons()], choices):
             try:
-                self._installer.install(python, *_as_of(release), wheel, *COMPANIONS)
-            except Unsatisfiable:  # It needs something newer than its nearest release did.
-                self._installer.install(python, wheel, *COMPANIONS)
-        elif release.community:
-            pinned = ("--verify-hashes", "-r", PINS / f"{release.version}.txt")
-            companions = (*COMPANIONS, *COMMUNITY_COMPANIONS)
-            self._installer.install(python, *_as_of(release), *pinned, *companions)
-        else:
-            tvm = f"{PROJECT}=={release.version}"
-            self._installer.install(python, *_as_of(release), tvm, *COMPANIONS)
+                if version:
+                    self._installer.check(python, version, *arguments)
+                    self._change_python(folder, release, version)
+                return self._installer.install(python, *arguments)
+            except Unsatisfiable as error:
+                if not version:
+                    with_our_own = error
+        raise with_our_own
+
+    def _change_python(self, folder: Path, release: Release, version: str) -> None:
+        try:
+            self._installer.run("venv", "--clear", "--relocatable", "-p", version, folder)
+        except Fault as error:
+            needs = Installs.NEEDS_PYTHON(version=release.version, python=version)
+            raise type(error)(f"{needs} {error}") from None
 
 
-def _interpreter(release: Release) -> str:
-    """Our own Python where it will do; otherwise a version for uv to find or fetch."""
-    if release.community and sys.version_info[:2] > COMMUNITY_PYTHON:
-        return ".".join(map(str, COMMUNITY_PYTHON))
+def _own_python() -> str:
     return str(Path(sys.executable).resolve())
+
+
+def _other_pythons() -> list[str]:
+    """Versions for uv to find or fetch: the older ones from the newest down, then newer ones."""
+    own = sys.version_info.minor
+    minors = (*range(own - 1, OLDEST_PYTHON - 1, -1), *range(own + 1, own + 1 + NEWER_PYTHONS))
+    return [f"3.{minor}" for minor in minors]
+
+
+def _requirements(release: Release, wheel: Path | None) -> list[tuple[str | Path, ...]]:
+    """The ways to install it, as uv's arguments, the best first."""
+    if wheel:  # It may need something newer than its nearest release did.
+        return [(*_as_of(release), wheel, *COMPANIONS), (wheel, *COMPANIONS)]
+    if release.community:
+        pinned = ("--verify-hashes", "-r", PINS / f"{release.version}.txt")
+        return [(*_as_of(release), *pinned, *COMPANIONS, *COMMUNITY_COMPANIONS)]
+    return [(*_as_of(release), f"{PROJECT}=={release.version}", *COMPANIONS)]
 
 
 def _as_of(release: Release) -> tuple[str, ...]:
@@ -144,7 +165,7 @@ def _as_of(release: Release) -> tuple[str, ...]:
 
 
 def _name(release: Release, wheel: Path | None) -> str:
-    recipe: list[object] = [_interpreter(release), COMPANIONS, release.community]
+    recipe: list[object] = [_own_python(), COMPANIONS, release.community]
     if wheel:
         if not wheel.is_file():
             raise BadInput(f"The wheel {wheel} does not exist.")

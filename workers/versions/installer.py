@@ -32,6 +32,11 @@ class Installer:
     def install(self, python: Path, *arguments: str | Path) -> None:
         self.run("pip", "install", "-p", python, *WHEELS_ONLY, "--compile-bytecode", *arguments)
 
+    def check(self, python: Path, version: str, *arguments: str | Path) -> None:
+        """Raise Unsatisfiable if that version of Python, here or not, could not install them."""
+        pretend = ("--dry-run", "--python-version", version)
+        self.run("pip", "install", "-p", python, *pretend, *WHEELS_ONLY, *arguments)
+
     def clear_cache(self) -> None:
         """uv's cache holds hard links to what it installed: the same space, and the same damage."""
         self.run("cache", "clean")

@@ -33,6 +33,7 @@ class Place(NamedTuple):
     label: str
     """How it was placed, as a Reason."""
     date: datetime | None = None
+    by_commit: bool = False
 
 
 class _Origin(NamedTuple):
@@ -89,7 +90,6 @@ def _origin(wheel: Path) -> _Origin:
 
 
 def _in_history(wheel: Path, origin: _Origin, settings: WorkerSettings) -> Place | None:
-
     with suppress(NoHistory):
         history = open_history(settings)
         if not (commit := next(filter(None, map(history.resolve, origin.commits)), None)):
@@ -99,7 +99,7 @@ def _in_history(wheel: Path, origin: _Origin, settings: WorkerSettings) -> Place
             version = _number(Version(parts[1]), int(parts[2]), commit[:7])
             date = datetime.fromisoformat(history.read("show", "-s", "--format=%cI", commit)[:25])
             label = Placed.BY_COMMIT(version=version, file=wheel.name, commit=commit[:10])
-            return Place(version, label, date)
+            return Place(version, label, date, by_commit=True)
     return None
 
 

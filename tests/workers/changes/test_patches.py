@@ -27,7 +27,19 @@ def test_a_diff_gives_the_new_text_and_can_be_undone(old, new):
     assert edit(diff(old, new)).undone().made_to(PATH, new) == old
 
 
-@pytest.mark.parametrize("name", [PATH, f"b/{PATH}", f"tvm/{PATH}", "tvm/ops.py", "b/tvm/ops.py"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        PATH,
+        f"b/{PATH}",
+        f"tvm/{PATH}",
+        f"/home/me/tvm/{PATH}",
+        "tvm/ops.py",
+        "b/tvm/ops.py",
+        "/opt/src/venv/lib/python3.11/site-packages/tvm/ops.py",
+        r"C:\venv\Lib\site-packages\tvm\ops.py",
+    ],
+)
 def test_the_usual_ways_to_write_a_path(name):
     assert edit(diff("a\n", "b\n", (f"{name}.orig", name))).made_to(PATH, "a\n") == "b\n"
 
@@ -63,8 +75,13 @@ def test_a_damaged_diff_is_refused(text):
         read_patch("fix.patch", text, None)
 
 
-def test_native_code_and_renames_are_left_out_by_name():
-    rename = f"diff --git a/{PATH} b/python/tvm/new.py\nrename from {PATH}\n"
-    native = "diff --git a/src/a.cc b/src/a.cc\n" + diff("a\n", "b\n", ("a/src/a.cc", "b/src/a.cc"))
-    change = read_patch("fix.patch", rename + native, None)
-    assert (change.edits, change.left_out) == ({}, (PATH, "python/tvm/new.py", "src/a.cc"))
+@pytest.mark.parametrize("name", ["b/src/a.cc", "/home/me/tvm/src/a.cc", "a.cc"])
+def test_native_code_is_left_out_by_name(name):
+    change = read_patch("fix.patch", diff("a\n", "b\n", (name, name)), None)
+    assert (change.edits, change.left_out) == ({}, ("a.cc" if name == "a.cc" else "src/a.cc",))
+
+
+def test_lines_dropped_from_the_top_of_a_file_do_not_delete_it():
+    patch = f"--- a/{PATH}\n+++ b/{PATH}\n@@ -1 +0,0 @@\n-a\n"
+    with pytest.raises(DoesNotApply):
+        edit(patch).made_to(PATH, "a\nb\n")

@@ -3,16 +3,20 @@
 import difflib
 import json
 
+from bot.comment import changes as comment
 from tests.command import tvm_repro
 from tests.samples import minimized
 from tests.workers.bisect.test_real_wheels import FINDINGS, PROGRAM, converter
 from workers.changes.local import open_change
+from workers.changes.native import ReleasesAround, releases_around
 from workers.changes.node_tests import NodeTests
 from workers.changes.pairs import nearest_releases
+from workers.changes.resolve import read_change
 from workers.changes.review import review
-from workers.changes.stored import StoredCase
+from workers.changes.stored import StoredCase, bugs_of
 from workers.model.builds import NamedBuild, Pair
 from workers.model.case import Case
+from workers.model.findings import ReportPart
 from workers.model.trial import Build
 from workers.trials.lab import Lab
 from workers.trials.runner import Runner
@@ -77,8 +81,9 @@ def test_a_fault_in_one_converter_is_caught_and_nothing_else_is_blamed(settings,
         + diff("tests/python/test_new.py", "", TESTS)
     )
 
-    done = tvm_repro("review", "fault.patch", "--versions", "0.26.0", "--json", folder=tmp_path)
-    assert done.returncode == 0, done.stderr
+    options = ("--versions", "0.26.0", "--json", "--exit-code")
+    done = tvm_repro("review", "fault.patch", *options, folder=tmp_path)
+    assert (done.returncode, done.stdout[:1]) == (1, "{"), done.stderr
     found = json.loads(done.stdout)
     assert (found["base"], found["fixes"]) == ("0.26.0", [])
     assert {each["name"] for each in found["breaks"]} == {"test_softsign", "test_softsign_example"}
@@ -93,15 +98,45 @@ def test_a_fault_in_one_converter_is_caught_and_nothing_else_is_blamed(settings,
     assert found["comment"].count("passes without the change") == 1
 
 
-def test_a_native_change_is_said_to_be_unchecked(settings, tmp_path):
-    patch = diff("src/a.cc", "a\n", "b\n") + diff("tests/python/test_new.py", "", TESTS)
-    (tmp_path / "native.patch").write_text(patch)
-    found = review(
-        open_change(str(tmp_path / "native.patch"), settings), settings, versions=["0.26.0"]
-    )
-    assert {(test.before, test.after) for test in found.tests} == {("not-run", "not-run")}
-    assert (found.breaks, found.fixes) == ((), ())
-    assert "native" in found.unchecked[0]
+NATIVE_TEST = """
+import numpy as np
+import tvm
+
+
+def test_version():
+    np.testing.assert_allclose([int(tvm.__version__.split(".")[1])] * 50, [26] * 50)
+"""
+
+
+def test_a_native_changes_tests_run_on_the_releases_around_it(history, settings, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-07-01T00:00:00Z")
+    history.git("tag", "v0.25.0", history.commit("Start", {"src/a.cc": "a"}))
+    merged = history.commit("Fix", {"src/a.cc": "b", "tests/python/test_a.py": NATIVE_TEST})
+    history.pull_request(70, {"src/a.cc": "c"})
+    settings = settings.model_copy(update={"tvm_git": str(history.folder)})
+    versions = ["0.25.0", "0.26.0", "0.27.0.post1"]
+    unmerged = releases_around(open_change("#70", settings), settings, versions, "0.26.0")
+    assert unmerged == ReleasesAround("0.26.0")
+
+    found = review(open_change(merged, settings), settings, versions=versions)
+    assert [(test.before, test.after) for test in found.tests] == [("failed", "passed")]
+    text = comment.review(found)
+    assert "1 test failing on 0.25.0, which lacks it, and passing on 0.26.0" in text
+    assert "The clone lacks the tag of 0.26.0" in text
+    assert "| Error before the change |" in text and "Mismatched elements" in text
+    assert "array" not in text
+
+
+def test_a_review_says_what_its_time_limit_left_out(settings, tmp_path):
+    patch = diff("python/tvm/planted.py", "", "A = 1\n") + diff("tests/python/test_a.py", "", TESTS)
+    parts = [ReportPart(what=what, findings=FINDINGS) for what in ("TopK", "Max")]
+    stored = bugs_of("a/tvm#1", Case(programs=(PROGRAM,)), FINDINGS.with_parts(parts))
+    assert [each.name for each in stored] == ["a/tvm#1 (TopK)", "a/tvm#1 (Max)"]
+    settings = settings.model_copy(update={"review_seconds": 1e-9})
+    change = read_change(patch, settings)
+    found = review(change, settings, versions=["0.26.0"], stored=stored, node_tests=False)
+    assert found.out_of_time
+    assert "left out 5 of the change's own tests, 2 of the stored" in found.unchecked[0]
 
 
 def test_stored_reproductions_are_run_if_they_reach_the_change(settings, tmp_path):

@@ -1,12 +1,15 @@
+import difflib
+
 import pytest
 
 from workers.changes.local import open_change
 from workers.changes.resolve import read_change
 from workers.changes.try_change import try_change
 from workers.errors import BadInput
+from workers.model.case import Program
 from workers.model.changes import Effect
-from workers.model.findings import Run
-from workers.model.judgement import Outcome
+from workers.model.findings import ReportPart, Run
+from workers.model.judgement import Expectation, Outcome
 
 FIX = ("broken = True", "broken = False")
 
@@ -189,3 +192,100 @@ def test_a_checkout_with_native_edits_is_never_said_not_to_fix(toy):
     (root / toy.CORE).write_text("new\n")
     (root / toy.HELPERS).write_text((root / toy.HELPERS).read_text() + "# Now native.\n")
     assert attempt(toy, open_change(str(root), toy.settings)).result == Effect.CANNOT_TELL
+
+
+def plain_diff(toy, old_name, new_name, edit=FIX):
+    """As `diff -u` writes it."""
+    old = (toy.history.folder / toy.OPS).read_text()
+    sides = (text.splitlines(True) for text in (old, old.replace(*edit)))
+    return "".join(difflib.unified_diff(*sides, old_name, new_name))
+
+
+@pytest.mark.parametrize(
+    "names", [("ops.py.orig", "ops.py"), ("ops.py", "ops.py.new"), ("old.py", "new.py")], ids=str
+)
+def test_a_diff_made_in_the_files_own_folder_finds_its_file(toy, names):
+    assert attempt(toy, plain_diff(toy, *names)).result == Effect.FIXES
+
+
+def test_a_diff_that_fits_no_file_says_so(toy):
+    tried = attempt(toy, plain_diff(toy, "ops.py", "ops.py").replace("spare", "other"))
+    assert tried.summary == "1.0 has no file `ops.py` that the patch fits."
+
+
+def test_a_patch_from_powershell_is_read(toy, tmp_path):
+    (file := tmp_path / "fix.patch").write_text(diff(toy, {toy.OPS: FIX}), "utf-16", newline="\r\n")
+    assert attempt(toy, open_change(str(file), toy.settings)).result == Effect.FIXES
+
+
+@pytest.mark.parametrize("cloned", [True, False])
+@pytest.mark.parametrize("added", ["", "# More.\n"])
+def test_a_rename_and_an_empty_file_are_python_like_any_other(toy, cloned, added):
+    moved = (toy.history.folder / toy.HELPERS).read_text() + added
+    text = diff(toy, {toy.HELPERS: None, "python/tvm/moved.py": moved, "python/tvm/new.py": ""})
+    assert "rename from" in text
+    toy.configure(**{} if cloned else {"tvm_git": ""})
+    attempt(toy, text)
+    assert read_change(text, toy.settings).left_out == ()
+    wanted = {"tvm/helpers.py": None, "tvm/moved.py": moved, "tvm/new.py": ""}
+    assert toy.runs[-1].overlay == wanted
+
+
+def test_the_files_that_a_sparse_checkout_leaves_out_are_not_deleted(toy):
+    toy.commit("More", {"python/tvm/__init__.py": "", "tests/python/test_a.py": ""})
+    toy.history.git("sparse-checkout", "set", "python")
+    root = toy.history.folder
+    (root / toy.OPS).write_text((root / toy.OPS).read_text().replace(*FIX))
+    change = open_change(str(root), toy.settings)
+    assert not (root / toy.CORE).exists()
+    assert (list(change.edits), change.left_out) == ([toy.OPS], ())
+
+
+def test_a_reversed_patch_does_not_break_a_case_that_already_failed(toy):
+    head = toy.history.pull_request(99, {toy.OPS: FIX})
+    tried = attempt(toy, toy.history.git("diff", head, "main") + "\n")
+    assert tried.result == Effect.CANNOT_TELL
+    assert tried.summary.startswith("The patch may be reversed: 1.0 already has")
+
+
+@pytest.mark.parametrize(
+    ("code", "effect"),
+    [
+        ("__import__('os').sym", Effect.CANNOT_TELL),
+        ("None.shape", Effect.BREAKS),
+        ("(_ for _ in ()).throw(MemoryError('std::bad_alloc'))", Effect.BREAKS),
+    ],
+)
+def test_a_diff_is_blamed_for_running_out_of_memory_and_not_for_a_missing_name(toy, code, effect):
+    toy.commit("Fix", {toy.OPS: FIX})
+    toy.publish("2.0")
+    text = diff(toy, {toy.OPS: ("spare = 0", f"spare = {code}")})
+    assert try_change(toy, passing(toy, "2.0"), text).result == effect
+
+
+def test_a_change_fixes_a_report_only_if_it_fixes_each_bug(toy):
+    toy.commit("Add a bug", {toy.HELPERS: ("return 0", "raise ValueError('the other bug')")})
+    toy.publish("2.0")
+    first = toy.findings("2.0", None)
+    symptom = first.expectation.symptom.but(messages=["the other bug"])
+    second = first.but(program=Program(source="other()"), expectation=Expectation(symptom=symptom))
+    parts = [ReportPart(what="convert", findings=first), ReportPart(what="other", findings=second)]
+    findings = first.with_parts(parts)
+    half = try_change(toy, findings, diff(toy, {toy.OPS: FIX}))
+    assert [(part.what, part.result) for part in half.parts] == [
+        ("convert", Effect.FIXES),
+        ("other", Effect.DOES_NOT_FIX),
+    ]
+    assert half.result == Effect.DOES_NOT_FIX
+    assert half.summary.startswith("It fixes 1 of the 2 bugs")
+    both = diff(toy, {toy.OPS: FIX, toy.HELPERS: ("raise", "return")})
+    assert try_change(toy, findings, both).result == Effect.FIXES
+
+
+def test_a_second_try_runs_only_the_changed_build(toy, tmp_path):
+    toy.configure(cache=tmp_path / "cache")
+    for edit in (("spare = 0", "spare = 1"), FIX):
+        toy.runs.clear()
+        text = diff(toy, {toy.OPS: edit})
+        tried = try_change(toy, toy.findings(passing=None), text, remember=True)
+    assert (tried.result, [bool(build.overlay) for build in toy.runs]) == (Effect.FIXES, [True])

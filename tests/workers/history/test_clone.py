@@ -48,13 +48,3 @@ def test_a_half_finished_clone_is_made_again(history, publish):
     folder = open_history(publish()).folder
     folder.rename(folder.with_suffix(".partial"))
     assert open_history(publish()).main() == tip
-
-
-def test_a_pull_request_is_fetched_anew_each_time(history, publish):
-    history.commit("Start", {"a": "a"})
-    clone = open_history(publish())
-    for text in "bc":
-        head = history.pull_request(7, {"a": text})
-        publish()
-        assert clone.pull_request(7) == head
-    assert clone.pull_request(8) is None

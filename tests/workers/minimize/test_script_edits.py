@@ -395,7 +395,7 @@ def test_a_template_is_published_without_our_own_code():
             "tvm.compile(relax.transform.LegalizeOps()(m))",
             None,
             "src/arith/rewrite_simplify.cc",
-            "arith/test_arith_rewrite_simplify.py",
+            "sym/test_sym_rewrite_simplify.py",
         ),
         (
             "relax.transform.FuseOps()(from_onnx(m))",

@@ -5,16 +5,19 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
 
+import workers.settings
 from tests.fakes.index import make_wheel
 from workers.errors import BadInput, Fault
+from workers.settings import DAY
 from workers.versions import torch_build
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
-from workers.versions.eviction import evict_environments
+from workers.versions.eviction import evict_cache
 
 
 def environments(settings, **changes):
@@ -80,7 +83,7 @@ def test_an_install_that_was_killed_is_done_again(settings, index):
 
 def test_eviction_clears_a_cut_off_install_but_not_one_under_way(settings, index):
     (settings.cache / "environments/.tvm-0.26.0-0a.0b.part").mkdir(parents=True)
-    index.before_download = lambda path: evict_environments(settings)
+    index.before_download = lambda path: evict_cache(settings)
     assert version_of("onnx", environments(settings).ensure("0.25.0")) == "1.0"
     assert shelved(settings) == ["tvm-0.25.0"]
 
@@ -119,11 +122,48 @@ def test_eviction_takes_the_least_recently_used_and_never_one_in_use(settings, i
     in_use = using.ensure("0.25.0")
     for version in "0.26.0", "0.27.0", "0.26.0":
         environments(settings).ensure(version)
-    evict_environments(settings.model_copy(update={"cache_mb": 2}))
+    evict_cache(settings.model_copy(update={"cache_mb": 2}))
     assert shelved(settings) == ["tvm-0.25.0", "tvm-0.26.0"]
-    evict_environments(settings.model_copy(update={"cache_mb": 1}))
+    evict_cache(settings.model_copy(update={"cache_mb": 1}))
     assert shelved(settings) == ["tvm-0.25.0"]
     assert version_of("pytest", in_use) == "1.0"
+
+
+def test_results_logs_and_pull_requests_are_evicted_and_count_against_the_cap(settings):
+    def put(name, size, days):
+        (file := settings.cache / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(bytes(size))
+        os.utime(settings.cache.joinpath(*name.split("/")[:2]), (time.time() - days * DAY,) * 2)
+
+    environments(settings).ensure("0.26.0")
+    put("results/new", 700_000, 0)
+    put("logs/older", 700_000, 1)
+    put("results/stale", 0, 31)
+    put("pulls/killed/pack", 1, 3)
+    put("pulls/running/pack", 10 << 20, 0)
+    evict_cache(settings.model_copy(update={"cache_mb": 10}))
+    kept = [
+        p.name for each in ("results", "logs", "pulls") for p in settings.cache.glob(f"{each}/*")
+    ]
+    assert (kept, shelved(settings)) == (["new", "running"], [])
+
+
+def test_a_release_gets_a_python_that_its_wheels_support(settings, index, monkeypatch):
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    index.add_tvm("0.27.0", "2026-09-25", tag="cp310-none-any")
+    try:
+        chosen = environments(settings).ensure("0.27.0").site_packages.parent.name
+    except Fault as absent:  # This machine has no Python 3.10.
+        chosen = "python3.10" if "0.27.0 needs Python 3.10" in str(absent) else absent
+    assert chosen == "python3.10"
+
+
+@pytest.mark.parametrize(
+    ("machine", "project"), [("x86_64", "tensorflow-cpu"), ("aarch64", "tensorflow")]
+)
+def test_tensorflow_is_the_project_that_has_wheels_for_the_machine(monkeypatch, machine, project):
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    assert runpy.run_path(workers.settings.__file__)["ALLOWED_PACKAGES"]["tensorflow"] == project
 
 
 def test_only_allow_listed_wheels_are_installed_and_they_fit_the_environment(settings, index):
@@ -206,7 +246,7 @@ def test_a_damaged_environment_is_rebuilt_and_one_that_was_added_to_is_not(setti
     damage(site)
     assert version_of("onnx", environments(settings).ensure("0.25.0")) == "1.0"
     assert (site / "tvm/__init__.py").exists()
-    evict_environments(settings)
+    evict_cache(settings)
     assert shelved(settings) == ["tvm-0.25.0"]
 
 

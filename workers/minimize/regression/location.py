@@ -21,8 +21,8 @@ _CHOICE = re.compile(r'[<,] ?\w+ = "(\w+)"(?=[,>])')
 """An attribute in ONNX's text that chooses a mode, such as `auto_pad = "SAME_LOWER"`."""
 _SCAFFOLDING = {"InferType", "Normalize"}
 _AREAS = (
-    (r"\bint_set\(", "int_set", "arith/test_arith_intset.py"),
-    (r"\bAnalyzer\(", "analyzer", "arith/test_arith_simplify.py"),
+    (r"\bint_set\(", "int_set", "sym/test_sym_intset.py"),
+    (r"\bAnalyzer\(", "analyzer", "sym/test_sym_simplify.py"),
     (r"\brelay\b.*\bis_op\(", "pattern", "relay/test_dataflow_pattern.py"),
     (r"\bis_op\(", "pattern", "relax/test_dataflow_pattern.py"),
     (r"\brelay\b", "relay", "relay/test_backend_graph_executor.py"),

@@ -1,0 +1,47 @@
+"""The cases that were reproduced on this command line. `review` and `compare` run them again."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from workers.model.case import Case
+from workers.model.findings import Findings
+from workers.model.value import Value
+
+FOLDER = "cases"
+MOST_CASES = 200
+
+
+class RememberedCase(Value):
+    name: str
+    """`owner/repo#N`, or the name of the report's file."""
+    case: Case
+    findings: Findings
+
+
+def remember(home: Path, source: str, remembered: RememberedCase) -> None:
+    """It replaces what the same source gave before. A home that is not writable costs only that."""
+    identity = str(Path(source).resolve()) if Path(source).is_file() else remembered.name
+    file = (
+        home / FOLDER / f"{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:16]}.json"
+    )
+    with suppress(OSError):
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.write_text(remembered.model_dump_json(), encoding="utf-8")
+        for old in _newest_first(home)[MOST_CASES:]:
+            old.unlink()
+
+
+def recall(home: Path) -> list[RememberedCase]:
+    """The newest first."""
+    cases = []
+    for file in _newest_first(home):
+        with suppress(OSError, ValidationError):  # Another process may be writing it.
+            cases.append(RememberedCase.model_validate_json(file.read_bytes()))
+    return cases
+
+
+def _newest_first(home: Path) -> list[Path]:
+    return sorted((home / FOLDER).glob("*.json"), key=lambda file: -file.stat().st_mtime_ns)
