@@ -1,9 +1,11 @@
 """The files that an investigation yields, named alike in `--out` and on its page."""
 
 import re
+from collections.abc import Iterable
 
 from bot import wording
 from bot.downloads.archives import safe_name
+from bot.report_parts import parts_of
 from repro_templates.formats import FORMATS
 from workers.model.case import Case
 from workers.model.findings import Findings, Run
@@ -17,9 +19,35 @@ TEST_PATCH = "test_regression.patch"
 BEFORE = "modules/before.txt"
 AFTER = "modules/after.txt"
 
+Files = dict[str, str | Blob]
+"""Text or stored content, by relative path."""
 
-def artifacts(findings: Findings) -> dict[str, str | Blob]:
-    """Text or stored content, by relative path."""
+
+def folder_of(number: int) -> str:
+    """The prefix of a part's files. Those of the first part, or of a single bug, have none."""
+    return "" if number == 1 else f"parts/{number}/"
+
+
+def artifacts(findings: Findings) -> Files:
+    """The files of every bug in the report."""
+    return _in_folders(_of_bug(part.findings) for part in parts_of(findings))
+
+
+def downloads(case: Case, findings: Findings) -> Files:
+    """The artifacts, and where only a device can decide, the script for it and its files."""
+    bugs = (part.findings for part in parts_of(findings))
+    return _in_folders(_for_device(case, bug) | _of_bug(bug) for bug in bugs)
+
+
+def _in_folders(of_parts: Iterable[Files]) -> Files:
+    return {
+        folder_of(number) + name: content
+        for number, files in enumerate(of_parts, 1)
+        for name, content in files.items()
+    }
+
+
+def _of_bug(findings: Findings) -> Files:
     files: dict[str, str | Blob | None] = {}
     if (minimized := findings.minimized) and minimized.script:
         files |= {SCRIPT: minimized.script, TEST: minimized.regression_test}
@@ -37,14 +65,11 @@ def artifacts(findings: Findings) -> dict[str, str | Blob]:
     return {name: content for name, content in files.items() if content}
 
 
-def downloads(case: Case, findings: Findings) -> dict[str, str | Blob]:
-    """The artifacts, and where only a device can decide, the script for it and its files."""
-    files = artifacts(findings)
+def _for_device(case: Case, findings: Findings) -> Files:
     if not (run := wording.device_run(case, findings)):
-        return files
-    inputs = {file.name: file.blob for file in case.files if safe_name(file.name)}
-    ours: dict[str, str | Blob] = {SCRIPT: run.script, **files}
-    return {SCRIPT: run.script, **inputs, **ours}
+        return {}
+    inputs = (file for file in case.files if safe_name(file.name) and file.name != SCRIPT)
+    return {SCRIPT: run.script, **{file.name: file.blob for file in inputs}}
 
 
 def _log_name(run: Run) -> str:

@@ -4,7 +4,9 @@ Different bugs can share a message, a pass or an operator, so none of those is a
 """
 
 import hashlib
+from collections.abc import Mapping
 
+from bot.report_parts import parts_of
 from workers.model.case import Kind
 from workers.model.findings import Findings
 from workers.model.value import Value
@@ -15,9 +17,29 @@ class Duplicate(Value):
     repository: str
     number: int
     reason: str
+    part: str = ""
+    """Which of our report's parts it matches. Empty for a report of a single bug."""
 
 
 def keys(findings: Findings) -> set[str]:
+    """The keys of every bug in the report."""
+    return {key for part in parts_of(findings) for key in _keys_of_bug(part.findings)}
+
+
+def among(findings: Findings, repository: str, others: Mapping[int, set[str]]) -> list[Duplicate]:
+    """The duplicates of each part. `others` has the keys of other issues, by their numbers."""
+    found = []
+    for part in parts_of(findings):
+        own, name = _keys_of_bug(part.findings), part.what if findings.parts else ""
+        found += [
+            Duplicate(repository=repository, number=number, reason=_reason(min(shared)), part=name)
+            for number in sorted(others)
+            if (shared := own & others[number])
+        ]
+    return found
+
+
+def _keys_of_bug(findings: Findings) -> set[str]:
     if not findings.verdict.reproduced:
         return set()
     found = set()
@@ -39,7 +61,7 @@ def keys(findings: Findings) -> set[str]:
     return found
 
 
-def reason(key: str) -> str:
+def _reason(key: str) -> str:
     return Alike[key.partition(":")[0].upper()]()
 
 

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from bot.comment import MARKER
 from workers.model.bisection import Bisection, Commit, Step, Suspect, TriedChange
 from workers.model.case import Case, Kind, Program
-from workers.model.findings import Culprit, Findings, Run, Verdict
+from workers.model.diagnosis import Diagnosis, Location
+from workers.model.findings import Culprit, Findings, ReportPart, Run, Verdict
 from workers.model.judgement import Outcome, Signature
 from workers.model.minimized import Graph, Minimized
 from workers.reasons.judge import Seen
@@ -39,6 +40,49 @@ def fixed(**fields):
     return Findings(
         **{"verdict": Verdict.FIXED, "runs": runs, "boundary": ("0.25.0", "0.26.0")} | fields
     )
+
+
+def present(**fields):
+    return Findings(**{"verdict": "present", "runs": (run("0.25.0"), run("0.26.0"))} | fields)
+
+
+def several(**bugs):
+    """A report of several bugs, by their names."""
+    parts = [ReportPart(what=what, findings=findings) for what, findings in bugs.items()]
+    return parts[0].findings.with_parts(parts)
+
+
+def located(function, file="python/tvm/onnx_frontend.py"):
+    return Diagnosis(version="0.26.0", locations=(Location(file=file, function=function, line=7),))
+
+
+def max_and_sum():
+    """One bug that remains, and one that is fixed."""
+    wrong = {"summary": "values differ", "signature": SIGNATURE.but(kind=Kind.WRONG_RESULT)}
+    remains = present(
+        runs=tuple(run(version, **wrong) for version in ("0.25.0", "0.26.0", "0.27.0.post1")),
+        witness="reference",
+        diagnosis=located("Max._impl_v1", "python/tvm/max.py"),
+        minimized=minimized(
+            script="max()\n",
+            regression_test="test_max",
+            graph_after=Graph(size=1, operators=("Max",)),
+        ),
+    )
+    gone = fixed(
+        bisection=bisection(commit=COMMIT),
+        diagnosis=located("Sum._impl_v1", "python/tvm/sum.py"),
+        minimized=minimized(
+            script="sum()\n", regression_test="test_sum", graph_after=None, lines_after=9
+        ),
+    )
+    return several(Max=remains, Sum=gone)
+
+
+def unconfirmed(witness="own-check", **fields):
+    """Every stage has named something of TVM's, though only the script speaks against it."""
+    culprit = Culprit(pass_name="FuseOps", version="0.26.0", evidence="", before="a", after="b")
+    return present(witness=witness, culprit=culprit, diagnosis=located("Variance"), **fields)
 
 
 def bisection(**fields):

@@ -1,4 +1,4 @@
-"""Investigate one existing issue after another. The store is what makes a run resumable."""
+"""Investigate one existing issue after another. Results are stored, so a run can resume."""
 
 import time
 from collections.abc import Callable
@@ -55,7 +55,7 @@ class Triage:
         return self._patiently(lambda: list(self._github.issues(repository, label=label)))
 
     def check(self, issue: Issue) -> Entry:
-        """A failure is that issue's alone, and the next run tries it again."""
+        """Investigate one issue. If that fails, its entry says why, and a later run retries."""
         known, post = self._store.find(issue), self._plan.post
         if known and known.retracted:
             return Entry(issue, retracted=True)
@@ -64,7 +64,7 @@ class Triage:
         except (BadInput, Fault) as error:
             return Entry(issue, problem=str(error))
         fresh = not known or findings is not known.findings
-        # What stands behind a posted comment changes only together with that comment.
+        # The Findings of a posted comment are replaced only if the comment is updated too.
         if (fresh and post) if known and known.public else (fresh or post):
             self._store.record(issue, case, findings, keys=duplicates.keys(findings), post=post)
         return Entry(issue, case, findings)
@@ -92,7 +92,7 @@ class Triage:
         )
 
     def _is_enough(self, findings: Findings) -> bool:
-        """False once a new release is out, or where a stage is asked for that has not run."""
+        """True if stored Findings cover every release and stage that this run asks for."""
         if self._plan.again:
             return False
         if findings.runs and not self._matrix <= {run.version for run in findings.runs}:

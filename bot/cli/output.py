@@ -2,54 +2,77 @@
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from bot import comment
-from bot.artifacts import MODEL, MODELS, SCRIPT, TEST, TEST_PATCH, artifacts, downloads
+from bot.artifacts import MODEL, MODELS, SCRIPT, TEST, TEST_PATCH, artifacts, downloads, folder_of
+from bot.report_parts import parts_of, whole_runs
 from workers.blobs import BlobStore
 from workers.errors import BadInput
 from workers.model.case import Case
-from workers.model.findings import Findings, Verdict
+from workers.model.findings import Findings, Run, Verdict
+from workers.model.value import Value
 
 COMMENT = "comment.md"
 
 
 def as_object(case: Case, findings: Findings) -> dict[str, object]:
-    files, bisection = artifacts(findings), findings.bisection
-    shown = findings.model_dump(  # not as JSON, in which a reason is more than its sentence
-        exclude={
-            "runs": {"__all__": {"log"}},
-            "culprit": {"before", "after"},
-            "minimized": {"script", "regression_test", "test_patch", "model", "files"},
-        },
+    """With several bugs, the keys that describe one bug are those of the first part."""
+    parts = parts_of(findings)
+    bugs = [_of_bug(part.findings, folder_of(number)) for number, part in enumerate(parts, 1)]
+    return bugs[0] | {
+        "runs": _runs(whole_runs(findings)),
+        "parts": [
+            {"what": part.what or case.title, **bug} for part, bug in zip(parts, bugs, strict=True)
+        ],
+        "tried": [_plain(change) for change in findings.tried],
+        "comment": _comment(case, findings),
+    }
+
+
+def _of_bug(findings: Findings, folder: str) -> dict[str, object]:
+    bisection = findings.bisection
+    paths = {name: folder + name for name in artifacts(findings)}
+    details = _plain(
+        findings,
+        culprit={"before", "after"},
+        minimized={"script", "regression_test", "test_patch", "model", "files"},
+        runs=True,
     )
-    details = to_jsonable_python(shown)
     minimized = None
-    if SCRIPT in files:
-        minimized = {"script": SCRIPT, "model": MODEL if MODEL in files else None}
-        minimized |= details["minimized"]
+    if SCRIPT in paths:
+        minimized = {"script": paths[SCRIPT], "model": paths.get(MODEL), **details["minimized"]}
     return {
-        **{key: details[key] for key in ("verdict", "target", "runs", "boundary")},
+        **{key: details[key] for key in ("verdict", "witness", "target")},
+        "runs": _runs(findings.runs),
+        "boundary": details["boundary"],
         "commit": bisection.commit.sha if bisection and bisection.commit else None,
         "suspects": [suspect.commit.sha for suspect in bisection.suspects] if bisection else [],
         "guilty_pass": findings.culprit.pass_name if findings.culprit else None,
         **{key: (details["diagnosis"] or {}).get(key, []) for key in ("locations", "conditions")},
         "minimized": minimized,
-        "regression_test": TEST if TEST in files else None,
-        "regression_patch": TEST_PATCH if TEST_PATCH in files else None,
-        "comment": _comment(case, findings),
-        **{
-            key: details[key]
-            for key in ("reasons", "notes", "culprit", "bisection", "tried", "diagnosis")
-        },
+        "regression_test": paths.get(TEST),
+        "regression_patch": paths.get(TEST_PATCH),
+        **{key: details[key] for key in ("reasons", "notes", "culprit", "bisection", "diagnosis")},
     }
 
 
+def _runs(runs: Sequence[Run]) -> list[object]:
+    return [_plain(run, log=True) for run in runs]
+
+
+def _plain(value: Value, **excluded: Any) -> Any:
+    """The value as JSON data. Unlike in its stored form, each sentence is a plain string."""
+    return to_jsonable_python(value.model_dump(exclude=excluded))
+
+
 def prepare_folder(out: Path, inputs: list[Path]) -> None:
-    """Refuse before the long work, and before anything is overwritten."""
+    """Make the folder. Raises BadInput if it cannot be written or would overwrite an input."""
     for name in (SCRIPT, *MODELS, TEST, TEST_PATCH, COMMENT):
         if any(path.resolve() == (out / name).resolve() for path in inputs):
             raise BadInput(f"--out would overwrite the input {out / name}. Name another folder.")
@@ -77,5 +100,5 @@ def save(case: Case, findings: Findings, blobs: BlobStore, out: Path) -> None:
 
 
 def _comment(case: Case, findings: Findings) -> str:
-    """Empty where the bot would stay silent."""
+    """The comment, or nothing if the bot would stay silent."""
     return "" if findings.verdict == Verdict.NOT_A_BUG_REPORT else comment.render(case, findings)

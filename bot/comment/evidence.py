@@ -16,6 +16,7 @@ from workers.model.minimized import Graph
 from workers.reasons import count, joined
 from workers.reasons.evidence import Bisected, HowRun, LeftOut, Reduced
 from workers.reasons.intake import Described
+from workers.reasons.titles import Heading, Title
 
 _LARGEST_PICTURE = 12
 _MOST_STEPS = 40
@@ -39,7 +40,7 @@ class FoldedSections:
     page_url: str | None
 
     def sections(self) -> list[str]:
-        """The most useful first."""
+        """The sections of one bug, the most useful first."""
         return [
             self._for_the_device(),
             self._reproduction(),
@@ -47,29 +48,39 @@ class FoldedSections:
             causes.details(self.findings),
             self._culprit(),
             self._bisection(),
-            self._undecided(),
-            self._tried(),
+            *self.tried_changes(self._unminimized()),
             self._method(),
             self._logs(),
+        ]
+
+    def tried_changes(self, also_undecided: str = "") -> list[str]:
+        """Two sections: the changes that decided nothing, and the steps of every change."""
+        changes = self.findings.tried
+        undecided = (
+            tried(one, self.findings) for one in changes if one.result == Effect.CANNOT_TELL
+        )
+        steps = (
+            paragraphs(f"{code(one.change)}:", self._steps(one.steps))
+            for one in changes
+            if one.steps
+        )
+        return [
+            fold(Title.UNDECIDED(), also_undecided, *undecided),
+            fold(Title.HOW_TRIED(), *steps),
         ]
 
     def _for_the_device(self) -> str:
         if not (run := wording.device_run(self.case, self.findings)):
             return ""
         return fold(
-            "The script to run on the device",
+            Title.FOR_DEVICE(),
             self._say(wording.device_instructions(run)),
             self._whole(run.script, "python", self.room.script),
         )
 
-    def _undecided(self) -> str:
-        findings, minimized = self.findings, self.findings.minimized
-        changes = (change for change in findings.tried if change.result == Effect.CANNOT_TELL)
-        return fold(
-            "What we could not tell",
-            self._say(wording.reduction(findings)) if minimized and not minimized.script else "",
-            *(tried(change, findings) for change in changes),
-        )
+    def _unminimized(self) -> str:
+        failed = self.findings.minimized and not self.findings.minimized.script
+        return self._say(wording.reduction(self.findings)) if failed else ""
 
     def _reproduction(self) -> str:
         minimized = self.findings.minimized
@@ -77,7 +88,7 @@ class FoldedSections:
             return ""
         needs = ", ".join(map(code, list(minimized.files)[:10]))
         return fold(
-            "Minimal reproduction" + ("" if needs else ", no download needed"),
+            Title.MINIMAL() if needs else Title.MINIMAL_ALONE(),
             self._say(wording.confirmation(minimized)),
             _picture(minimized.graph_after),
             self._whole(minimized.script, "python", self.room.script),
@@ -91,10 +102,10 @@ class FoldedSections:
         alone, patch = minimized.regression_test, minimized.test_patch
         test = self._whole(alone, "python", self.room.script)
         return fold(
-            "Regression test",
+            Title.REGRESSION_TEST(),
             self._say(wording.about_the_test(minimized)),
             self._whole(patch, "diff", self.room.script) if patch else "",
-            fold("As a file of its own", test) if patch else test,
+            fold(Title.TEST_ALONE(), test) if patch else test,
         )
 
     def _culprit(self) -> str:
@@ -102,14 +113,15 @@ class FoldedSections:
         if not culprit or not culprit.before:
             return ""
         diff = wording.module_diff(culprit)
+        entry = Title.GUILTY_WITH_BOTH if culprit.after else Title.GUILTY_WITH_BEFORE
+        modules = ((Title.BEFORE(), culprit.before), (Title.AFTER(), culprit.after))
         return fold(
-            f"The guilty {wording.kind_of_step(culprit)}, and the module before"
-            + (" and after" if culprit.after else ""),
+            entry(kind=wording.kind_of_step(culprit)),
             self._say(wording.guilt(culprit)),
             block(diff, "diff") if 0 < len(diff) <= self.room.module else "",
             *(
                 fold(title, self._whole(module, "python", self.room.module))
-                for title, module in (("Before", culprit.before), ("After", culprit.after))
+                for title, module in modules
                 if module
             ),
         )
@@ -118,31 +130,21 @@ class FoldedSections:
         bisection = self.findings.bisection
         if not bisection:
             return ""
-        title, found = "Bisection", ""
+        title, found = Title.BISECTION(), ""
         if commit := bisection.commit:
             found = Bisected.CONFIRMED(commit=f"{links.commit(commit)} {code(commit.subject)}")
         elif suspects := bisection.suspects[:_MOST_SUSPECTS]:
-            title += f": no commit confirmed, {count(len(suspects), 'suspect')}"
+            title = Title.BISECTION_UNCONFIRMED(suspects=count(len(suspects), "suspect"))
             found = f"{Bisected.SUSPECTS()}\n\n" + "\n".join(
                 f"1. {links.commit(s.commit)} {code(s.commit.subject)}: {prose(s.reason)}"
                 for s in suspects
             )
         return fold(
             title,
-            self._say(wording.search(bisection)),
+            self._say(wording.search(self.findings)),
             found,
             "" if bisection.timeouts else self._say(bisection.evidence),  # else it is at the top
             self._steps(bisection.steps),
-        )
-
-    def _tried(self) -> str:
-        return fold(
-            "How the changes were tried",
-            *(
-                paragraphs(f"{code(change.change)}:", self._steps(change.steps))
-                for change in self.findings.tried
-                if change.steps
-            ),
         )
 
     def _steps(self, steps: tuple[Step, ...]) -> str:
@@ -155,9 +157,10 @@ class FoldedSections:
             for number, (step, result) in enumerate(wording.step_results(steps), 1)
         ]
         cut = len(rows) > _MOST_STEPS
+        header = (Heading.STEP(), Heading.BUILD(), Heading.OUTCOME())
         return paragraphs(
             LeftOut.STEPS(count=_MOST_STEPS, elsewhere=self._elsewhere()) if cut else "",
-            table(["Step", "Build", "Outcome"], rows[-_MOST_STEPS:]) if rows else "",
+            table(header, rows[-_MOST_STEPS:]) if rows else "",
         )
 
     def _method(self) -> str:
@@ -173,8 +176,7 @@ class FoldedSections:
         lacking = () if findings.verdict == Verdict.NEEDS_INFO else self.case.missing
         ours = program and program.origin == "driver" and len(program.source) <= self.room.module
         return fold(
-            "How this was run"
-            + (", and what was changed in the script" if changes or ports else ""),
+            Title.METHOD_AND_CHANGES() if changes or ports else Title.METHOD(),
             prose(HowRun.RAN(program=what)),
             bullets(changes),
             block(program.source, "python") if program and ours else "",
@@ -185,7 +187,7 @@ class FoldedSections:
                 )
                 for diff, versions in ports.items()
             ),
-            paragraphs("Not used:", bullets(lacking)) if lacking else "",
+            paragraphs(Title.UNUSED(), bullets(lacking)) if lacking else "",
             bullets(self._packages()),
             HowRun.COMMUNITY_BUILD() if any(run.community for run in findings.runs) else "",
         )
@@ -200,7 +202,7 @@ class FoldedSections:
         return lines
 
     def _logs(self) -> str:
-        """The newest run of each kind that did not pass."""
+        """For each target, the logs of the newest failing run and the newest undecided one."""
         shown = wording.targets(self.findings)
         newest: dict[tuple[str, Outcome], Run] = {
             (run.target, run.outcome): run
@@ -211,20 +213,20 @@ class FoldedSections:
             return ""
         if not self.room.log:
             return LeftOut.LOGS(elsewhere=self._elsewhere())
-        parts = []
+        parts: list[str] = []
         for run in sorted(newest.values(), key=lambda run: run.outcome != Outcome.REPRODUCED):
             cut = len(run.log) > self.room.log
             tail = run.log[-self.room.log :]
             title = self._say(joined(run.version, f"`{run.target}`", separator=", "))
-            parts.append(f"{title}{', its end only' if cut else ''}:")
+            parts.append((Title.END_OF_LOG if cut else Title.LOG)(run=title))
             parts.append(block(tail.partition("\n")[2].strip("\n") or tail if cut else tail))
-        return fold("Logs", *parts)
+        return fold(Title.LOGS(), *parts)
 
     def _say(self, sentence: str) -> str:
         return prose(wording.labelled(self.findings, sentence), 1500)
 
     def _whole(self, text: str, language: str, room: int) -> str:
-        """Code that is cut short would mislead, so it is all there or else linked."""
+        """The whole code if it fits, and otherwise where to get it. Code is never cut short."""
         if len(text) <= room:
             return block(text, language)
         return LeftOut.CODE(elsewhere=self._elsewhere())

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from bot import wording
 from bot.comment import causes, summary
 from bot.comment.evidence import FoldedSections, Room
-from bot.comment.text import MARKER, paragraphs, prose
+from bot.comment.text import MARKER, fold, paragraphs, prose
 from bot.duplicates import Duplicate
+from bot.report_parts import parts_of
 from workers.model.case import Case
 from workers.model.changes import Effect
 from workers.model.findings import Findings
 from workers.model.order import Stage
 from workers.reasons.evidence import LeftOut
+from workers.reasons.parts import Several
+from workers.reasons.titles import Footer, Title
 from workers.reasons.verdicts import Beside
 
 LIMIT = 65_536
@@ -34,22 +37,21 @@ def render(
     page_url: str | None = None,
     duplicates: Sequence[Duplicate] = (),
 ) -> str:
+    parts = parts_of(findings)
+    findings = findings if findings.parts else parts[0].findings
     head = f"{MARKER}\n{summary.headline(findings)}"
-    footer = _footer(page_url, "`/repro` runs it again", "`/repro help`", "Wrong? `/repro wrong`")
+    footer = _footer(page_url, Footer.AGAIN(), Footer.HELP(), Footer.WRONG())
     decided = [change for change in findings.tried if change.result != Effect.CANNOT_TELL]
     visible = [
         summary.sentences(wording.explanations(case, findings)),
-        summary.grid(findings),
-        summary.diagnosis(findings),
-        causes.where(findings),
-        causes.dependence(findings),
+        *([summary.table_of_parts(parts)] if findings.parts else _overview(findings)),
         *(summary.tried(change, findings) for change in decided),
         summary.duplicates(duplicates),
         f"⏳ {Beside.PENDING(stage=pending.pending)}" if pending else "",
         summary.next_step(case, findings),
     ]
     for room in _ROOMS:
-        sections = visible + FoldedSections(case, findings, room, page_url).sections()
+        sections = visible + _folded(case, findings, room, page_url)
         comment = paragraphs(head, *sections, footer)
         if len(comment) <= LIMIT:
             return comment
@@ -60,21 +62,48 @@ def render(
     return paragraphs(kept, _TOO_LONG, footer)
 
 
+def _overview(findings: Findings) -> list[str]:
+    """The grid of one bug, its cause, its place and its conditions."""
+    return [
+        summary.grid(findings),
+        summary.diagnosis(findings),
+        causes.where(findings),
+        causes.dependence(findings),
+    ]
+
+
+def _folded(case: Case, findings: Findings, room: Room, page_url: str | None) -> list[str]:
+    """With several bugs, all that is known of each is folded into one section."""
+    of_report = FoldedSections(case, findings, room, page_url)
+    if not findings.parts:
+        return of_report.sections()
+    of_parts = [
+        fold(
+            Several.DETAILS(name=wording.names([part])),
+            summary.sentences(wording.part_explanations(case, findings, part)),
+            *_overview(part.findings),
+            *FoldedSections(case, part.findings, room, page_url).sections(),
+        )
+        for part in parts_of(findings)
+    ]
+    return of_parts + of_report.tried_changes()
+
+
 def retracted(reason: str = "", page_url: str | None = None) -> str:
     """What replaces a finding that a maintainer called wrong."""
     return paragraphs(
-        f"{MARKER}\n**Retracted.** {Beside.RETRACTED()}",
+        f"{MARKER}\n**{Title.RETRACTED()}** {Beside.RETRACTED()}",
         f"> {prose(reason)}" if reason.strip() else "",
-        _footer(page_url, "It will not come back by itself", "`/repro help`"),
+        _footer(page_url, Footer.STAYS_RETRACTED(), Footer.HELP()),
     )
 
 
 def notice(sentence: str) -> str:
     """The comment when there is no verdict to give."""
-    footer = _footer(None, "`/repro` runs it again", "`/repro help`")
+    footer = _footer(None, Footer.AGAIN(), Footer.HELP())
     return paragraphs(f"{MARKER}\n{prose(sentence)}", footer)
 
 
 def _footer(page_url: str | None, *hints: str) -> str:
-    page = [f"[Full report]({page_url})"] if page_url else []
+    page = [f"[{Footer.PAGE()}]({page_url})"] if page_url else []
     return f"<sub>{' · '.join([*page, *hints])}</sub>"

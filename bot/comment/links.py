@@ -1,4 +1,4 @@
-"""Links that ping nobody: through redirect.github.com, GitHub records no cross-reference."""
+"""Links that notify nobody. GitHub records no cross-reference for redirect.github.com."""
 
 import re
 from urllib.parse import quote
@@ -22,8 +22,12 @@ def issue_url(repository: str, number: int) -> str:
     return f"{_GITHUB}/{quote(repository)}/issues/{number}"
 
 
+def issue(repository: str, number: int) -> str:
+    return f"[#{number}]({issue_url(repository, number)})"
+
+
 def source_url(version: str, location: Location) -> str:
-    """A file causes no cross-reference. A release candidate's tag has a dot before `rc`."""
+    """The place in that release's source. The tag of a release candidate has a dot before `rc`."""
     tag = quote(re.sub(r"(?<=\d)(?=rc)", ".", version), safe="")
     line = f"#L{location.line}" if location.line else ""
     return f"https://github.com/apache/tvm/blob/v{tag}/{quote(location.file)}{line}"

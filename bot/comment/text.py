@@ -4,7 +4,9 @@ GitHub looks for mentions, references and links in the rendered text, after esca
 and everywhere but in code. So escaping stops markup, and only code stops a ping.
 """
 
+import html
 import re
+from collections.abc import Sequence
 from itertools import groupby
 
 MARKER = "<!-- tvm-repro:v1 -->"
@@ -22,7 +24,7 @@ _OPENING = re.compile(r"^(\d*)([-+=:/]|[.)](?= |$))")
 
 
 def printable(text: str) -> str:
-    """Without what would drive a terminal, reorder a line or fail to encode."""
+    """The text without terminal escapes, direction marks and characters that cannot be encoded."""
     return _UNPRINTABLE.sub("", _TERMINAL_ESCAPE.sub("", text))
 
 
@@ -69,8 +71,8 @@ def block(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{content}\n{fence}"
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
-    """Cells are Markdown already. A bar would end a cell even inside code."""
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """A table of cells that are Markdown. Bars are escaped, since one ends a cell even in code."""
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(
         "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |" for cells in lines
@@ -78,9 +80,16 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def fold(summary: str, *parts: str) -> str:
-    """A closed section, or nothing if it has no parts. The summary is our own words."""
+    """A closed section, or nothing if it has no parts.
+
+    GitHub reads the summary as HTML. Strangers' text may be in it only between backticks.
+    """
+    title = "".join(
+        f"<code>{html.escape(piece)}</code>" if is_code else html.escape(piece, quote=False)
+        for piece, is_code in spans(summary)
+    )
     body = paragraphs(*parts)
-    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>" if body else ""
 
 
 def paragraphs(*parts: str) -> str:

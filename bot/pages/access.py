@@ -11,7 +11,7 @@ CHALLENGE = {"WWW-Authenticate": 'Basic realm="tvm-repro", charset="UTF-8"'}
 
 
 def readable(store: Store, token: SecretStr | None) -> Store:
-    """With a token, every visitor has given it. With none, nobody sees a private repository."""
+    """What visitors may read: everything if a token guards the pages, or else the public view."""
     return store if token else store.public()
 
 

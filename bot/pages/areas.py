@@ -4,14 +4,17 @@ import re
 import tempfile
 import zipfile
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import IO
 
-from bot.artifacts import artifacts
+from bot.artifacts import TEST, artifacts
+from bot.report_parts import parts_of
 from bot.store import Store
-from bot.store.facets import AREA, NOT_LOCATED
+from bot.store.facets import AREA, NOT_LOCATED, area_of
 from bot.store.tables import Investigation
 from workers.blobs import BlobStore
 from workers.errors import Fault
+from workers.model.findings import ReportPart
 
 MOST_BUGS = 1000
 _CONFTEST = '''"""Each test opens its data in its own folder."""
@@ -25,32 +28,47 @@ def in_its_folder(request, monkeypatch):
 '''
 
 
-def open_bugs(store: Store, area: str) -> list[Investigation]:
-    return store.search(facets={AREA: area}, limit=MOST_BUGS, is_open=True)
+@dataclass(frozen=True)
+class OpenBug:
+    """An open issue, or one part of it if it holds several bugs."""
+
+    row: Investigation
+    part: ReportPart
+    number: int
+    """Of the part, counted from 1."""
 
 
-def by_area(store: Store) -> list[tuple[str, list[Investigation]]]:
-    """The fullest first."""
+def open_bugs(store: Store, area: str) -> list[OpenBug]:
+    return [
+        OpenBug(row, part, number)
+        for row in store.search(facets={AREA: area}, limit=MOST_BUGS, is_open=True)
+        if row.findings
+        for number, part in enumerate(parts_of(row.findings), 1)
+        if area_of(part.findings) == area
+    ]
+
+
+def by_area(store: Store) -> list[tuple[str, list[OpenBug]]]:
+    """Each area with its open bugs. The area with the most comes first."""
     groups = ((area, open_bugs(store, area)) for area in store.facet_values(AREA))
-    filled = [(area, rows) for area, rows in groups if rows]
+    filled = [(area, bugs) for area, bugs in groups if bugs]
     return sorted(filled, key=lambda group: (group[0] == NOT_LOCATED, -len(group[1])))
 
 
-def with_tests(rows: list[Investigation]) -> list[Investigation]:
-    minimized = ((row, row.findings and row.findings.minimized) for row in rows)
-    return [row for row, small in minimized if small and small.script and small.regression_test]
+def with_tests(bugs: list[OpenBug]) -> list[OpenBug]:
+    return [bug for bug in bugs if TEST in artifacts(bug.part.findings)]
 
 
-def archive(rows: list[Investigation], blobs: BlobStore) -> IO[bytes]:
-    """A zip in which pytest runs them all. A test whose data is no longer stored is left out."""
+def archive(bugs: list[OpenBug], blobs: BlobStore) -> IO[bytes]:
+    """A zip of their tests, ready for pytest. A test whose data is no longer stored is left out."""
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as zipped:
         zipped.writestr("conftest.py", _CONFTEST)
-        for row in rows:
-            assert row.findings
-            small, safe = row.findings.minimized, artifacts(row.findings)
+        for bug in bugs:
+            small, safe = bug.part.findings.minimized, artifacts(bug.part.findings)
             assert small
-            name = re.sub(r"\W", "_", f"{row.repository}_{row.number}")
+            name = re.sub(r"\W", "_", f"{bug.row.repository}_{bug.row.number}")
+            name += f"_part{bug.number}" if bug.number > 1 else ""
             with suppress(Fault):
                 data = {
                     path: blobs.path(blob) for path, blob in small.files.items() if path in safe

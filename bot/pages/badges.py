@@ -1,4 +1,4 @@
-"""The word or two that a list gives a review or a comparison. Bad news comes first."""
+"""The badge of a review or a comparison in a list. The worst news decides it."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ from bot import wording
 from bot.store.changes import Compared
 from bot.store.tables import PullRequest
 from workers.model.changes import Status
+from workers.reasons.titles import Listed
 
 
 class Badge(NamedTuple):
@@ -20,28 +21,28 @@ def is_out_of_date(row: PullRequest) -> bool:
 
 def of_review(row: PullRequest) -> Badge:
     if not (found := row.review):
-        return Badge("no result yet")
+        return Badge(Listed.NO_RESULT())
     if is_out_of_date(row):
-        return Badge("out of date", "inconclusive")
+        return Badge(Listed.OUT_OF_DATE(), "inconclusive")
     if found.breaks:
-        return Badge("breaks", "failed")
+        return Badge(Listed.BREAKS(), "failed")
     if any(test.after == Status.FAILED for test in found.tests):
-        return Badge("its tests fail", "failed")
+        return Badge(Listed.TESTS_FAIL(), "failed")
     if found.unfixed:
-        return Badge("does not fix", "failed")
+        return Badge(Listed.DOES_NOT_FIX(), "failed")
     if not (found.fixes or wording.ran_anything(found)):
-        return Badge("nothing run", "inconclusive")
-    return Badge("reviewed")
+        return Badge(Listed.NOTHING_RUN(), "inconclusive")
+    return Badge(Listed.REVIEWED())
 
 
 def of_comparison(compared: Compared) -> Badge:
     found = compared.found
     if found.regressed:
-        return Badge("regressions", "failed")
+        return Badge(Listed.REGRESSIONS(), "failed")
     if compared.left:
-        return Badge("running")
+        return Badge(Listed.RUNNING())
     if found.ran <= found.undecided:
-        return Badge("not compared", "failed")
+        return Badge(Listed.NOT_COMPARED(), "failed")
     if found.left_out or found.undecided:
-        return Badge("partly compared", "inconclusive")
-    return Badge("compared")
+        return Badge(Listed.PARTLY_COMPARED(), "inconclusive")
+    return Badge(Listed.COMPARED())

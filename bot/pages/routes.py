@@ -11,7 +11,6 @@ from fastapi.responses import FileResponse, RedirectResponse, StreamingResponse
 from fastapi.routing import APIRoute
 from starlette.background import BackgroundTask
 
-from bot import duplicates
 from bot.artifacts import downloads
 from bot.comment.text import line
 from bot.pages import access, areas, change_routes
@@ -35,7 +34,7 @@ _HEADERS = {
 
 
 def router(store: Store, blobs: BlobStore, settings: Settings) -> APIRouter:
-    """The pages get only the store that their visitors may read, so none has to check again."""
+    """All the pages. They are given only what visitors may read, so no page checks access."""
     routes = APIRouter(route_class=_guarded(settings), include_in_schema=False)
     _add_pages(routes, access.readable(store, settings.pages_token), blobs)
     return routes
@@ -89,9 +88,9 @@ def _add_pages(routes: APIRouter, store: Store, blobs: BlobStore) -> None:
 
     @routes.get("/areas/tests.zip")
     def tests_of_area(area: str) -> Response:
-        if not (rows := areas.with_tests(areas.open_bugs(store, line(area, 500)))):
+        if not (bugs := areas.with_tests(areas.open_bugs(store, line(area, 500)))):
             raise HTTPException(404, "No open bug in this area has a regression test.")
-        file = areas.archive(rows, blobs)
+        file = areas.archive(bugs, blobs)
         headers = attachment(f"tests-{PurePosixPath(area).stem}.zip")
         return StreamingResponse(file, headers=headers, background=BackgroundTask(file.close))
 
@@ -125,23 +124,13 @@ def _add_pages(routes: APIRouter, store: Store, blobs: BlobStore) -> None:
     @routes.get("/investigations/{investigation_id}")
     def investigation(request: Request, investigation_id: int) -> Response:
         row = find(investigation_id)
-        standing = None if row.retracted else row.findings
-        keys = duplicates.keys(standing) if standing else set()
-        alike = [
-            (other, duplicates.reason(min(shared)))
-            for other in store.sharing(keys)
-            if other.id != row.id
-            and other.repository_id == row.repository_id
-            and other.findings
-            and (shared := keys & duplicates.keys(other.findings))
-        ]
         return page(
             request,
             "investigation.html",
             row=row,
             findings=row.findings,
             files=_files(row),
-            duplicates=alike,
+            duplicates=store.duplicates_of(row),
             jobs=store.queue(row),
             retractions=store.retractions(row.id, limit=1) if row.retracted else [],
         )
@@ -173,7 +162,7 @@ def _files(row: Investigation) -> dict[str, str | Blob]:
 
 
 def _without_last_slash(request: Request) -> Response | None:
-    """The redirect is relative, so it keeps a proxy's prefix and cannot lead to another host."""
+    """Redirect `/a/` to `/a`. A relative target keeps a proxy's prefix, and stays on this host."""
     path: str = request.scope["path"]
     if path == "/" or not path.endswith("/"):
         return None

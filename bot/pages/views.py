@@ -13,16 +13,18 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from bot import wording
-from bot.artifacts import MODELS, SCRIPT, TEST, TEST_PATCH
+from bot import report_parts, wording
+from bot.artifacts import MODELS, SCRIPT, TEST, TEST_PATCH, folder_of
 from bot.comment import links
 from bot.comment.text import printable, spans
 from bot.pages import badges
 from bot.pages.drawing import draw
 from workers.model.changes import by_cause
-from workers.reasons import count, joined
+from workers.reasons import count, joined, quoted
 from workers.reasons.evidence import Bisected, HowRun, Located
 from workers.reasons.reviews import Reviewed, Totals
+from workers.reasons.titles import Heading, Title
+from workers.reasons.verdicts import InCell
 
 PAGE_SIZE = 50
 PageNumber = Annotated[int, Query(alias="page", ge=1)]
@@ -31,7 +33,7 @@ STYLE = Path(__file__).with_name("style.css")
 
 @dataclass(frozen=True)
 class Paging:
-    """A queue shrinks while it is read, so a page past the end is the last page."""
+    """One page of a list. A number past the end gives the last page, since a list can shrink."""
 
     wanted: int
     size: int
@@ -51,7 +53,7 @@ class Paging:
 
 
 def root_of(request: Request) -> str:
-    """Relative links also work behind a proxy that serves the pages under a prefix."""
+    """The relative path to the root, which also works behind a proxy that adds a prefix."""
     return "../" * (request.url.path.count("/") - 1) or "./"
 
 
@@ -61,7 +63,7 @@ def page(request: Request, template: str, status: int = 200, **values: object) -
 
 
 def standalone(template: str, **values: object) -> str:
-    """A page for a file, which needs nothing beside it."""
+    """A page to save as a file. It holds its own style sheet."""
     style = Markup(STYLE.read_text(encoding="utf-8"))
     return printable(_TEMPLATES.get_template(template).render(root=None, style=style, **values))
 
@@ -100,8 +102,9 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals.update(wording=wording, links=links, draw=draw, badges=badges)
-_CATALOGS = (Bisected, HowRun, Located, Reviewed, Totals)
+_CATALOGS = (Bisected, Heading, HowRun, InCell, Located, Reviewed, Title, Totals)
 _TEMPLATES.globals.update({catalog.__name__: catalog for catalog in _CATALOGS})
-_TEMPLATES.globals.update(count=count, joined=joined, by_cause=by_cause)
-_TEMPLATES.globals.update(FIRST_FILES=(SCRIPT, TEST, TEST_PATCH, *MODELS))
+_TEMPLATES.globals.update(count=count, joined=joined, quoted=quoted, by_cause=by_cause)
+_TEMPLATES.globals.update(FIRST_FILES=(SCRIPT, TEST, TEST_PATCH, *MODELS), folder_of=folder_of)
+_TEMPLATES.globals.update(parts_of=report_parts.parts_of, status_of=report_parts.status)
 _TEMPLATES.filters.update(sentence=_sentence, moment=_moment, age=_age)

@@ -2,15 +2,17 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from itertools import chain
 
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
+from bot.report_parts import is_unconfirmed, parts_of, status
 from bot.store import terms
 from bot.store.tables import Facet, Investigation
 from workers.model.case import Case
-from workers.model.findings import Findings
+from workers.model.findings import Findings, ReportPart
 from workers.model.judgement import Outcome
 
 VERSION = 4
@@ -27,6 +29,13 @@ def failing(version: str, target: str) -> str:
     return f"{version} {target}"
 
 
+def area_of(findings: Findings) -> str:
+    """The file of TVM in which one bug lies. Empty if no bug of TVM's was shown."""
+    if not findings.verdict.reproduced or is_unconfirmed(findings):
+        return ""
+    return findings.locations[0].file[:LENGTH] if findings.locations else NOT_LOCATED
+
+
 def index(session: Session, row: Investigation, keys: set[str] | None = None) -> None:
     """Without `keys`, the duplicate keys stay as they are."""
     old = delete(Facet).filter_by(investigation_id=row.id)
@@ -35,7 +44,10 @@ def index(session: Session, row: Investigation, keys: set[str] | None = None) ->
     if row.retracted:
         found.add(("verdict", "retracted"))
     elif row.findings:
-        found |= _filters(row.findings) | _terms(row.case or Case(), row.findings)
+        parts = parts_of(row.findings)
+        found.add(("verdict", status(row.findings)))
+        found.update(*(_filters(part.findings) for part in parts))
+        found |= _terms(row.case or Case(), row.findings, parts)
     session.add_all(
         Facet(kind=kind, value=value, investigation_id=row.id)
         for kind, value in {(kind, value[:LENGTH]) for kind, value in found if value}
@@ -43,26 +55,29 @@ def index(session: Session, row: Investigation, keys: set[str] | None = None) ->
 
 
 def _filters(findings: Findings) -> set[tuple[str, str]]:
-    found = {("verdict", findings.verdict.value)}
-    found |= {("target", run.target) for run in findings.runs}
+    found = {("target", run.target) for run in findings.runs}
     found |= {("version", run.version) for run in findings.runs_with(Outcome.REPRODUCED)}
     for run in findings.runs:
         if run.outcome == Outcome.REPRODUCED:
             found.add((FAILS, failing(run.version, run.target)))
     if findings.culprit and (name := findings.culprit.pass_name):
         found.add(("pass", name))
-    if findings.verdict.reproduced:
-        found.add((AREA, findings.locations[0].file if findings.locations else NOT_LOCATED))
-    return found
+    return found | {(AREA, area_of(findings))}
 
 
-def _terms(case: Case, findings: Findings) -> set[tuple[str, str]]:
+def _terms(case: Case, findings: Findings, parts: Sequence[ReportPart]) -> set[tuple[str, str]]:
     """Many words share an entry, since a search reads every entry."""
+    bugs = [part.findings for part in parts]
     texts = chain(
-        terms.of_findings(findings), terms.of_case(case), terms.of_code_and_logs(findings)
+        (part.what for part in parts),
+        *map(terms.of_findings, bugs),
+        terms.of_tried(findings),
+        terms.of_case(case),
+        *map(terms.of_code_and_logs, bugs),
     )
     entries = textwrap.wrap(terms.as_shown(texts)[:MOST_TEXT], LENGTH, break_on_hyphens=False)
-    numbers = terms.numbers(" ".join((*terms.headline_facts(findings), *case.symptom.messages)))
+    facts = chain(*map(terms.headline_facts, bugs), case.symptom.messages)
+    numbers = terms.numbers(" ".join(facts))
     return {(TERM, entry) for entry in entries} | {(NUMBER, number) for number in numbers}
 
 

@@ -7,6 +7,8 @@ from typing import Self
 from sqlalchemy import event, exists, func, select
 from sqlalchemy.orm import ORMExecuteState, Session, aliased
 
+from bot import duplicates
+from bot.duplicates import Duplicate
 from bot.github.values import Issue, Repository
 from bot.settings import Settings
 from bot.store import facets as facet_index
@@ -130,6 +132,17 @@ class Store(Database):
         query = select(Investigation).where(Investigation.id.in_(holders))
         with self.read() as session:
             return list(session.scalars(query.order_by(Investigation.id).limit(limit)))
+
+    def duplicates_of(self, row: Investigation) -> list[tuple[Duplicate, Investigation]]:
+        """Only from the same repository, since another one that the bot serves may be private."""
+        if row.retracted or not row.findings:
+            return []
+        sharing = self.sharing(duplicates.keys(row.findings))
+        others = {o.number: o for o in sharing if o.repository_id == row.repository_id}
+        others.pop(row.number, None)
+        keys = {number: duplicates.keys(o.findings) for number, o in others.items() if o.findings}
+        found = duplicates.among(row.findings, row.repository, keys)
+        return [(duplicate, others[duplicate.number]) for duplicate in found]
 
     def queue(
         self, issue: jobs.IssueKey | None = None, limit: int = 200, offset: int = 0

@@ -77,6 +77,9 @@ def of_findings(findings: Findings) -> Iterator[str]:
     if bisection := findings.bisection:
         for suspect in bisection.suspects:
             yield from (suspect.commit.sha, suspect.commit.subject)
+
+
+def of_tried(findings: Findings) -> Iterator[str]:
     for change in findings.tried:
         yield from (change.change, change.summary)
 

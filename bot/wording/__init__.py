@@ -16,6 +16,7 @@ from bot.wording.causes import (
 from bot.wording.history import change_name, effect, search, tried
 from bot.wording.minimal import about_the_test, confirmation, reduction
 from bot.wording.next_steps import device_instructions, device_run, next_step
+from bot.wording.parts import cause, failure, minimal_size
 from bot.wording.reviews import (
     ISSUE,
     command_for,
@@ -27,7 +28,7 @@ from bot.wording.reviews import (
     what_ran,
 )
 from bot.wording.runs import OUTCOMES, GridCell, grid, newest_status, step_results, targets
-from bot.wording.verdicts import blamed, explanations, headline, labelled
+from bot.wording.verdicts import blamed, explanations, headline, labelled, names, part_explanations
 
 __all__ = [
     "ISSUE",
@@ -35,6 +36,7 @@ __all__ = [
     "GridCell",
     "about_the_test",
     "blamed",
+    "cause",
     "change_name",
     "command_for",
     "comparison_headline",
@@ -45,16 +47,20 @@ __all__ = [
     "device_run",
     "effect",
     "explanations",
+    "failure",
     "grid",
     "guilt",
     "headline",
     "how_to_run",
     "kind_of_step",
     "labelled",
+    "minimal_size",
     "module_diff",
+    "names",
     "newest_status",
     "next_step",
     "node",
+    "part_explanations",
     "place",
     "ran_anything",
     "reduction",

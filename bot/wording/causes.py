@@ -27,7 +27,7 @@ def guilt(found: Culprit) -> str:
 
 
 def module_diff(found: Culprit) -> str:
-    """Empty where the pass left no module, or where comparing would take too long."""
+    """What the pass changed. Empty if a module is missing or too long to compare."""
     before, after = found.before.splitlines(), found.after.splitlines()
     if not before or not after or len(before) + len(after) > _MOST_LINES_TO_COMPARE:
         return ""
@@ -47,7 +47,7 @@ def node(diagnosis: Diagnosis) -> str:
 
 
 def dependence(conditions: Sequence[Condition]) -> str:
-    """Only what was run: the changes that make the failure go, then a few that do not."""
+    """Names the variants that made the failure go, and then a few that did not."""
     flips = [condition for condition in conditions if condition.passes]
     deciding = [
         Located.CONDITION(what=quoted(flip.what), fails=_any(flip.fails), passes=_any(flip.passes))

@@ -1,15 +1,19 @@
 """The commit search, and changes that were tried."""
 
-from workers.model.bisection import Bisection, TriedChange
+from workers.model.bisection import TriedChange
+from workers.model.findings import Findings
 from workers.reasons import joined, quoted
 from workers.reasons.changes import Headline
 from workers.reasons.evidence import Bisected
 
 
-def search(bisection: Bisection) -> str:
+def search(findings: Findings) -> str:
+    """The two releases between which the commit was looked for."""
+    if not (bisection := findings.bisection):
+        return ""
     older, newer = bisection.releases
     entry = Bisected.BROKE if bisection.direction == "broke" else Bisected.FIXED
-    found = entry(older=older, newer=newer)
+    found = (entry if findings.blames_tvm else Bisected.CHANGED)(older=older, newer=newer)
     if bisection.confidence is None:
         return found
     # Rounded down, so that nearly certain never reads as certain.
@@ -17,7 +21,7 @@ def search(bisection: Bisection) -> str:
 
 
 def change_name(name: str, sha: str | None) -> str:
-    """With its commit, unless the name is the commit."""
+    """The name of a change, followed by its commit unless that is its name."""
     return quoted(name) + (f" (`{sha[:7]}`)" if sha and not sha.startswith(name) else "")
 
 

@@ -15,16 +15,19 @@ def reduction(findings: Findings) -> str:
         return joined(Reduced.UNCONFIRMED(), minimized.reason)
     before, after = minimized.graph_before, minimized.graph_after
     if before and after and after.size < before.size:
-        return Reduced.MODEL_SHRINKS(before=before.size, after=after.size, operators=_chain(after))
+        return Reduced.MODEL_SHRINKS(
+            before=before.size, after=after.size, operators=operators_of(after)
+        )
     if after:
-        return Reduced.MODEL_STAYS(nodes=count(after.size, "node"), operators=_chain(after))
+        return Reduced.MODEL_STAYS(nodes=count(after.size, "node"), operators=operators_of(after))
     reporters_own = findings.program and findings.program.origin == "report"
     if reporters_own and 0 < minimized.lines_after < minimized.lines_before:
         return Reduced.SCRIPT_SHRINKS(before=minimized.lines_before, after=minimized.lines_after)
     return ""
 
 
-def _chain(graph: Graph) -> str:
+def operators_of(graph: Graph) -> str:
+    """Such as ": `TopK` → `Add`", to follow a count of nodes. Empty for a large graph."""
     if not 0 < len(graph.operators) <= _LONGEST_CHAIN:
         return ""
     in_line = {(index, index + 1) for index in range(len(graph.operators) - 1)}

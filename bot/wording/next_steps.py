@@ -4,13 +4,15 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from bot.wording.verdicts import blamed
+from bot.report_parts import most_open, parts_of
+from bot.wording.verdicts import blamed, names
 from repro_templates.runner.tests import uncalled_tests
 from workers.model.case import Case
-from workers.model.findings import Findings, Verdict
+from workers.model.findings import Findings, Verdict, Witness
 from workers.model.judgement import Obstacle, Outcome, Rule
 from workers.porting import port
 from workers.reasons import quoted
+from workers.reasons.parts import Several
 from workers.reasons.verdicts import Next, Whose
 from workers.source.parsing import parse
 
@@ -26,8 +28,20 @@ class DeviceRun:
 
 
 def next_step(case: Case, findings: Findings) -> tuple[str, str] | None:
-    """Who, and what."""
+    """Who should act, and what they should do. With several parts, the most open one decides."""
+    if not (step := _step(case, most_open(findings).findings)):
+        return None
+    parts = parts_of(findings)
+    concerned = [part for part in parts if _step(case, part.findings) == step]
+    who, what = step
+    return step if concerned == parts else (Several.ABOUT(who=who, names=names(concerned)), what)
+
+
+def _step(case: Case, findings: Findings) -> tuple[str, str] | None:
     match findings.verdict:
+        case Verdict.PRESENT | Verdict.REGRESSION if not findings.blames_tvm:
+            refused = findings.witness == Witness.DELIBERATE_ERROR
+            return Whose.REPORTER(), Next.HEED_ERROR() if refused else Next.ADD_REFERENCE()
         case Verdict.PRESENT | Verdict.REGRESSION:
             return Whose.MAINTAINERS(), _how_to_fix(findings)
         case Verdict.FIXED:
@@ -43,8 +57,16 @@ def next_step(case: Case, findings: Findings) -> tuple[str, str] | None:
             rounding = any(run.rule == Rule.ROUNDING for run in findings.runs)
             return Whose.REPORTER(), Next.LOOSEN() if rounding else Next.ADD_DETAILS()
         case Verdict.NEEDS_INFO:
-            return Whose.REPORTER(), Next.SUPPLY()
+            return Whose.REPORTER(), _what_to_supply(case, findings)
     return None
+
+
+def _what_to_supply(case: Case, findings: Findings) -> str:
+    """Only `case.missing` is sure to ask for something, so the other steps ask by themselves."""
+    if case.missing:
+        return Next.SUPPLY()
+    has_script = findings.program and findings.program.origin == "report"
+    return Next.MEND_SCRIPT() if has_script else Next.ADD_SCRIPT()
 
 
 def _how_to_fix(findings: Findings) -> str:

@@ -75,7 +75,7 @@ def remark(test: OwnTest) -> str:
 
 
 def comparison_headline(found: Comparison) -> str:
-    """The totals, and at once whatever keeps them from being the whole truth."""
+    """The totals, followed by what was left out, failed or gave no answer."""
     entry = Totals.FOUND_IN_PART if found.left_out else Totals.FOUND
     totals = (entry if found.ran else Totals.NOTHING)(
         old=found.old,

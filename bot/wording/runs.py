@@ -38,7 +38,10 @@ class GridRow:
 
 
 def targets(findings: Findings) -> list[str]:
-    """The verdict's target first. Code for a device that cannot run on a CPU is no second bug."""
+    """The columns, with the verdict's target first.
+
+    `llvm` is left out if the script is written for a device and decides nothing on a CPU.
+    """
     named = dict.fromkeys(run.target for run in findings.runs)
     on_cpu = {run.outcome for run in findings.runs if run.target == "llvm"}
     if kind_of(findings.target) in DEVICE_KINDS and on_cpu == {Outcome.INCONCLUSIVE}:
@@ -48,7 +51,7 @@ def targets(findings: Findings) -> list[str]:
 
 def grid(findings: Findings) -> list[GridRow]:
     """Newest first, with neighbouring versions that behave alike in one row."""
-    flaky = any(0 < run.failures < run.attempts for run in findings.runs)
+    flaky = any(run.is_flaky for run in findings.runs)
     cells = {(run.version, run.target): _cell(run, flaky) for run in findings.runs}
     columns = targets(findings)
     versions = reversed(dict.fromkeys(run.version for run in findings.runs))
@@ -70,10 +73,10 @@ def _cell(run: Run, flaky: bool) -> GridCell:
         remarks.append(InCell.PORTED())
     if run.obstacle == Obstacle.HARDWARE:
         return GridCell(run.outcome, InCell.NO_DEVICE(), tuple(remarks))
-    return GridCell(run.outcome, _result(run), tuple(remarks))
+    return GridCell(run.outcome, result_of(run), tuple(remarks))
 
 
-def _result(run: Run | Step) -> str:
+def result_of(run: Run | Step) -> str:
     """An outcome in a few words. An error that the run raised is shown as code."""
     if run.outcome == Outcome.PASSED and run.rule in _PASSES_BY:
         return _PASSES_BY[run.rule]
@@ -93,10 +96,10 @@ def _shortened(error: str) -> str:
 
 
 def step_results(steps: Iterable[Step]) -> list[tuple[Step, str]]:
-    """The failure is spelled out once, so that the change of outcome stands out."""
+    """Each step with its outcome in words. A failure that repeats is quoted only once."""
     seen, results = set(), []
     for step in steps:
-        text = _result(step)
+        text = result_of(step)
         repeated = step.outcome == Outcome.REPRODUCED and text in seen
         results.append((step, OUTCOMES[step.outcome] if repeated else text))
         seen.add(text)
@@ -104,6 +107,6 @@ def step_results(steps: Iterable[Step]) -> list[tuple[Step, str]]:
 
 
 def newest_status(findings: Findings) -> str:
-    """Only for a verdict that is `reproduced`."""
+    """What a reproduced bug does on the newest release that was run."""
     run = [run for run in findings.runs if run.target == findings.target][-1]
     return labelled(findings, OnNewest[run.outcome.name](version=run.version))

@@ -1,5 +1,5 @@
-from bot.duplicates import keys, reason
-from tests.samples import CHAIN, COMMIT, SIGNATURE, bisection, fixed, minimized, run
+from bot.duplicates import among, keys
+from tests.samples import CHAIN, COMMIT, SIGNATURE, bisection, fixed, minimized, run, several
 from workers.model.case import Kind
 from workers.model.findings import Culprit, Findings
 from workers.model.judgement import Signature
@@ -16,7 +16,7 @@ def in_pass(name):
 
 
 def shared(one, other):
-    return sorted(map(reason, keys(one) & keys(other)))
+    return [duplicate.reason for duplicate in among(one, "o/r", {2: keys(other)})]
 
 
 def test_the_same_error_from_the_same_place():
@@ -54,3 +54,11 @@ def test_the_same_pass_needs_the_same_failure():
 
 def test_what_was_not_reproduced_duplicates_nothing():
     assert not keys(Findings(verdict="needs-info"))
+
+
+def test_each_part_of_a_report_has_its_own_duplicates():
+    by_commit = failing(WRONG, bisection=bisection(commit=COMMIT))
+    report = several(Max=failing(), Sum=by_commit)
+    found = among(report, "o/r", {2: keys(by_commit), 3: keys(failing()), 4: set()})
+    assert [(duplicate.part, duplicate.number) for duplicate in found] == [("Max", 3), ("Sum", 2)]
+    assert shared(by_commit, report) == ["the same commit"]

@@ -87,6 +87,10 @@ class Run(Value):
     packages: dict[str, str] = {}
 
     @property
+    def is_flaky(self) -> bool:
+        return 0 < self.failures < self.attempts
+
+    @property
     def refused(self) -> bool:
         """True if TVM rejects the input on purpose. That counts as passing."""
         return self.rule == Rule.REFUSED

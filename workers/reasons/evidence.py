@@ -22,6 +22,7 @@ class Located(Catalog):
 class Bisected(Catalog):
     BROKE = "It broke between {older} and {newer}."
     FIXED = "It was fixed between {older} and {newer}."
+    CHANGED = "The outcome changed between {older} and {newer}."
     CONFIDENCE = "Confidence: {percent:g}%."
     COMMIT = "The commit is {commit}."
     CONFIRMED = "Confirmed: {commit}"

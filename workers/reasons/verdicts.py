@@ -28,6 +28,21 @@ class Concluded(Catalog):
     BETWEEN_RELEASES = "between {older} and {newer}"
 
 
+class Unconfirmed(Catalog):
+    """The headline when only the reporter's expectation speaks against TVM.
+
+    The first three are named for the members of Witness that they describe.
+    """
+
+    OWN_CHECK = "The script's own check fails{where}. Nothing else shows that TVM is wrong."
+    PASTED_OUTPUT = "The script prints the reported output{where}. Nothing shows that it is wrong."
+    DELIBERATE_ERROR = "TVM refuses on purpose what the script asks{where}."
+    WHERE = "{target} on {version}"
+    WHERE_AT_TIMES = " in {failures} of {attempts} runs{target} on {version}"
+    NOT_ON = "This does not happen on {version}."
+    NEWER_CANNOT_TELL = "Newer versions cannot tell."
+
+
 class Beside(Catalog):
     """What the verdict is shown with."""
 
@@ -84,6 +99,7 @@ class Whose(Catalog):
 
 _TRY = "`/repro try #N` checks a pull request against this case."
 _ON_EDIT = "It runs again when the report's case changes."
+_AGAIN = "It runs again when you do."
 _POST = "and post all that it prints, with your TVM version and your device."
 
 
@@ -105,7 +121,17 @@ class Next(Catalog):
     RUN_THEIR_SCRIPT = "run the report's script, " + _POST
     LOOSEN = "loosen the tolerance, or edit the report to show a larger difference. " + _ON_EDIT
     ADD_DETAILS = "if it still fails for you, add your TVM commit, target and inputs. " + _ON_EDIT
-    SUPPLY = "edit the report to supply what is asked above. It runs again when you do."
+    SUPPLY = "edit the report to supply what is asked above. " + _AGAIN
+    ADD_SCRIPT = "add a script that shows the problem, with its inputs, to the report. " + _AGAIN
+    MEND_SCRIPT = "edit the report so that its script shows the reported failure in TVM. " + _AGAIN
+    ADD_REFERENCE = (
+        "check what you expect against TVM's documentation. If TVM is still wrong, add a "
+        "comparison with an independent reference, or name a release that gets it right. "
+        + _ON_EDIT
+    )
+    HEED_ERROR = (
+        "change the script as the error says. If TVM should accept this, tell the maintainers why."
+    )
 
     ON_DEVICE = "It is written for TVM {version}. Save it as `repro.py`, and run {command}."
     ON_DEVICE_WITH_FILES = (

@@ -2,9 +2,8 @@
 
 import logging
 
-from bot import comment, duplicates
+from bot import comment
 from bot.comment.changes import review as review_text
-from bot.duplicates import Duplicate
 from bot.github.client import GitHub
 from bot.github.errors import Gone, pull_request_access
 from bot.github.values import Issue
@@ -12,12 +11,10 @@ from bot.service.payloads import Reaction, Reply, ReviewComment
 from bot.settings import Settings
 from bot.store import Investigation, Store, ThreadJob, changes, jobs
 from bot.thread import effects, posting
-from workers.model.findings import Findings, Verdict
+from workers.model.findings import Verdict
 from workers.model.order import Stage
 
 log = logging.getLogger(__name__)
-
-MOST_DUPLICATES = 5
 
 
 def send(job: ThreadJob, store: Store, settings: Settings, github: GitHub) -> None:
@@ -63,7 +60,7 @@ def comment_for(row: Investigation, store: Store, settings: Settings) -> str | N
     findings = row.findings
     if row.problem:
         findings = findings.but(notes=(*findings.notes, row.problem))
-    alike = _duplicates(row, findings, store)
+    alike = [duplicate for duplicate, _ in store.duplicates_of(row)]
     return comment.render(row.case, findings, pending=pending, page_url=page, duplicates=alike)
 
 
@@ -97,15 +94,3 @@ def _post_review(
     if posted and wish.command_id:  # An edit notifies nobody.
         headline = text.partition("\n")[0]
         posting.reply_once(wish.command_id, headline, github, pull)
-
-
-def _duplicates(row: Investigation, findings: Findings, store: Store) -> list[Duplicate]:
-    """Only from the same repository: another one that the bot serves may be private."""
-    found: dict[int, Duplicate] = {}
-    for key in sorted(duplicates.keys(findings)):
-        for other in store.sharing([key]):
-            if other.repository_id == row.repository_id and other.id != row.id:
-                reason = duplicates.reason(key)
-                duplicate = Duplicate(repository=row.repository, number=other.number, reason=reason)
-                found.setdefault(other.number, duplicate)
-    return [found[number] for number in sorted(found)[:MOST_DUPLICATES]]

@@ -4,7 +4,7 @@ import pytest
 
 from bot.backlog import report
 from bot.github.values import Issue
-from tests.samples import COMMIT, SHA, bisection, fixed
+from tests.samples import COMMIT, SHA, bisection, fixed, max_and_sum, several, unconfirmed
 from workers.model.case import Case
 from workers.model.findings import Findings
 
@@ -41,6 +41,21 @@ def test_issues_are_grouped_by_what_to_do_with_them(tmp_path):
         ("not-checked", "The disk is full.", ""),
     ]
     assert (rows[1]["commit"], rows[1]["fails_on"]) == (SHA, "0.25.0")
+
+
+def test_only_a_settled_issue_could_be_closed_and_only_a_confirmed_one_still_fails(tmp_path):
+    half_decided = several(Sum=fixed(), Max=Findings(verdict="needs-info"))
+    reports = (max_and_sum(), unconfirmed(), half_decided)
+    entries = [report.Entry(issue(n), Case(), findings) for n, findings in enumerate(reports)]
+    markdown, rows = written(entries, tmp_path)
+    assert report.tally(entries) == {
+        "Still fails": 1,
+        "Not shown to be a fault of TVM": 1,
+        "Needs information": 1,
+    }
+    assert "Still fails on 0.27.0.post1: `Max`. Fixed: `Sum`." in markdown
+    assert (rows[0]["commit"], rows[0]["passes_on"]) == (SHA, "")
+    assert (rows[1]["verdict"], rows[1]["guilty_pass"]) == ("present", "")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,16 @@ from hypothesis import given
 from markdown_it import MarkdownIt
 
 from bot.comment import render
-from tests.samples import COMMIT, bisection, fixed, hostile_text, minimized, run
+from tests.samples import (
+    COMMIT,
+    bisection,
+    fixed,
+    hostile_text,
+    minimized,
+    present,
+    run,
+    unconfirmed,
+)
 from workers.model.bisection import TriedChange
 from workers.model.case import Case, Program
 from workers.model.diagnosis import Condition, Diagnosis, Location
@@ -27,10 +36,6 @@ DIAGNOSIS = Diagnosis(
     ),
     workarounds=("leave out `Fold`",),
 )
-
-
-def present(**fields):
-    return Findings(**{"verdict": "present", "runs": (run("0.25.0"), run("0.26.0"))} | fields)
 
 
 def top(findings, case=None):
@@ -135,3 +140,47 @@ def test_a_search_that_ran_out_of_time_says_so_at_the_top():
 def test_a_regression_that_is_none(called, theirs, said):
     case = Case(called_regression=called, reported_version=theirs)
     assert ("calls this a regression, but 0.25.0 fails too" in top(present(), case)) == said
+
+
+@pytest.mark.parametrize(
+    ("witness", "headline", "step"),
+    [
+        ("own-check", "The script's own check fails on 0.26.0. Nothing else", "check what you"),
+        ("pasted-output", "The script prints the reported output on 0.26.0.", "check what you"),
+        ("deliberate-error", "TVM refuses on purpose what the script asks on", "change the script"),
+    ],
+)
+def test_with_no_witness_but_the_script_nothing_of_tvm_is_blamed(witness, headline, step):
+    body = render(Case(), unconfirmed(witness))
+    assert f"\n**{headline}" in body
+    assert f"**Next, for the reporter:** {step}" in body
+    assert not re.search("Reproduced|guilty|start a fix|FuseOps|Variance|Where", body)
+
+
+def test_a_change_of_outcome_that_blames_nothing_is_not_called_a_regression():
+    runs = (run("0.25.0", "passed"), run("0.26.0"))
+    search = bisection(direction="broke", commit=COMMIT)
+    fields = {"verdict": "regression", "boundary": search.releases, "bisection": search}
+    body = render(Case(), unconfirmed("deliberate-error", runs=runs, **fields))
+    assert "asks on 0.26.0. This does not happen on 0.25.0.**" in body
+    assert "The outcome changed between 0.25.0 and 0.26.0. The commit is" in body
+    assert not re.search("regression|broke|revert", body)
+
+
+@pytest.mark.parametrize("witness", [None, "reference"])
+def test_with_a_witness_or_from_an_older_release_the_pass_is_named(witness):
+    body = top(unconfirmed(witness))
+    assert re.search(r"(?s)\*\*Reproduced on.*guilty pass is `FuseOps`.*start a fix", body)
+
+
+@pytest.mark.parametrize(
+    ("missing", "origin", "step"),
+    [
+        (("Please attach the model.",), "report", "supply what is asked above"),
+        ((), "template", "add a script that shows the problem"),
+        ((), "report", "so that its script shows the reported failure"),
+    ],
+)
+def test_the_next_step_points_to_a_request_only_if_there_is_one(missing, origin, step):
+    findings = Findings(verdict="needs-info", program=Program(source="", origin=origin))
+    assert step in top(findings, Case(missing=missing))

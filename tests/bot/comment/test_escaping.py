@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from bot import commands
 from bot.comment import LIMIT, MARKER, notice, render, retracted, text
-from tests.samples import hostile_text, run, saturated
+from bot.duplicates import Duplicate
+from tests.samples import fixed, hostile_text, run, saturated, several
 
 PINGS = re.compile(r"@|#\d|GH-\d|://|www\.")
 
@@ -88,6 +89,18 @@ def test_no_field_changes_the_structure_of_the_comment(words):
     assert_harmless(render(*saturated(words)))
     page = assert_harmless(render(*saturated(f"{words}x{words}")))
     assert page.structure == Rendered(render(*saturated("x"))).structure
+
+
+@settings(max_examples=40)
+@given(hostile_text)
+def test_nor_does_the_name_or_any_field_of_a_part(words):
+    def comment(text):
+        case, findings = saturated(text)
+        twin = Duplicate(repository="o/r", number=1, reason="the same commit", part=text)
+        report = several(**{text: findings, "other": fixed(verdict="not-reproduced")})
+        return render(case, report, duplicates=[twin])
+
+    assert assert_harmless(comment(f"x{words}x")).structure == Rendered(comment("x")).structure
 
 
 @given(hostile_text)
