@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from fastapi.testclient import TestClient
 
+from bot.github.values import Repository
 from bot.service.backup import restore
 from bot.service.issues.outbox import comment_for
 from bot.service.web.listener import create_app
@@ -43,6 +44,7 @@ def open_store(release, kind, home, edit=lambda sql: sql):
     store = Store(settings)
     if kind == "backup":
         restore(store, settings, DATA / release / "backup.zip")
+    store.note_repository(Repository(id=1, name="example/tvm", private=False))
     return store, settings
 
 
