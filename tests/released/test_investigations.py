@@ -44,7 +44,7 @@ def open_store(release, kind, home, edit=lambda sql: sql):
     store = Store(settings)
     if kind == "backup":
         restore(store, settings, DATA / release / "backup.zip")
-    store.note_repository(Repository(id=1, name="example/tvm", private=False))
+    store.note_repository(Repository(id=1001, name="example/tvm", private=False))
     return store, settings
 
 

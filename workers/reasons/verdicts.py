@@ -34,7 +34,7 @@ class Unconfirmed(Catalog):
     The first three are named for the members of Witness that they describe.
     """
 
-    OWN_CHECK = "The script's own check fails{where}. Nothing else shows that TVM is wrong."
+    OWN_CHECK = "The script's own check fails{where}. We found no other sign of a fault in TVM."
     PASTED_OUTPUT = "The script prints the reported output{where}. Nothing shows that it is wrong."
     DELIBERATE_ERROR = "TVM refuses on purpose what the script asks{where}."
     WHERE = "{target} on {version}"

@@ -145,7 +145,7 @@ def test_a_regression_that_is_none(called, theirs, said):
 @pytest.mark.parametrize(
     ("witness", "headline", "step"),
     [
-        ("own-check", "The script's own check fails on 0.26.0. Nothing else", "check what you"),
+        ("own-check", "The script's own check fails on 0.26.0. We found no", "check what you"),
         ("pasted-output", "The script prints the reported output on 0.26.0.", "check what you"),
         ("deliberate-error", "TVM refuses on purpose what the script asks on", "change the script"),
     ],
