@@ -3,6 +3,7 @@ import socket
 import threading
 from contextlib import ExitStack
 
+import httpx
 import pytest
 import uvicorn
 from fastapi import FastAPI
@@ -37,6 +38,7 @@ class Site:
         app.include_router(router(self.store, self.blobs, settings))
         listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self.client = httpx.Client(base_url=self.url, trust_env=False)
         self._server = uvicorn.Server(uvicorn.Config(app, log_config=None))
         self._thread = threading.Thread(target=self._server.run, args=([listener],))
         self._thread.start()
@@ -48,6 +50,7 @@ class Site:
         return self.store.record(issue, case or Case(), findings, keys=duplicates.keys(findings))
 
     def close(self):
+        self.client.close()
         self._server.should_exit = True
         self._thread.join()
 

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import zipfile
 
-import requests
 from playwright.sync_api import expect
 
 from tests.samples import fixed, max_and_sum, minimized, present, unconfirmed
@@ -107,6 +106,6 @@ def test_what_only_the_script_holds_against_tvm_is_in_no_area_and_blames_nothing
 
 def test_an_area_with_no_test_has_no_download(site):
     site.add(1, "Folding", present(diagnosis=diagnosis("src/fold.cc", None)))
-    answer = requests.get(f"{site.url}/areas/tests.zip", {"area": "src/fold.cc"}, timeout=30)
+    answer = site.client.get("/areas/tests.zip", params={"area": "src/fold.cc"})
     assert answer.status_code == 404
     assert "No open bug in this area has a regression test." in answer.text

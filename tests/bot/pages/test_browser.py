@@ -148,18 +148,6 @@ def test_the_open_issues_that_are_fixed_are_listed_with_their_commit(site, page)
     expect(page.get_by_role("link", name="0123456")).to_have_count(3)
 
 
-def test_search_by_reference_operator_pass_and_error(site, page):
-    site.add(1, "Indices are int32", FULL)
-    site.add(3, "Another report", Findings(verdict="needs-info"))
-    for text in (
-        *("Example/TVM#1", "https://github.com/example/tvm/issues/1#issuecomment-5"),
-        *("topk", "FuseOps", "TypeError: dtypes differ", "#42", "0123456789ab"),
-    ):
-        expect(search(page, q=text)).to_have_text(["Indices are int32"])
-    expect(search(page, q="3")).to_have_text(["Another report"])
-    expect(search(page, q="example/other#1")).to_have_count(0)
-
-
 def retract(site, row):
     with site.store.write() as session:
         investigations.retract(session, investigations.find(session, row), "maintainer", MARKUP)

@@ -4,7 +4,6 @@ import html
 import re
 from urllib.parse import urldefrag, urljoin
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -48,13 +47,12 @@ def fill(site, repository_id, word):
 def crawl(site, **options):
     """Every page and download that a link leads to, by its address."""
     found, waiting = {}, [site.url + path for path in ("/", *SEARCHES)]
-    with httpx.Client(trust_env=False, **options) as client:
-        while waiting:
-            if (url := waiting.pop()).startswith(site.url) and url not in found:
-                answer = client.get(url).raise_for_status()
-                found[url] = answer.text
-                links = re.findall(r'href="([^"]*)"', answer.text)
-                waiting += [urldefrag(urljoin(url, html.unescape(link))).url for link in links]
+    while waiting:
+        if (url := waiting.pop()).startswith(site.url) and url not in found:
+            answer = site.client.get(url, **options).raise_for_status()
+            found[url] = answer.text
+            links = re.findall(r'href="([^"]*)"', answer.text)
+            waiting += [urldefrag(urljoin(url, html.unescape(link))).url for link in links]
     return found
 
 
@@ -80,11 +78,9 @@ def test_no_address_shows_a_private_repository_without_the_token(sites):
     assert {"/investigations/3/files/repro.py", "/areas/tests.zip?area=src%2Fsecret.cc"} < {
         *telling
     }
-    with httpx.Client(base_url=without.url, trust_env=False) as client:
-        for path in telling:
-            if without.url + path not in shown:
-                answer = client.get(path)
-                assert (path, answer.status_code) == (path, 404)
+    for path in telling:
+        if without.url + path not in shown:
+            assert (path, without.client.get(path).status_code) == (path, 404)
 
 
 def test_counts_and_filters_leave_it_out_in_a_browser(sites, browser):

@@ -1,4 +1,3 @@
-import httpx
 import pytest
 
 from tests.samples import fixed, minimized
@@ -9,7 +8,7 @@ PATHS += ["/investigations/1", "/investigations/1/files/repro.py"]
 
 
 def get(site, path, **options):
-    return httpx.get(site.url + path, trust_env=False, **options)
+    return site.client.get(path, **options)
 
 
 def test_a_token_guards_every_page_and_file(open_site):
@@ -58,5 +57,5 @@ def test_a_bad_address_gets_a_page_that_says_why(site, path, status, words):
 
 
 def test_the_pages_are_read_only(site):
-    statuses = {httpx.post(site.url + path, trust_env=False).status_code for path in PATHS}
+    statuses = {site.client.post(path).status_code for path in PATHS}
     assert statuses == {405}
