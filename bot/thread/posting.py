@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from bot.github.client import GitHub
 from bot.github.errors import Forbidden, Gone
 from bot.github.values import OWN_PREFIX, Comment, Issue
+from bot.report_parts import STATUSES
 from workers.model.findings import Verdict
 
 log = logging.getLogger(__name__)
@@ -48,12 +49,10 @@ def review_body(text: str, page_url: str | None) -> str:
     return f"{REVIEW_MARKER}\n{text}\n\n<sub>`/repro review` runs it again{page}</sub>"
 
 
-def put_label(verdict: Verdict | None, prefix: str, github: GitHub, issue: Issue) -> None:
-    """Give the issue the label of this verdict, and that of no other."""
-    names: dict[Verdict | None, str] = {
-        v: prefix + v.value for v in Verdict if v != Verdict.NOT_A_BUG_REPORT
-    }
-    wanted = names.get(verdict)
+def put_label(status: str | None, prefix: str, github: GitHub, issue: Issue) -> None:
+    """Give the issue the label of this status, and that of no other."""
+    names = {each: prefix + each for each in STATUSES if each != Verdict.NOT_A_BUG_REPORT}
+    wanted = names.get(status or "")
     try:
         for label in issue.labels:
             if label in names.values() and label != wanted:

@@ -7,6 +7,7 @@ from bot.comment.changes import review as review_text
 from bot.github.client import GitHub
 from bot.github.errors import Gone, pull_request_access
 from bot.github.values import Issue
+from bot.report_parts import status
 from bot.service.payloads import Reaction, Reply, ReviewComment
 from bot.settings import Settings
 from bot.store import Investigation, Store, ThreadJob, changes, jobs
@@ -75,8 +76,8 @@ def _converge(store: Store, settings: Settings, github: GitHub, issue: Issue) ->
     if body:
         posting.put_comment(body, posted, github, issue)
     if settings.labels:
-        verdict = row.findings.verdict if row.findings and not row.retracted else None
-        posting.put_label(verdict, settings.label_prefix, github, issue)
+        state = status(row.findings) if row.findings and not row.retracted else None
+        posting.put_label(state, settings.label_prefix, github, issue)
 
 
 def _post_review(
