@@ -27,6 +27,8 @@ class Change:
     base: str | None = None
     head: str | None = None
     """With no `base`, the change is all of this commit's Python."""
+    base_build: Build | None = None
+    """TVM as somebody built it without the change. With none, `build` is compared to a release."""
     build: Build | None = None
     """TVM as somebody built it with the change, native code and all."""
     pull_request: PullRequest | None = None

@@ -28,6 +28,10 @@ from workers.versions.catalog import Catalog
 
 def pairs(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
     """The most telling first. Raises NoHistory, once they run out, if the best was not possible."""
+    if change.build and change.base_build:
+        without = NamedBuild(Label.WHEEL_BEFORE(change=change.name), change.base_build)
+        yield Pair(without, NamedBuild(Label.WHEEL(change=change.name), change.build), Fit.EXACT)
+        return
     if change.build:
         yield Pair(bare(version), NamedBuild(change.name, change.build))
         return
