@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: setup system demo compose-trial releases test replay record lint fuzz score lock
+.PHONY: setup system demo compose-trial releases test replay record lint lint-workflows fuzz score lock
 
 # Sandboxes see the source read-only, so they cannot leave bytecode for the next one.
 setup: system .venv/installed
@@ -55,3 +55,9 @@ score: setup
 lock:
 	$(LOCK) pyproject.toml -o requirements.txt
 	$(LOCK) pyproject.toml --extra dev -c requirements.txt --no-annotate -o requirements-dev.txt
+
+# Needs actionlint. Its release 1.7.12 is older than GitHub's keys `cache-mode` and `queue`.
+WORKFLOWS := $(wildcard deploy/actions/workflows/*.yml)
+lint-workflows: setup
+	actionlint -ignore 'unexpected key "(cache-mode|queue)" for "(job|concurrency)"' $(WORKFLOWS)
+	$(BIN)/zizmor --offline --quiet --strict-collection --persona pedantic $(WORKFLOWS)

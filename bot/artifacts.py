@@ -1,12 +1,17 @@
 """The files that an investigation yields, named alike in `--out` and on its page."""
 
 import re
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 
 from bot import wording
 from bot.downloads.archives import safe_name
 from bot.report_parts import parts_of
 from repro_templates.formats import FORMATS
+from workers.blobs import BlobStore
+from workers.errors import BadInput
 from workers.model.case import Case
 from workers.model.findings import Findings, Run
 from workers.model.value import Blob
@@ -70,6 +75,21 @@ def _for_device(case: Case, findings: Findings) -> Files:
         return {}
     inputs = (file for file in case.files if safe_name(file.name) and file.name != SCRIPT)
     return {SCRIPT: run.script, **{file.name: file.blob for file in inputs}}
+
+
+def write_files(files: Mapping[str, str | Blob], blobs: BlobStore, out: Path) -> None:
+    for name, content in files.items():
+        path = out / name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, str):
+                path.write_text(content, encoding="utf-8", errors="replace")
+            else:
+                shutil.copyfile(blobs.path(content), path)
+        except OSError as error:
+            with suppress(OSError):
+                path.unlink()  # Half a script would pass for a whole one.
+            raise BadInput(f"--out cannot hold {path}: {error.strerror}.") from error
 
 
 def _log_name(run: Run) -> str:

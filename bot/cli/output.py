@@ -1,16 +1,24 @@
 """The result for programs: `--json` and `--out`."""
 
-import shutil
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from bot import comment
-from bot.artifacts import MODEL, MODELS, SCRIPT, TEST, TEST_PATCH, artifacts, downloads, folder_of
+from bot.artifacts import (
+    MODEL,
+    MODELS,
+    SCRIPT,
+    TEST,
+    TEST_PATCH,
+    artifacts,
+    downloads,
+    folder_of,
+    write_files,
+)
 from bot.report_parts import parts_of, whole_runs
 from workers.blobs import BlobStore
 from workers.errors import BadInput
@@ -85,18 +93,7 @@ def prepare_folder(out: Path, inputs: list[Path]) -> None:
 
 
 def save(case: Case, findings: Findings, blobs: BlobStore, out: Path) -> None:
-    for name, content in {**downloads(case, findings), COMMENT: _comment(case, findings)}.items():
-        path = out / name
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if isinstance(content, str):
-                path.write_text(content, encoding="utf-8", errors="replace")
-            else:
-                shutil.copyfile(blobs.path(content), path)
-        except OSError as error:
-            with suppress(OSError):
-                path.unlink()  # Half a script would pass for a whole one.
-            raise BadInput(f"--out cannot hold {path}: {error.strerror}.") from error
+    write_files({**downloads(case, findings), COMMENT: _comment(case, findings)}, blobs, out)
 
 
 def _comment(case: Case, findings: Findings) -> str:

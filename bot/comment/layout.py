@@ -36,6 +36,7 @@ def render(
     pending: Stage | None = None,
     page_url: str | None = None,
     duplicates: Sequence[Duplicate] = (),
+    limit: int = LIMIT,
 ) -> str:
     parts = parts_of(findings)
     findings = findings if findings.parts else parts[0].findings
@@ -53,11 +54,11 @@ def render(
     for room in _ROOMS:
         sections = visible + _folded(case, findings, room, page_url)
         comment = paragraphs(head, *sections, footer)
-        if len(comment) <= LIMIT:
+        if len(comment) <= limit:
             return comment
     kept = head
     for section in sections:
-        if len(paragraphs(kept, section, _TOO_LONG, footer)) <= LIMIT:
+        if len(paragraphs(kept, section, _TOO_LONG, footer)) <= limit:
             kept = paragraphs(kept, section)
     return paragraphs(kept, _TOO_LONG, footer)
 

@@ -68,6 +68,13 @@ class Api:
     def call(self, verb: str, path: str, body: object = None) -> Any:
         return self._exchange(verb, path, body)[1]
 
+    def location(self, path: str) -> str:
+        """The signed address to which GitHub redirects a download."""
+        status, headers, _ = self._send("GET", path, None, None)
+        if status != 302:
+            raise _failure(f"GET {path}", status, headers, "")
+        return str(headers["location"])
+
     def pages(self, path: str, **parameters: str) -> Iterator[Any]:
         url: str | None = path
         query: dict[str, str] | None = {"per_page": "100", **parameters}

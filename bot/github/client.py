@@ -113,6 +113,15 @@ class GitHub:
             clone_url="" if base["repo"]["private"] else base["repo"]["clone_url"],
         )
 
+    def pull_requests_at(self, name: str, branch: str, head: str) -> list[int]:
+        """The open ones from this `owner:branch`, if that commit is still their head."""
+        found = self._list(name, "/pulls", head=branch)
+        return [data["number"] for data in found if data["head"]["sha"] == head]
+
+    def create_issue(self, name: str, title: str, body: str) -> Issue:
+        data = self._call(name, "POST", "/issues", {"title": title, "body": body})
+        return Issue.from_api(self.repository(name), data)
+
     def comments(self, issue: Issue) -> list[Comment]:
         found = self._list(issue.repository, f"/issues/{issue.number}/comments")
         return [Comment.from_api(data) for data in found]

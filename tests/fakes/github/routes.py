@@ -89,7 +89,8 @@ def _authenticate(site, request, template):
 
 def _guard_pull_requests(site, request, template, issue):
     guarded = issue and issue.pull_request and (request.method != "GET" or "/pulls/" in template)
-    if guarded and site.permissions.get("pull_requests") != "write":
+    enough = ("read", "write") if request.method == "GET" else ("write",)
+    if guarded and site.permissions.get("pull_requests") not in enough:
         raise Refusal(403, "Resource not accessible by integration")
 
 

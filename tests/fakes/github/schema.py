@@ -15,7 +15,8 @@ def _validator(method, template, status):
 
     description = json.loads(DESCRIPTION.read_text())
     components = description["components"]
-    response = description["paths"][template][method.lower()]["responses"].get(str(status), {})
+    operation = description["paths"].get(template, {}).get(method.lower(), {})  # It is a subset.
+    response = operation.get("responses", {}).get(str(status), {})
     if "$ref" in response:
         response = components["responses"][response["$ref"].rpartition("/")[2]]
     schema = response.get("content", {}).get("application/json", {}).get("schema")

@@ -22,7 +22,8 @@ def bind(respond):
                 json.loads(content) if content else None,
             )
             answer = respond(request)
-            body = json.dumps(answer.body).encode()
+            is_file = isinstance(answer.body, bytes)
+            body = answer.body if is_file else json.dumps(answer.body).encode()
             headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}
             with suppress(ConnectionError):  # Tests kill the client.
                 self.send_response(answer.status)
