@@ -18,6 +18,7 @@ import yaml
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "deploy/actions/workflows"
+UNLIMITED_MB = 10**9
 _TOKEN = re.compile(r"'[^']*'|&&|\|\||[!=]=|[!(),]|[\w.-]+")
 _OPERATORS = {"&&": "and", "||": "or", "!": "not"}
 
@@ -68,6 +69,8 @@ class Runner:
     def __init__(self, site, folder, *, install=False, **settings):
         self.site, self.folder, self._install = site, folder, install
         self.settings = {"tvm_git": "", "fetch": "false", "write_seconds": 0} | settings
+        if not install:  # The workflow's cap must not evict anything from this machine's cache.
+            self.settings["cache_mb"] = UNLIMITED_MB
         self.summary = self.log = ""
         self.after_job = lambda name, *folders: None
         self.step_seconds = []

@@ -8,7 +8,7 @@ from bot.action.post import post
 from bot.action.run import run
 from tests.fakes.github.actions import ActionsGitHub
 from tests.harness.history import history  # noqa: F401
-from tests.harness.workflows import load
+from tests.harness.workflows import UNLIMITED_MB, load
 
 JOBS = load("tvm-repro.yml")["jobs"]
 
@@ -31,6 +31,7 @@ class Jobs:
         monkeypatch.setenv("GITHUB_API_URL", site.url)
         monkeypatch.setenv("GITHUB_REPOSITORY", site.repository)
         self.set(home=folder / "home", tvm_git="", fetch=False, write_seconds=0, retry_seconds=0.01)
+        self.set(cache_mb=UNLIMITED_MB)
 
     def set(self, **settings):
         for name, value in settings.items():
