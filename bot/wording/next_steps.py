@@ -70,7 +70,9 @@ def _what_to_supply(case: Case, findings: Findings) -> str:
 
 
 def _how_to_fix(findings: Findings) -> str:
-    if blamed(findings):
+    if commit := blamed(findings):
+        if commit.removes:
+            return Next.DECIDE()
         start = Next.REVERT()
     else:
         start = Next.START_AT_PLACE() if findings.locations else Next.FIND_CAUSE()

@@ -29,6 +29,8 @@ class CommitEvidence:
 
     change: CommitDiff
     votes: dict[End, tuple[Vote, Experiment]] = field(default_factory=dict)
+    refuted: bool = False
+    """It changed the outcome in the search, and did not when that was to be confirmed."""
 
     @property
     def flips(self) -> dict[End, Experiment]:
@@ -211,15 +213,28 @@ class OverlaySearch:
         size = len(in_order)
         limits = {end: (-1, size) if end.older else (size, -1) for end in self._ends}
         while middles := {end: (a + b) // 2 for end, (a, b) in limits.items() if abs(a - b) > 1}:
-            self._bench.run(*(end.tree(in_order[n].sha) for end, n in middles.items()))
-            for end, middle in middles.items():
+            results = self._bench.run(*(end.tree(in_order[n].sha) for end, n in middles.items()))
+            for (end, middle), result in zip(middles.items(), results, strict=True):
                 searches[end].visit([middle])
                 near, far = limits.pop(end)
-                if searches[end].known[middle] == end.result.outcome:
+                if result.outcome == end.result.outcome:
                     limits[end] = (middle, far)
-                elif searches[end].known[middle] == Outcome.INCONCLUSIVE:
+                elif result.failed_to_load:
+                    limits[end] = (near, _first_misfit(in_order, near, middle))
+                elif result.outcome == Outcome.INCONCLUSIVE:
                     limits[end] = (near, middle)
         return searches
+
+
+def _first_misfit(in_order: Sequence[CommitDiff], near: int, far: int) -> int:
+    """Going from `near` to `far`, the first tree that is a native commit away from the wheel.
+
+    Once a tree has failed to load, few of those will, and each costs an import to find out.
+    """
+    if near < far:
+        return next((n for n in range(near + 1, far) if in_order[n].native), far)
+    undone = range(min(near, len(in_order) - 1), far, -1)
+    return next((n - 1 for n in undone if in_order[n].native), far)
 
 
 def _changed_lines(change: CommitDiff) -> set[str]:

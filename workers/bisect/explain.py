@@ -31,20 +31,33 @@ def confirmed(
 
 
 def suspects(span: Span, ranked: list[Ranked], search: OverlaySearch) -> list[Suspect]:
-    """Those that changed the outcome on a wheel lead. Python that was tried in vain is dropped,
-    and so is a commit with no link to the failure."""
-    moved: list[Suspect] = []
-    others: list[Suspect] = []
-    for each in sorted(ranked, key=lambda each: -each.suspicion):
-        tried = search.tried.get(each.change, CommitEvidence(each.change))
-        commit = span.name(each.change)
-        if tried.flips:
-            clauses = (_doubt(tried), each.reason) if each.linked else (_doubt(tried),)
-            suspect = Suspect(commit=commit, reason=sentence(*clauses))
-            (moved if tried.stands else others).append(suspect)
-        elif each.linked and (each.change.native or not tried.contradictions):
-            others.append(Suspect(commit=commit, reason=sentence(each.reason)))
-    return moved + others
+    """Those that changed the outcome on a wheel come first, then those that match the failure."""
+    records = {each: search.tried.get(each.change, CommitEvidence(each.change)) for each in ranked}
+    left = [each for each, tried in records.items() if _is_suspect(span, each, tried)]
+    left.sort(key=lambda each: (not records[each].stands, -each.suspicion))
+    # A run has spoken against some of the others.
+    first = [each for each in left if not records[each].contradictions][:1]
+    return [
+        Suspect(commit=span.name(each.change), reason=_reason(each, records[each]))
+        for each in dict.fromkeys([*first, *left])
+    ]
+
+
+def _is_suspect(span: Span, ranked: Ranked, tried: CommitEvidence) -> bool:
+    if tried.refuted:
+        return False
+    if tried.flips:
+        return True
+    if tried.contradictions and not ranked.change.native:
+        return False
+    # Where the clone lacks a part of the range, the best match is only the best of those it has.
+    return ranked.names_the_issue if span.open_ended else ranked.linked
+
+
+def _reason(ranked: Ranked, tried: CommitEvidence) -> str:
+    if tried.flips:
+        return sentence(_doubt(tried), *[ranked.reason] * ranked.linked)
+    return sentence(ranked.reason, *[Suspicion.NATIVE_PART_LEFT()] * bool(tried.contradictions))
 
 
 def _doubt(tried: CommitEvidence) -> str:
@@ -60,7 +73,10 @@ def unconfirmed(span: Span, boundary: Boundary, ranked: list[Ranked], search: Ov
         reasons.append(Search.NATIVE(native=native, commits=count(len(span.candidates), "commit")))
     if unapplied := len(search.unapplied):
         reasons.append(Search.UNAPPLIED(commits=count(unapplied, "likely Python commit")))
-    reasons.append(Search.RANKED() if suspects(span, ranked, search) else Search.NO_SUSPECT())
+    if suspects(span, ranked, search):
+        reasons.append(Search.RANKED())
+    elif not span.open_ended:
+        reasons.append(Search.NO_SUSPECT())
     if span.open_ended:
         reasons.append(Search.OPEN_ENDED(newer=boundary.newer, tip=span.tip[:7]))
     return joined(*reasons)

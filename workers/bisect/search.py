@@ -27,6 +27,7 @@ from workers.builds.overlays import InstalledRelease
 from workers.errors import BadInput
 from workers.history.changes import CommitDiff
 from workers.history.clone import open_history
+from workers.history.closing import TVM, issue_number
 from workers.history.repository import NoHistory
 from workers.history.scopes import changed_scopes, never_run
 from workers.history.span import Span, find_release, read_span
@@ -203,6 +204,7 @@ class _CommitSearch:
                 if not self.commit and (found := search.search(likeliest, in_order, idle)):
                     flips = sorted(found.flips.items(), key=lambda flip: not flip[0].fails)
                     self._confirm(bench, span, found.change, [how for _, how in flips], whole=False)
+                    found.refuted = self.misled
         finally:
             self.suspects = explain.suspects(span, ranked, search)
         if self.misled and bench.is_minimal:
@@ -279,5 +281,6 @@ class _CommitSearch:
             pass_files=tuple(dict.fromkeys(homes)),
             executed=frozenset(executed),
             locations=self.findings.locations,
+            issue=issue_number(self.lab.case.link, TVM),
             operators=graph.operators if graph else (),
         )

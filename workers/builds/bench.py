@@ -45,6 +45,12 @@ class BuildResult:
     def summary(self) -> str:
         return self.judgement.summary
 
+    @property
+    def failed_to_load(self) -> bool:
+        """True if the program stopped before it could call anything of TVM's."""
+        seen = self.observation
+        return bool(self.outcome == Outcome.INCONCLUSIVE and seen and not seen.used_tvm)
+
 
 class CaseBench:
     def __init__(self, runner: Runner, program: Program, expectation: Expectation) -> None:

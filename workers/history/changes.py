@@ -18,6 +18,15 @@ _NOT_BUILT = re.compile(r"\.(md|rst|pyi)$|(^|/)(tests?|docs?)/")
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)
 _PATH = re.compile(r"^(?:\+\+\+ b/|rename to )(.*?)\t?$|^a/(.*) b/\2$", re.MULTILINE)
 _BLOB = re.compile(r"^index \w+\.\.(\w+)", re.MULTILINE)
+_REMOVAL = re.compile(
+    r"\b(?:(?:remove|delete|deprecate|retire|drop|revert|disallow)s?|phases? out)\b",
+    re.IGNORECASE,
+)
+_STATED_REMOVAL = re.compile(
+    rf"\bthis (?:pr|commit|change|patch)\s+(?:also\s+)?{_REMOVAL.pattern}"
+    r"|\b(?:on purpose|intentionally|deliberately)\b",
+    re.IGNORECASE,
+)
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@ ?(.*)$", re.MULTILINE)
 
 
@@ -81,8 +90,12 @@ class CommitDiff:
 
     @property
     def commit(self) -> Commit:
-        subject = self.subject[:300]
-        return Commit(sha=self.sha, subject=subject, pull_request=pull_request_of(self.subject))
+        return Commit(
+            sha=self.sha,
+            subject=self.subject[:300],
+            pull_request=pull_request_of(self.subject),
+            removes=bool(_REMOVAL.search(self.subject) or _STATED_REMOVAL.search(self.body)),
+        )
 
 
 def read_changes(

@@ -14,6 +14,12 @@ _CLAIM = re.compile(
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
+def issue_number(link: str, repository: str) -> int | None:
+    """None unless it is the address of one of that repository's issues."""
+    issue = re.fullmatch(_ISSUE, link)
+    return int(issue[3]) if issue and (issue[1] or "").lower() == repository.lower() else None
+
+
 def closed_issues(text: str, repository: str) -> list[int]:
     """The numbers of those of `repository`. A bare `#123` is taken as one of its issues."""
     claims = " ".join(claim[0] for claim in _CLAIM.finditer(_COMMENT.sub("", text)))

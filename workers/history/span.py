@@ -33,7 +33,7 @@ class Span:
         return [change for change in self.changes if change.sha not in self.in_both]
 
     def name(self, change: CommitDiff) -> Commit:
-        return self.originals.get(change.sha, change.commit)
+        return self.originals.get(change.sha, change.commit).but(removes=change.commit.removes)
 
 
 def find_release(repository: Repository, version: str, built_from: str | None) -> str | None:

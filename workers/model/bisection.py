@@ -16,6 +16,8 @@ class Commit(Value):
     sha: str
     subject: str
     pull_request: int | None = None
+    removes: bool = False
+    """Its message says that it takes something away on purpose."""
 
 
 class Suspect(Value):

@@ -111,7 +111,7 @@ class Search(Catalog):
     NO_SUSPECT = "None has a clear link to the failure, so no suspect is named."
     OPEN_ENDED = (
         "The clone lacks {newer}, so the search went up to main's tip, {tip}, "
-        "and the commit may be newer."
+        "and the commit may be newer. So no suspect is named for its words alone."
     )
     WHEELS_NARROW = "The per-commit wheels narrow the range to {commits}."
     WHEELS_SILENT = "No per-commit wheel narrowed the range."
@@ -144,6 +144,8 @@ class Suspicion(Catalog):
         "{method} changes the outcome, for its Python part; the native part cannot be tried"
     )
     FLIPS_ON_ONE = "{method} changes the outcome, but it makes no difference on {other}"
+    NAMES_THE_ISSUE = "its message says that it fixes this issue"
+    NATIVE_PART_LEFT = "its Python part alone changes nothing, and its native part cannot be tried"
     ERROR_TEXT = "it holds the error's text"
     RUNS = "it changes `{place}`, which the case runs"
     IN_TRACE = "it changes `{place}`, which is in the trace"

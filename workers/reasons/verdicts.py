@@ -107,6 +107,10 @@ class Next(Catalog):
     """What follows "Next, for ...:"."""
 
     REVERT = "fix or revert that change"
+    DECIDE = (
+        "decide whether this is now meant to happen, since that change says that it removes "
+        "something on purpose. If it is not, it needs a new fix. " + _TRY
+    )
     START_AT_PLACE = "start a fix from the likeliest place"
     FIND_CAUSE = "find the cause"
     FIX = "{start}. " + _TRY

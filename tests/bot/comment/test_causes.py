@@ -99,6 +99,9 @@ def test_the_next_step_names_only_what_the_comment_has():
     assert "from the likeliest place, and add the regression test below." in top(rich)
     broke = bisection(direction="broke", commit=COMMIT)
     assert "fix or revert that change." in top(fixed(verdict="regression", bisection=broke))
+    meant = broke.but(commit=broke.commit.but(removes=True))
+    assert "revert that" not in top(fixed(verdict="regression", bisection=meant))
+    assert "on purpose" in top(fixed(verdict="regression", bisection=meant))
 
 
 def test_a_device_gets_one_script_and_no_column_for_a_cpu_that_cannot_run_it():

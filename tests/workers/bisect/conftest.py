@@ -112,13 +112,14 @@ class Toy:
         self.scripts.append(trial.program.source)
         package = self.ensure(build.version, build.wheel).site_packages / "tvm"
         names = {"NATIVE": (package / "core.cc").read_text(), "SEED": trial.seed}
-        listing, raised, printed = "", [], ""
+        listing, raised, printed, loaded = "", [], "", False
         try:
             for file in ("helpers.py", "ops.py"):
                 source = build.overlay.get(f"tvm/{file}", (package / file).read_text())
                 functions = re.findall(r"^def (\w+)", source, re.MULTILINE)
                 listing += "".join(f"python/tvm/{file}:{name}\n" for name in functions)
                 exec(source, names)
+            loaded = True
             printed = f"value {eval(trial.program.source, names)}"
         except Exception as error:
             raised = [Raised(type=type(error).__name__, message=str(error), in_tvm=True)]
@@ -127,7 +128,7 @@ class Toy:
             ending="exit",
             status=len(raised),
             raised=raised,
-            used_tvm=True,
+            used_tvm=loaded,
             stdout=printed,
             files=files,
             seconds=1,

@@ -13,6 +13,7 @@ from workers.model.case import Kind, Program, Symptom
 from workers.model.findings import Culprit
 from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.minimized import Minimized
+from workers.model.observation import Frame
 from workers.model.order import Order
 from workers.reasons.bisect import Search
 from workers.trials import budget
@@ -299,6 +300,70 @@ def test_a_fix_beyond_the_clone_is_not_pinned_on_what_it_builds_on(toy):
     result = search(toy)
     assert result.commit is None
     assert "The clone lacks 2.0" in result.evidence
+
+
+def test_no_suspect_is_named_for_a_range_that_the_clone_does_not_cover(toy):
+    toy.start("'old' in NATIVE")
+    last = toy.commit("Fix the lost axis in conversion", {toy.CORE: "old still\n"})
+    toy.commit("The fix", {toy.CORE: "new\n"})
+    toy.publish("2.0", tag=False)
+    toy.history.git("reset", "--quiet", "--hard", last)
+    assert search(toy).suspects == ()
+
+
+def test_the_first_suspect_is_not_one_that_a_run_spoke_against(toy):
+    toy.start("'old' in NATIVE")
+    files = {toy.CORE: "old still\n", toy.OPS: ("spare = 0", "spare = 1")}
+    tried = toy.commit("Fix the lost axis in conversion", files)
+    real = toy.commit("Keep the lost axis in conversion", {toy.CORE: "new\n"})
+    toy.publish("2.0")
+    result = search(toy)
+    assert suspects(result) == [real, tried]
+    assert "its Python part alone changes nothing" in result.suspects[1].reason
+
+
+@pytest.mark.parametrize("repository", ["apache/tvm", "someone/else"])
+def test_a_commit_that_says_it_fixes_the_issue_is_the_first_lead(toy, repository):
+    toy.start("'old' in NATIVE")
+    toy.case = toy.case.but(link=f"https://github.com/{repository}/issues/77")
+    real = toy.commit("Tidy up. Fixes #77", {toy.CORE: "new\n"})
+    toy.commit("Fix the lost axis in conversion", {toy.CORE: "newer\n"})
+    toy.publish("2.0")
+    assert (suspects(search(toy))[0] == real) == (repository == "apache/tvm")
+
+
+@pytest.mark.parametrize(("subject", "removes"), [("Drop the guard", True), ("Add dropout", False)])
+def test_a_commit_is_marked_if_it_removes_something_on_purpose(toy, subject, removes):
+    toy.start("False")
+    toy.commit(subject, {toy.OPS: BREAK})
+    toy.publish("2.0")
+    assert search(toy, failing="2.0", passing="1.0").commit.removes == removes
+
+
+def test_far_trees_are_not_tried_once_one_does_not_load(toy):
+    toy.start("'old' in NATIVE")
+    for n in range(16):
+        needs = f"assert NATIVE == 'new {n}\\n'\n"
+        toy.commit("Refactor", {toy.CORE: f"new {n}\n", toy.HELPERS: f"{needs}def helper(): ...\n"})
+    toy.publish("2.0")
+    assert sum(step.label.startswith("Python of") for step in search(toy).steps) == 2
+
+
+def test_a_hang_is_waited_for_in_full_only_to_confirm_the_commit(toy, fix, monkeypatch):
+    waits, run = [], toy.warm
+
+    def hanging(build, trial):
+        if not (seen := run(build, trial)).raised:
+            return seen
+        waits.append(trial.seconds)
+        return seen.but(
+            ending="timeout", raised=(), stack=[Frame(file=toy.OPS, function="convert")]
+        )
+
+    monkeypatch.setattr(toy, "warm", hanging)
+    findings = toy.findings().but(expectation=Expectation(signatures=[Signature(kind=Kind.HANG)]))
+    assert bisect(toy, findings).commit.sha == fix
+    assert (waits.count(toy.settings.hang_seconds), set(waits[:-1])) == (1, {2})
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,8 @@ class FailureFacts:
     """Where the bug was found to be, likeliest first."""
     operators: tuple[str, ...] = ()
     """Of the minimal model, which needs each of them to fail."""
+    issue: int | None = None
+    """The report's number, if it is an issue of TVM's own repository."""
 
     @property
     def executed_files(self) -> set[str]:

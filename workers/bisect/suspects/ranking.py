@@ -14,6 +14,7 @@ from statistics import fmean
 from workers.bisect.suspects.clues import Clue, FailureFacts, clues_from, file_key, scope_keys
 from workers.bisect.suspects.terms import phrases_in, words_in
 from workers.history.changes import CommitDiff, is_native, is_python
+from workers.history.closing import TVM, closed_issues
 from workers.reasons.bisect import Source, Suspicion, joined
 
 MAX_DIFF = 30_000
@@ -45,6 +46,8 @@ class Ranked:
     reason: str
     linked: bool = True
     """Something ties it to this failure in particular."""
+    names_the_issue: bool = False
+    """Its message says that it fixes the issue."""
 
 
 def rank(
@@ -104,7 +107,17 @@ def rank(
     # Running can clear a Python commit, so only native ones set the bar.
     bar = max((each.suspicion for each in ranked if each.change.native), default=0) * FAR_BEHIND
     ranked = [replace(each, linked=each.linked and each.suspicion >= bar) for each in ranked]
-    return sorted(ranked, key=lambda each: each.score)[::-1]
+    if fixed and evidence.issue:
+        ranked = [_as_a_lead(each, evidence.issue) for each in ranked]
+    return sorted(ranked, key=lambda each: (each.names_the_issue, each.score))[::-1]
+
+
+def _as_a_lead(ranked: Ranked, issue: int) -> Ranked:
+    """A commit that says it fixes the issue comes before all that only match its words."""
+    if issue not in closed_issues(f"{ranked.change.subject}\n{ranked.change.body}", TVM):
+        return ranked
+    reason = Suspicion.NAMES_THE_ISSUE()
+    return replace(ranked, suspicion=math.inf, reason=reason, linked=True, names_the_issue=True)
 
 
 def _is_linked(matched: list[tuple[Clue, dict[str, float], bool]]) -> bool:
