@@ -5,18 +5,20 @@ from collections.abc import Callable
 from workers.errors import BadInput
 from workers.matrix import run_matrix
 from workers.model.case import Case, Kind
-from workers.model.findings import Findings
+from workers.model.findings import Findings, Verdict
 from workers.model.order import Order, Stage
 from workers.model.trial import Build
 from workers.reasons.evidence import CannotStart
 from workers.settings import WorkerSettings
 from workers.trials.lab import Lab
 
+FEWEST_OTHER_NODES = 2
+
 
 def run_stage(order: Order, lab: Lab) -> Findings:
     if order.stage != Stage.MATRIX:
-        can_break = order.stage == Stage.TRY  # a change can be tried on a case that passes
-        if order.findings is None or not (order.findings.verdict.reproduced or can_break):
+        needs_none = order.stage in (Stage.TRY, Stage.CHECK)  # these also take a case that passes
+        if order.findings is None or not (order.findings.verdict.reproduced or needs_none):
             raise BadInput(CannotStart.NOT_REPRODUCED(stage=order.stage.value))
         if order.findings.verdict.reproduced and not applies(order.stage, order.findings):
             raise BadInput(CannotStart.SLOWDOWN(stage=order.stage.value))
@@ -55,8 +57,19 @@ def resumes(stage: Stage, findings: Findings) -> bool:
 
 def applies(stage: Stage, findings: Findings) -> bool:
     """Whether a stage after the matrix has a failure that it can work on."""
+    if stage == Stage.OTHER_PROBLEMS and not _has_more_to_check(findings):
+        return False
     slowdown = findings.expectation.kind == Kind.SLOW
     return findings.verdict.reproduced and (stage.takes_slowdown or not slowdown)
+
+
+def _has_more_to_check(findings: Findings) -> bool:
+    """True if a model still fails, and several of its nodes have no part in that failure."""
+    small = findings.minimized
+    if not (small and small.graph_before and small.graph_after):
+        return False
+    still_fails = findings.verdict in (Verdict.PRESENT, Verdict.REGRESSION)
+    return still_fails and small.graph_before.size - small.graph_after.size >= FEWEST_OTHER_NODES
 
 
 def next_stage(stage: Stage, findings: Findings) -> Stage | None:
@@ -88,6 +101,7 @@ def investigate(
 ) -> Findings:
     """Every stage in turn, in this process. They share one Lab, and so its warm servers."""
     wanted = {Stage.BISECT: bisect, Stage.MINIMIZE: minimize, Stage.LOCATE: minimize and locate}
+    wanted[Stage.OTHER_PROBLEMS] = wanted[Stage.LOCATE]
     with Lab(case, settings, progress) as lab:
         if minimize and case.programs and len(case.versions) == 1:  # a core would stand idle
             lab.prepare(Build(version=lab.catalog.get(case.versions[0]).version), lab.parallelism)

@@ -115,6 +115,7 @@ class WorkerSettings(BaseSettings):
     hang_seconds: float = Field(15, gt=0, le=DAY)
     bisect_seconds: float = Field(300, gt=0, le=7 * DAY)
     review_seconds: float = Field(900, gt=0, le=DAY)
+    check_seconds: float = Field(600, gt=0, le=7 * DAY)
     minimize_seconds: float = Field(240, gt=0, le=7 * DAY)
 
     @field_validator("home", "cache")

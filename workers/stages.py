@@ -22,6 +22,10 @@ class Stage(StrEnum):
               "minimize_seconds", "Looking for where it goes wrong", True, True)
     BISECT = ("bisect", "bisect", "workers.bisect.stages:find_cause",
               "bisect_seconds", "Looking for the cause", True, True)
+    OTHER_PROBLEMS = ("other-problems", "minimize", "workers.check.stages:count_other_problems",
+                      "minimize_seconds", "Checking the rest of the model", True, False)
+    CHECK = ("check", "minimize", "workers.check.stages:check_on_request",
+             "check_seconds", "Checking every node of the model", False, True)
     TRY = ("try", "bisect", "workers.changes.try_change:try_patch",
            "bisect_seconds", "Trying a change", False, False)
     # fmt: on

@@ -12,6 +12,7 @@ class Action(StrEnum):
     RUN = "run"
     BISECT = "bisect"
     MINIMIZE = "minimize"
+    CHECK = "check"
     TRY = "try"
     REVIEW = "review"
     CANCEL = "cancel"
@@ -73,6 +74,7 @@ USAGE = {
         ("good", "bad"),
     ),
     Action.MINIMIZE: Usage("/repro minimize", "Shrink the case. Also `/minimize`."),
+    Action.CHECK: Usage("/repro check", "Run each node of the model, and list all its problems."),
     Action.TRY: Usage(
         "/repro try #N|main|COMMIT",
         "Check whether a pull request, main, a commit, or a diff in a code block fixes it.",

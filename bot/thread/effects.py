@@ -66,7 +66,7 @@ def as_commanded(case: Case, versions: tuple[str, ...], targets: tuple[str, ...]
 def nothing_to_work_on(command: Command, findings: Findings) -> str | None:
     """The reply to a command whose stage cannot start from these Findings."""
     can_break = command.action == Action.TRY and findings.program
-    if findings.verdict.reproduced or can_break:
+    if findings.verdict.reproduced or can_break or command.action == Action.CHECK:
         return None
     return f"There is no failure to work on. {comment.headline(findings)}"
 
@@ -86,6 +86,8 @@ def outcome(stage: Stage, findings: Findings) -> str:
     """The reply to a command whose last stage has ended."""
     if stage == Stage.TRY and findings.tried:
         return comment.tried(findings.tried[-1])
+    if stage == Stage.CHECK and findings.check:
+        return comment.model_check(findings.check)
     remark = ""
     if stage == Stage.BISECT and findings.bisection and not findings.bisection.commit:
         remark = findings.bisection.evidence

@@ -15,6 +15,7 @@ from workers.judge.attempts import Attempt
 from workers.judge.strict import judged_error
 from workers.locate import places
 from workers.locate.conditions import conditions, vary
+from workers.locate.converter_table import converter_table
 from workers.locate.failing_case import FailingCase, JudgedProgram
 from workers.locate.places import Clues, Spectrum
 from workers.locate.slowdown import where_time_goes
@@ -22,7 +23,7 @@ from workers.locate.sources import source_of
 from workers.locate.traces import Intrinsics, Native, Origins, read
 from workers.locate.workarounds import workarounds
 from workers.model.case import Kind
-from workers.model.diagnosis import Diagnosis, Location
+from workers.model.diagnosis import MOST_LOCATIONS, Diagnosis, Location
 from workers.model.findings import Culprit, Findings
 from workers.model.judgement import Outcome
 from workers.model.order import Order
@@ -47,7 +48,7 @@ def locate(order: Order, lab: Lab) -> Findings:
         diagnosis = diagnosis.but(locations=where_time_goes(case))
     elif traced := _trace(case):
         findings, diagnosis = _diagnose(case, *traced)
-    locations = _qualified(case, diagnosis.locations)
+    locations = _qualified(case, (*converter_table(case), *diagnosis.locations)[:MOST_LOCATIONS])
     return findings.but(diagnosis=diagnosis.but(locations=locations, trials=case.runner.runs))
 
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from workers.model.bisection import Bisection, TriedChange
 from workers.model.case import Program
+from workers.model.check import ModelCheck
 from workers.model.diagnosis import Condition, Diagnosis, Location
 from workers.model.judgement import Expectation, Obstacle, Outcome, Rule, Signature
 from workers.model.minimized import Minimized
@@ -138,6 +139,8 @@ class Findings(Value):
     bisection: Bisection | None = None
     minimized: Minimized | None = None
     diagnosis: Diagnosis | None = None
+    check: ModelCheck | None = None
+    """What `/repro check` found."""
     tried: tuple[TriedChange, ...] = ()
     parts: tuple[ReportPart, ...] = ()
     """Empty unless the report holds several bugs. The other fields are then the first part's."""

@@ -23,6 +23,7 @@ class Known(Catalog):
     DEFINES_GUILTY = "It defines {name}, the step that makes the result wrong."
     DEFINES_RUNNING = "It defines {name}, which was running when the failure came."
     INTRINSIC = "It lowers {name}. With the C library's function in its place the result is right."
+    TABLE = "It is the importer's table of converters, which lacks this operator."
     ON_STACK = "It is the innermost place on the stack that is not a shared helper."
     MOST_OF_STACK = "It has more of the stack's frames than any other file."
     RAISES = "The failure arises here, perhaps on behalf of a caller."

@@ -19,6 +19,7 @@ VALID = {
     ),
     "/bisect": Command(action="bisect"),
     "/bisect bad=0.26.0rc0": Command(action="bisect", bad="0.26.0rc0"),
+    "/repro check": Command(action="check"),
     "/repro minimize": Command(action="minimize"),
     "/minimize": Command(action="minimize"),
     "/repro try #12": Command(action="try", change="#12"),
