@@ -25,6 +25,7 @@ SPELLINGS = {
     "tvm.runtime.tensor": ("tvm.nd.array",),
     "tvm.compile": ("tvm.relax.build",),
     "tvm.s_tir": ("tvm.tir",),
+    "tvm.sym": ("tvm.arith",),
     "tvm_ffi.structural_equal": ("tvm.ir.structural_equal",),
     "tvm_ffi.structural_hash": ("tvm.ir.structural_hash",),
     "get_sblock": ("get_block",),

@@ -36,6 +36,8 @@ _AREAS = {
     "operator": "/relax/op/",
     "pass": "/transform/|/dlight/|/backend/",
 }
+_SCAFFOLDING = re.compile(r"/(script|testing|ir|runtime|target|op|transform)[/.]|expr|builder")
+"""A script calls these to build its case, and they are seldom what it tests."""
 
 Tracer = Callable[[FrameType, str, Any], Any]
 
@@ -51,10 +53,30 @@ def _place(code: CodeType, line: int) -> dict[str, Any]:
     return frames.as_json([frames.Frame(code.co_filename, code.co_qualname, line)])[0]
 
 
+@cache
+def _is_testable(file: str) -> bool:
+    within = file.partition("-packages/tvm/")[2]
+    return bool(within and not _SCAFFOLDING.search(f"/{within}"))
+
+
+@cache
+def _head_line(file: str, first: int) -> int:
+    lines = enumerate(linecache.getlines(file)[first - 1 :], first)
+    return next((n for n, text in lines if re.search(r"\b(def|lambda)\b", text)), first)
+
+
+def _head(code: CodeType) -> dict[str, Any]:
+    """The function's `def`. Python counts its decorators as its first lines."""
+    return _place(code, _head_line(code.co_filename, code.co_firstlineno))
+
+
+def _text(frame: FrameType) -> str:
+    return linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+
+
 def _is_converter(frame: FrameType, caller: FrameType) -> bool:
     """ONNX's are named by their opset. Every other importer calls its own out of a table."""
-    calling = linecache.getline(caller.f_code.co_filename, caller.f_lineno)
-    return frame.f_code.co_name.startswith("_impl_v") or "convert_map[" in calling
+    return frame.f_code.co_name.startswith("_impl_v") or "convert_map[" in _text(caller)
 
 
 def _node_in(frame: FrameType) -> tuple[str, str] | None:
@@ -113,6 +135,9 @@ class _Origins:
         self.rules: dict[str, dict[str, Any]] = {}
         self.passes: dict[CodeType, None] = {}
         self.lines: dict[CodeType, set[int]] = {}
+        self.last_test = 0
+        """The line of the last `if` that a converter or a rule has run."""
+        self.called: CodeType | None = None
         self.blamed: dict[str, str] = {}
         self.as_imported: str | None = None
         self.mislowered: str | None = None
@@ -121,6 +146,8 @@ class _Origins:
 
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Tracer | None:
         area, caller = _area(frame.f_code.co_filename), frame.f_back
+        if _is_testable(frame.f_code.co_filename) and self.is_called_by_script(frame):
+            self.called = frame.f_code
         if not area or not caller or self.settled:
             return None
         if area == "frontend" and self.importing and _is_converter(frame, caller):
@@ -129,18 +156,21 @@ class _Origins:
             self.legalize(frame)
         elif area == "pass" and frame.f_code.co_name.startswith("transform_"):
             self.passes[frame.f_code] = None
-        if not self.open:
-            return None
+        if not self.open:  # a pass that is written in Python may call TOPI itself
+            return self.on_line if area == "topi" else None
         owner, record = self.open[-1]
         if area == "operator":
             record.setdefault("emits", {}).setdefault(frame.f_code.co_name, owner.f_lineno)
         elif area == "frontend" and caller is owner:
-            record.setdefault("helpers", {})[frame.f_code.co_qualname] = _place(
-                frame.f_code, frame.f_lineno
-            )
+            record.setdefault("helpers", {})[frame.f_code.co_qualname] = _head(frame.f_code)
         elif area == "topi" and "compute" not in record:
-            record["compute"] = _place(frame.f_code, frame.f_lineno)
+            record["compute"] = _head(frame.f_code)
         return self.on_line if area in ("frontend", "rule", "topi") else None
+
+    def is_called_by_script(self, frame: FrameType) -> bool:
+        """Constructors and operators do not count."""
+        file = frame.f_back.f_code.co_filename if frame.f_back else ""
+        return file == str(self.recorder.script) and not frame.f_code.co_name.startswith("__")
 
     def convert(self, frame: FrameType, caller: FrameType) -> None:
         if self.open:  # one converter may call another
@@ -148,7 +178,7 @@ class _Origins:
         callers = (each for each, _ in traceback.walk_stack(caller))
         self.walker = next((each for each in callers if _node_in(each)), caller)
         node, operator = _node_in(self.walker) or ("", "")
-        record = {"node": node, "operator": operator, "place": _place(frame.f_code, frame.f_lineno)}
+        record = {"node": node, "operator": operator, "place": _head(frame.f_code)}
         self.open.append((frame, record))
         if len(self.conversions) < MOST_CONVERSIONS:
             self.conversions.append(record)
@@ -156,15 +186,26 @@ class _Origins:
     def legalize(self, frame: FrameType) -> None:
         with contextlib.suppress(AttributeError, KeyError):
             operator = str(frame.f_locals["call"].op.name)
-            record = {"operator": operator, "place": _place(frame.f_code, frame.f_lineno)}
+            record = {"operator": operator, "place": _head(frame.f_code)}
             self.open.append((frame, record))
-            self.rules[operator] = record
+            if not self.rules.get(operator, {}).get("declines"):
+                self.rules[operator] = record
 
     def on_line(self, frame: FrameType, event: str, argument: Any) -> Tracer:
         if event == "line":
             self.lines.setdefault(frame.f_code, set()).add(frame.f_lineno)
-        if event == "return" and self.open and self.open[-1][0] is frame:
-            self.open.pop()[1]["place"]["line"] = frame.f_lineno
+        if not self.open or self.open[-1][0] is not frame:
+            return self.on_line
+        if event == "line" and re.match(r" *(el)?if ", _text(frame)):
+            self.last_test = frame.f_lineno
+        elif event == "return":
+            record = self.open.pop()[1]
+            if argument is None:  # it has raised
+                record["place"]["line"] = frame.f_lineno
+            elif "node" not in record and argument is frame.f_locals.get("call"):
+                record["declines"] = True
+                record["place"]["line"] = self.last_test or frame.f_lineno
+            self.last_test = 0
         return self.on_line
 
     def import_model(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -243,8 +284,9 @@ class _Origins:
             "conversions": self.conversions,
             "walker": walker and _place(walker.f_code, walker.f_lineno),
             "rules": list(self.rules.values()),
-            "passes": [_place(code, code.co_firstlineno) for code in self.passes],
-            "lines": [[_place(code, 0), sorted(lines)] for code, lines in self.lines.items()],
+            "passes": list(map(_head, self.passes)),
+            "called": self.called and _head(self.called),
+            "lines": [[_head(code), sorted(lines)] for code, lines in self.lines.items()],
         }
         self.recorder.report(f"origins {key}", seen)
 

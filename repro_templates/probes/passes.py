@@ -3,7 +3,7 @@
 Options: `skip`, passes to leave out; `skip_script`, to leave out all that the script applies;
 `show`, the pass whose module to hand back as `before.txt` and `after.txt`. A pass is named
 `script Name` or `compiler Name`, by who applied it. The passes that a pass runs for itself count
-as part of it.
+as part of it. With `verify`, each module is checked to be well formed.
 
 The script's schedule primitives are followed too, as `schedule name`. With `keep`, a schedule hands
 out its module as it was after that many of them; `show_at` is `show` for the one at that position.
@@ -22,6 +22,7 @@ from typing import Any
 from repro_templates import compat
 from repro_templates.patching import when_imported, wrap
 from repro_templates.probes.recorder import Recorder
+from repro_templates.probes.well_formed import Verifier
 
 KEPT_TEXT = 100_000
 MOST_PRIMITIVES = 200
@@ -34,6 +35,7 @@ class _Tracer:
         self.recorder = recorder
         self.skip, self.show = options.get("skip", []), options.get("show")
         self.skip_script = options.get("skip_script", False)
+        self.verifier = Verifier(recorder) if options.get("verify") else None
         self.public_names: dict[str, str] = {}
         self.groups: set[str] = set()
         self.scope = "compiler"
@@ -61,6 +63,8 @@ class _Tracer:
         self.open.append(name := self.name(info))
         if name:
             self.hash_before = _hash(module)
+            if self.verifier:
+                self.verifier.before(module, self.hash_before)
             self.note(running=name)
             self.save(name, "before.txt", module)
 
@@ -69,7 +73,9 @@ class _Tracer:
         while self.open and not self.open[-1] and any(self.open) and self.ends_outer(info):
             self.open.pop()
         if self.open and (name := self.open.pop()):
-            changed = _hash(module) != self.hash_before
+            changed = (now := _hash(module)) != self.hash_before
+            if self.verifier:
+                self.verifier.after(name, module, now)
             self.save(name, "after.txt", module)
             self.shown |= changed and name == self.show
             news = [name] if changed and name not in self.seen["changed"] else []

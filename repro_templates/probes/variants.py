@@ -2,11 +2,12 @@
 
 Options: `plan`, to hand back valid variants of the model at its `import` or when it is `run`, near
 the node `focus`; `use`, to take the one in the folder `variant` in its place; `opset`, to convert
-the model and change nothing else.
+the model and change nothing else; `finish`, to compile and run a model that the script did not run.
 """
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -15,8 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from repro_templates import compat
-from repro_templates.formats import FORMATS, Arrays, oracle
-from repro_templates.formats.protocol import Imported
+from repro_templates.arrays import FINE, difference, flatten
+from repro_templates.formats import FORMATS, Arrays, oracle, reducer
+from repro_templates.formats.protocol import Imported, ImporterCall
 from repro_templates.patching import wrap
 from repro_templates.probes.recorder import Compiled, Recorder
 
@@ -79,6 +81,35 @@ class _Substitution:
         raise SystemExit(0)
 
 
+def _finish(recorder: Recorder, substitution: _Substitution) -> None:
+    """A model that gets past the step which failed may still fail in a later one."""
+    if recorder.errors or recorder.ran_code or not recorder.imports or not recorder.lineages:
+        return
+    works = False
+    with recorder.inside(), contextlib.suppress(Exception):
+        works = _is_right(recorder.imports[-1], recorder.lineages[-1][0], substitution.inputs)
+    recorder.report("variants", {"fails_later": not works})
+
+
+def _is_right(imported: Imported, module: Any, inputs: Arrays) -> bool:
+    tvm, format = sys.modules["tvm"], oracle(imported.format)
+    if not inputs:
+        known = (name for name in format.IMPORTERS if name.endswith(imported.importer.__name__))
+        call = ImporterCall(next(known), imported.model, dict(imported.kwargs), [], {})
+        inputs = list(reducer(imported.format).capture(call)[0].inputs.values())
+    if imported.frontend == "relay":
+        results = tvm.relay.create_executor("vm", module, tvm.cpu(), "llvm").evaluate()(*inputs)
+    else:
+        module, weights = tvm.relax.frontend.detach_params(module)
+        machine = tvm.relax.VirtualMachine(compat.find("tvm.compile")(module, "llvm"), tvm.cpu())
+        tensors = map(compat.find("tvm.runtime.tensor"), inputs)
+        results = machine["main"](*tensors, *weights.get("main", []))
+    if not (reference := next(format.references(imported.model), None)):
+        return True
+    pairs = zip(flatten(results), reference.run(inputs), strict=True)
+    return all(difference(*pair, *format.allowance(imported.model))[0] in FINE for pair in pairs)
+
+
 def _with_opset(format: str, opset: int, original: Call, model: Any, *args: Any, **kw: Any) -> Any:
     return original(diagnoser(format).with_opset(model, opset), *args, **kw)
 
@@ -95,5 +126,7 @@ def install(recorder: Recorder, options: dict[str, Any]) -> None:
                 wrap(importer, partial(substitution.import_model, format))
             elif "opset" in options:
                 wrap(importer, partial(_with_opset, format, options["opset"]))
+    if "finish" in options:
+        recorder.on_finish.append(partial(_finish, recorder, substitution))
     if "use" in options:
         wrap("tvm.relax:VirtualMachine.__getitem__", substitution.look_up)

@@ -12,7 +12,7 @@ from workers.judge.attempts import Attempt
 from workers.judge.failures import of_error
 from workers.judge.rules import judge
 from workers.model.case import Kind
-from workers.model.judgement import Expectation, Obstacle, Outcome, Signature
+from workers.model.judgement import Expectation, Obstacle, Outcome, Signature, Wrong
 from workers.model.observation import Comparison, Observation, Raised
 
 _COMPARED = 200
@@ -75,6 +75,11 @@ def contradicts(minimal: Attempt, reported: Outcome) -> bool:
     if reported == Outcome.REPRODUCED:
         return judgement.outcome == Outcome.PASSED
     return judgement.outcome == Outcome.REPRODUCED or judgement.obstacle == Obstacle.OTHER_FAILURE
+
+
+def is_only_printed(expectation: Expectation) -> bool:
+    """True if the only sign of the bug is that the script prints what the reporter pasted."""
+    return {signature.type for signature in expectation.signatures} == {Wrong.OUTPUT}
 
 
 def variant_outcome(variant: Attempt, baseline: Attempt) -> Outcome:

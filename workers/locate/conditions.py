@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
+from repro_templates.arrays import ROUNDING
 from repro_templates.probes.variants import FOLDER
 from workers.judge import strict
 from workers.judge.attempts import Attempt
@@ -46,15 +47,29 @@ def vary(case: FailingCase, subject: JudgedProgram, baseline: Attempt) -> list[V
     results, waiting = [], _experiments(case, subject, baseline)
 
     def run(each: Variation) -> Attempt:
-        return case.run(each.subject, each.probes | traced, reference=True)
+        finishing = {"variants": each.probes.get("variants", {}) | {"finish": True}}
+        return case.run(each.subject, each.probes | traced | finishing, reference=True)
 
     while not case.runner.budget.used_up and (batch := list(islice(waiting, case.lab.parallelism))):
         for each, done in zip(batch, case.runner.in_parallel(run, batch), strict=True):
-            if (outcome := strict.variant_outcome(done, baseline)) != Outcome.INCONCLUSIVE:
-                results.append(
-                    VariationResult(each.change, outcome == Outcome.REPRODUCED, read(Origins, done))
-                )
+            outcome = strict.variant_outcome(done, baseline)
+            fails = outcome == Outcome.REPRODUCED
+            if fails or (outcome == Outcome.PASSED and _is_cured(case, each.change, done)):
+                results.append(VariationResult(each.change, fails, read(Origins, done)))
     return results
+
+
+def _is_cured(case: FailingCase, change: Planned, passed: Attempt) -> bool:
+    """Whether a variant's pass shows that the bug is gone, and not just that it is hidden."""
+    expected = case.original.expectation
+    # Any change makes a script print something else than the reporter pasted.
+    if strict.is_only_printed(expected) and not strict.has_reference(passed.observation):
+        return False
+    # A coarser dtype has more room for rounding, in which a small error passes.
+    is_coarser = ROUNDING.get(change.new, 0) > ROUNDING.get(change.old, 1)
+    if is_coarser and case.kind == Kind.WRONG_RESULT:
+        return False
+    return not read(Variants, passed).fails_later
 
 
 def _experiments(
@@ -77,7 +92,7 @@ def of_script(
     variants = [*scripts.options(source, of_operators=kind != Kind.WRONG_RESULT)]
     has_files = subject.files or (report.files and not subject.is_minimal)
     if not seen.format or (seen.format in _WRITTEN_IN_PYTHON and not has_files):
-        variants += [*scripts.dtypes(source), *scripts.sizes(source)]
+        variants += [*scripts.symbols(source), *scripts.dtypes(source), *scripts.sizes(source)]
     for variant in variants:
         change = Planned(what=variant.what[:200], old=variant.old, new=variant.new)
         yield Variation(

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from workers.locate.sources import source_of
-from workers.locate.traces import Line, Origins, Translation
+from workers.locate.traces import Arithmetic, Line, Origins, Translation
 from workers.model.diagnosis import MOST_LOCATIONS, Location
 from workers.model.observation import Frame
 from workers.reasons import Reason, quoted
@@ -30,9 +30,10 @@ _NAMED_OPERATOR = re.compile(r"\b(?:relax|R)\.(?:\w+\.)?(\w+)")
 
 @dataclass(frozen=True)
 class Spectrum:
-    """The lines that every failing variant ran, and no passing one."""
+    """The lines that every failing variant ran, and at most half of the passing ones."""
 
-    lines: frozenset[Line] = frozenset()
+    lines: Mapping[Line, int] = field(default_factory=dict)
+    """Each with the number of passing variants that ran it."""
     failing: int = 0
     passing: int = 0
 
@@ -42,12 +43,18 @@ class Spectrum:
         if not passing:
             return cls()
         always = set.intersection(*(run.lines_run() for run in failing))
-        only = always.difference(*(run.lines_run() for run in passing))
-        return cls(frozenset(only), len(failing), len(passing))
+        passes = Counter(line for run in passing for line in run.lines_run())
+        rare = {line: passes[line] for line in always if 2 * passes[line] <= len(passing)}
+        return cls(rare, len(failing), len(passing))
 
-    def line_in(self, place: Frame) -> int | None:
-        own = (n for file, name, n in self.lines if (file, name) == (place.file, place.function))
-        return min(own, default=None)
+    def line_in(self, place: Frame, *, never_passing: bool = False) -> int | None:
+        """The first of that function's lines that the fewest passing variants ran."""
+        own = [
+            (passes, line)
+            for (file, name, line), passes in self.lines.items()
+            if (file, name) == (place.file, place.function) and not (never_passing and passes)
+        ]
+        return min(own)[1] if own else None
 
 
 @dataclass(frozen=True)
@@ -89,10 +96,8 @@ class Clues:
 
     def of_converters(self) -> Iterator[Location]:
         works = self.converters()
-        count = len({work.operator for work in self.origins.conversions} - {"Constant"})
-        why = Known.CONVERTS_ONLY if count == 1 else Known.CONVERTS_ONE_OF
         for work in sorted(works, key=lambda work: not self.spectrum.line_in(work.place)):
-            yield from self.converter(work, why(operator=quoted(work.operator), count=count))
+            yield from self.converter(work, Known.CONVERTS(operator=quoted(work.operator)))
 
     def of_mistyped(self) -> Iterator[Location]:
         if work := self.origins.of_node(self.origins.mistyped):
@@ -112,7 +117,7 @@ class Clues:
         spectrum = self.spectrum
         evidence = Known.ONLY_WHEN_FAILING(failing=spectrum.failing, passing=spectrum.passing)
         for place, _ in self.origins.lines:
-            if re.search(among, place.file) and spectrum.line_in(place):
+            if re.search(among, place.file) and spectrum.line_in(place, never_passing=True):
                 yield self.narrowed(place, evidence)
 
 
@@ -196,6 +201,9 @@ def of_kernel_crash(clues: Clues, native: tuple[str, ...]) -> Iterator[Location]
 
 def _naming(clues: Clues, operators: set[str]) -> Iterator[Location]:
     """The converter that emitted an operator which the error names, and the rule that lowers it."""
+    for rule in clues.origins.rules:
+        if rule.declines and rule.operator.rpartition(".")[2] in operators:
+            yield at(rule.place, Known.DECLINES(operator=quoted(rule.operator)))
     emitted = [(work, name) for work in clues.origins.conversions for name in work.emits]
     emitters = {work.place.function: (work, name) for work, name in emitted if name in operators}
     for work, name in emitters.values() if len(emitters) < FEW else ():
@@ -242,3 +250,36 @@ def of_wrong_result(clues: Clues) -> Iterator[Location]:
         yield from [*best(lowering)[: MOST_LOCATIONS - 1], *importing]
     else:
         yield from importing if origins.as_imported else importing + lowering
+
+
+def of_arithmetic(clues: Clues, refuted: Arithmetic) -> Iterator[Location]:
+    if file := source_of(f"Analyzer.{refuted.analysis}", clues.version):
+        facts = {name: quoted(text) for name, text in refuted.model_dump().items()}
+        yield Location(file=file, evidence=Known.MISANALYSES(**facts))
+
+
+def of_generated_code(clues: Clues, target: str, intrinsics: dict[str, str]) -> Iterator[Location]:
+    """For a kernel in which no analysis, pass or schedule was found to be at fault."""
+    for name, table in intrinsics.items() if len(intrinsics) < FEW else ():
+        if file := source_of(
+            f"{table}.intrinsics" if table else f"{target}.codegen", clues.version
+        ):
+            yield Location(file=file, evidence=Known.LOWERS_INTRINSIC(name=quoted(name[:100])))
+    # Everything that runs goes through LLVM, so that alone points nowhere.
+    if target != "llvm" and (file := source_of(f"{target}.codegen", clues.version)):
+        yield Location(file=file, evidence=Known.GENERATES(target=quoted(target)))
+
+
+def of_kernel_builder(clues: Clues) -> Iterator[Location]:
+    """For a kernel that a pass had TOPI build, with no operator's rule in between."""
+    ran = [(len(lines), place) for place, lines in clues.origins.lines if "/topi/" in place.file]
+    if ran and clues.origins.passes and not clues.origins.rules:
+        yield clues.narrowed(max(ran, key=lambda pair: pair[0])[1], Known.BUILDS())
+
+
+def of_last_call(clues: Clues) -> Iterator[Location]:
+    """For a script that checks what one function returns. That may only wrap native code."""
+    if called := clues.origins.called:
+        evidence = Known.CALLED(name=quoted(called.function[:100]))
+        file = source_of(called.function, clues.version)
+        yield Location(file=file, evidence=evidence) if file else at(called, evidence)

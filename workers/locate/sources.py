@@ -1,4 +1,4 @@
-"""The C++ file behind a pass, a schedule primitive or a table of intrinsic rules."""
+"""The C++ file behind a pass, a schedule primitive, an analysis or a part of a code generator."""
 
 from functools import cache
 from pathlib import Path
@@ -24,4 +24,6 @@ def source_of(name: str, version: str, *, relay: bool = False) -> str | None:
     ]
     if len(files) > 1:
         files = [file for file in files if file.startswith("src/relay/") == relay]
+    if Version(version).release >= (0, 27):
+        files = [file.replace("src/arith/", "src/sym/") for file in files]
     return files[0] if len(files) == 1 else None

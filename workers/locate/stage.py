@@ -6,12 +6,14 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from repro_templates.compat import kind_of
 from repro_templates.probes.frames import COMPILED_CODE
 from workers.culprit import find_culprit
-from workers.culprit.search import running_step
+from workers.culprit.search import KEPT_MODULE, running_step
 from workers.culprit.stages import importer
 from workers.history.scopes import scopes_at
 from workers.judge.attempts import Attempt
+from workers.judge.failures import OUT_OF_MEMORY
 from workers.judge.strict import judged_error
 from workers.locate import places
 from workers.locate.conditions import conditions, vary
@@ -20,7 +22,7 @@ from workers.locate.failing_case import FailingCase, JudgedProgram
 from workers.locate.places import Clues, Spectrum
 from workers.locate.slowdown import where_time_goes
 from workers.locate.sources import source_of
-from workers.locate.traces import Intrinsics, Native, Origins, read
+from workers.locate.traces import Arithmetic, Intrinsics, Malformed, Native, Origins, read
 from workers.locate.workarounds import workarounds
 from workers.model.case import Kind
 from workers.model.diagnosis import MOST_LOCATIONS, Diagnosis, Location
@@ -46,10 +48,16 @@ def locate(order: Order, lab: Lab) -> Findings:
     diagnosis = Diagnosis(version=case.version)
     if case.kind == Kind.SLOW:
         diagnosis = diagnosis.but(locations=where_time_goes(case))
-    elif traced := _trace(case):
+    elif not _is_leak(case) and (traced := _trace(case)):
         findings, diagnosis = _diagnose(case, *traced)
     locations = _qualified(case, (*converter_table(case), *diagnosis.locations)[:MOST_LOCATIONS])
     return findings.but(diagnosis=diagnosis.but(locations=locations, trials=case.runner.runs))
+
+
+def _is_leak(case: FailingCase) -> bool:
+    """Its stack shows who asked for memory last, and not who kept it."""
+    signature = case.failing.signature
+    return bool(signature and signature.type == OUT_OF_MEMORY and case.minimal())
 
 
 def _checks(case: FailingCase) -> dict[str, bool]:
@@ -62,13 +70,13 @@ def _checks(case: FailingCase) -> dict[str, bool]:
 def _trace(case: FailingCase) -> tuple[JudgedProgram, Attempt] | None:
     probes: dict[str, Any] = {"origins": _checks(case)}
     if case.kind == Kind.WRONG_RESULT:
-        probes |= {"intrinsics": {}, "variants": {"plan": "run"}}
+        probes |= {"arithmetic": {}, "intrinsics": {}, "variants": {"plan": "run"}}
     else:
         early = case.failing.signature and case.failing.signature.compile_time
         probes |= {"passes": {}, "variants": {"plan": "import" if early else "run"}}
-    # Reading native stacks is delicate, as when the stack has overflowed, so we can do without.
-    native = {"native": {"signals": case.kind != Kind.EXCEPTION}}
-    ways = [probes] if case.kind == Kind.WRONG_RESULT else [probes | native, probes]
+    # Reading an overflowed stack or a malformed module is delicate, so we can do without.
+    delicate = {"native": {"signals": case.kind != Kind.EXCEPTION}, "passes": {"verify": True}}
+    ways = [probes] if case.kind == Kind.WRONG_RESULT else [probes | delicate, probes]
     subjects = filter(None, (case.minimal(), case.original))
     runs = (case.failing_run(subject, way) for subject in subjects for way in ways)
     return next(filter(None, runs), None)
@@ -88,13 +96,16 @@ def _diagnose(
         culprit = findings.culprit or (None if rules else _culprit(case, subject, run))
         findings = findings.but(culprit=culprit)
         step = culprit.pass_name if culprit else None
-        found = clues.source(step, Known.DEFINES_GUILTY) if step else places.of_wrong_result(clues)
-        locations = places.best(rules or found)
+        locations = places.best(rules) or _of_wrong_result(case, clues, run, step)
     else:
         step = (running_step(run) or "").partition(" ")[2][:100] or None
-        locations = places.best(_of_failure(case, clues, run, step))
-        if step and not findings.culprit and case.kind != Kind.HANG:
+        found = [*_of_failure(case, clues, run, step)]
+        if maker := _maker_of_bad_module(case, subject, run):
+            findings, step = findings.but(culprit=maker), maker.pass_name
+            found[:0] = clues.source(str(step), Known.MALFORMS)
+        elif step and not findings.culprit and case.kind != Kind.HANG:
             findings = findings.but(culprit=find_culprit(case.lab, findings))
+        locations = places.best(found)
     return findings, Diagnosis(
         version=case.version,
         locations=locations,
@@ -102,6 +113,42 @@ def _diagnose(
         stack=_stack(run),
         conditions=conditions(results, findings),
         workarounds=workarounds(case, step, results),
+    )
+
+
+def _of_wrong_result(
+    case: FailingCase, clues: Clues, run: Attempt, step: str | None
+) -> tuple[Location, ...]:
+    """`step` is the guilty pass, if there is one."""
+    found = [*places.of_arithmetic(clues, read(Arithmetic, run))]
+    if step in (None, "LegalizeOps"):  # which only calls the operators' rules
+        found += places.of_wrong_result(clues)
+    if step:
+        found += clues.source(step, Known.DEFINES_GUILTY)
+    found += places.of_kernel_builder(clues)
+    if not (found or step) and run.observation.compiled:
+        intrinsics = read(Intrinsics, run).rules if clues.is_minimal else {}
+        found += places.of_generated_code(clues, kind_of(case.findings.target), intrinsics)
+    elif not (found or step or run.observation.format):
+        found += places.of_last_call(clues)
+    return places.best(found)
+
+
+def _maker_of_bad_module(case: FailingCase, subject: JudgedProgram, run: Attempt) -> Culprit | None:
+    """The pass that left a malformed module, unless the failure comes without that pass too."""
+    if not (step := read(Malformed, run).since):
+        return None
+    if case.run(subject, {"passes": {"skip": [step]}}).judgement.outcome == Outcome.REPRODUCED:
+        return None
+    files = case.run(subject, {"passes": {"show": step}}).observation.files
+    before, after = (
+        files.get(name, b"")[:KEPT_MODULE].decode(errors="replace")
+        for name in ("before.txt", "after.txt")
+    )
+    name = step.partition(" ")[2][:100]
+    evidence = Known.MALFORMS(name=quoted(name))
+    return Culprit(
+        pass_name=name, version=case.version, evidence=evidence, before=before, after=after
     )
 
 
@@ -123,7 +170,10 @@ def _of_failure(
 
 
 def _guilty_rules(case: FailingCase, subject: JudgedProgram, run: Attempt) -> Iterator[Location]:
-    rules = read(Intrinsics, run).rules
+    seen = read(Intrinsics, run)
+    rules = {
+        name: table for name, table in seen.rules.items() if table and name in seen.replaceable
+    }
     if case.findings.target != "llvm" or case.rate.flaky or len(rules) > MOST_INTRINSICS:
         return
     for name, table in rules.items():

@@ -25,6 +25,8 @@ class Translation(Value):
     """The importer's other functions that it called."""
     compute: Frame | None = None
     """The TOPI function that it called."""
+    declines: bool = False
+    """True for a rule that returned its operator as it was."""
 
 
 class Origins(Value):
@@ -35,6 +37,8 @@ class Origins(Value):
     walker: Frame | None = None
     passes: tuple[Frame, ...] = ()
     """Those that are written in Python."""
+    called: Frame | None = None
+    """The last function that the script called, other than those that build a case."""
     lines: tuple[tuple[Frame, tuple[int, ...]], ...] = ()
     failing: str | None = None
     mistyped: str | None = None
@@ -61,7 +65,23 @@ class Native(Value):
 
 class Intrinsics(Value):
     rules: dict[str, str] = {}
-    """By intrinsic, whose table lowers it: `llvm` or `default`."""
+    """By intrinsic, whose table lowers it: the target's, `default`, or none."""
+    replaceable: tuple[str, ...] = ()
+    """Those that the C library has too."""
+
+
+class Arithmetic(Value):
+    """An answer of one of TVM's analyses that a value of the expression refutes."""
+
+    analysis: str = Field("", max_length=40)
+    expression: str = Field("", max_length=200)
+    answer: str = Field("", max_length=200)
+    value: str = Field("", max_length=200)
+
+
+class Malformed(Value):
+    since: str = Field("", max_length=200)
+    """The pass that took a well-formed module and gave the malformed one that is now in use."""
 
 
 class Planned(Value):
@@ -72,6 +92,8 @@ class Planned(Value):
 
 class Variants(Value):
     planned: tuple[Planned, ...] = ()
+    fails_later: bool = False
+    """The script passed, but its model then failed to compile, to run or to be right."""
 
 
 def read(kind: type[Report], run: Attempt) -> Report:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from workers.judge import strict
 from workers.judge.failures import OUT_OF_MEMORY
 from workers.model.case import Kind, Program
 from workers.model.findings import Findings, Run
@@ -72,8 +73,7 @@ class Bug:
 
     @property
     def is_only_printed(self) -> bool:
-        """True if the only sign of the bug is that the script prints what the reporter pasted."""
-        return {signature.type for signature in self.expectation.signatures} == {"output"}
+        return strict.is_only_printed(self.expectation)
 
     def as_assertion(self, message: str) -> "Bug":
         asserted = Signature(kind=Kind.WRONG_RESULT, type="assertion", message=message)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -15,7 +15,7 @@ from onnx import helper, numpy_helper, version_converter
 from repro_templates import compat
 from repro_templates.arrays import difference
 from repro_templates.formats.onnx import graphs, tensors
-from repro_templates.formats.onnx.evaluate import real_values, run, settle
+from repro_templates.formats.onnx.evaluate import real_values, run, settle, symbols
 from repro_templates.formats.onnx.reducer import capture
 from repro_templates.formats.onnx.reference import allowance
 from repro_templates.formats.onnx.subject import Subject, declare
@@ -27,13 +27,9 @@ LARGEST = 1 << 20
 """Bytes of a model and its inputs, since each variant is a copy."""
 _OTHER_DTYPES = {
     "float32": ("float64", "float16"),
-    "float64": ("float32",),
-    "float16": ("float32",),
-    "int64": ("int32",),
     "int32": ("int64",),
-    "int8": ("int32",),
-    "uint8": ("int32",),
 }
+"""Any other dtype is varied to int32 or float32."""
 _CHOICE = re.compile(r"""["'`]([a-z][a-z_]+)["'`]|\b([A-Z][A-Z_]{2,})\b""")
 
 Change = tuple[str, str, str, Callable[[], Subject]]
@@ -112,7 +108,9 @@ def variants(
     if subject.model.ByteSize() + sum(array.nbytes for array in subject.inputs.values()) > LARGEST:
         return
     yield "", "", "", subject
-    kinds = [_attributes(subject, focus, present=True), _dtypes(subject), _opsets(subject)]
+    # What is unusual about a model is the likeliest to matter, so that is undone first.
+    yield from _valid(subject, chain(_fixed_shapes(subject), _defaults(subject, focus)))
+    kinds = [_dtypes(subject), _attributes(subject, focus, present=True), _opsets(subject)]
     kinds += [_constants(subject), _shapes(subject), _values(subject) if inputs else iter(())]
     kinds.append(_attributes(subject, focus, present=False))
     # One of each kind in turn, since the time may run out.
@@ -128,6 +126,11 @@ def _valid(subject: Subject, changes: Iterator[Change]) -> Iterator[tuple[str, s
         except Exception:
             continue
         yield what, old, new, changed
+
+
+def _fixed_shapes(subject: Subject) -> Iterator[Change]:
+    if symbols(subject):
+        yield "dimensions", "symbolic", "fixed", partial(tensors.fix_shapes, subject)
 
 
 def _opset(model: onnx.ModelProto) -> int:
@@ -148,30 +151,55 @@ def _opsets(subject: Subject) -> Iterator[Change]:
         yield "opset", str(own), str(opset), partial(converted, opset)
 
 
-def _attributes(subject: Subject, focus: str, *, present: bool) -> Iterator[Change]:
+class _Attribute(NamedTuple):
+    what: str
+    value: Any
+    default: Any
+    is_given: bool
+    formal: onnx.defs.OpSchema.Attribute
+    setting: Callable[[Any], Subject]
+    """Makes the model with another value. None leaves the attribute out."""
+
+
+def _all_attributes(subject: Subject, focus: str) -> Iterator[_Attribute]:
     nodes = [node for _, node in graphs.walk(subject.model.graph)]
 
     def setting(position: int, name: str, value: Any) -> Subject:
         result = subject.copy()
         node = [node for _, node in graphs.walk(result.model.graph)][position]
         others = [attribute for attribute in node.attribute if attribute.name != name]
-        graphs.refill(node.attribute, [*others, helper.make_attribute(name, value)])
+        new = [] if value is None else [helper.make_attribute(name, value)]
+        graphs.refill(node.attribute, [*others, *new])
         return result
 
     for position, node in enumerate(nodes):
         is_wanted = len(nodes) <= FEW_NODES or _name(node) == focus
         if not is_wanted or node.op_type == "Constant" or not onnx.defs.has(node.op_type):
             continue
-        given = {attribute.name: attribute for attribute in node.attribute}
+        given = {attribute.name: _plain(attribute) for attribute in node.attribute}
         schema = onnx.defs.get_schema(node.op_type, _opset(subject.model))
         for name, formal in sorted(schema.attributes.items()):
-            if (name in given) != present:
-                continue
-            default = _plain(formal.default_value)
-            old = _plain(given[name]) if present else default
-            what = f"{node.op_type}.{name}" if len(nodes) > 1 else name
-            for new in _alternatives(old, default, formal.description):
-                yield what, str(old), str(new), partial(setting, position, name, new)
+            what, default = (
+                f"{node.op_type}.{name}" if nodes[1:] else name,
+                _plain(formal.default_value),
+            )
+            change = partial(setting, position, name)
+            yield _Attribute(what, given.get(name, default), default, name in given, formal, change)
+
+
+def _defaults(subject: Subject, focus: str) -> Iterator[Change]:
+    for one in _all_attributes(subject, focus):
+        is_plain = isinstance(one.value, int | float | str | list)  # and not a tensor or a graph
+        if is_plain and one.value != one.default and not one.formal.required:
+            new = "its default" if one.default is None else str(one.default)
+            yield one.what, str(one.value)[:100], new, partial(one.setting, None)
+
+
+def _attributes(subject: Subject, focus: str, *, present: bool) -> Iterator[Change]:
+    for one in _all_attributes(subject, focus):
+        for new in _alternatives(one.value, one.formal.description):
+            if one.is_given == present and new != one.default:
+                yield one.what, str(one.value)[:100], str(new)[:100], partial(one.setting, new)
 
 
 def _plain(attribute: onnx.AttributeProto) -> Any:
@@ -181,15 +209,15 @@ def _plain(attribute: onnx.AttributeProto) -> Any:
     return value.decode() if isinstance(value, bytes) else value
 
 
-def _alternatives(old: Any, default: Any, description: str) -> list[Any]:
+def _alternatives(old: Any, description: str) -> list[Any]:
     match old:
         case str():  # a schema lists the choices only in its text
             words = (quoted or capitals for quoted, capitals in _CHOICE.findall(description))
             choices = dict.fromkeys(word for word in words if word.isupper() == old.isupper())
             return [word for word in choices if word != old][:3]
         case int():
-            return [default if default not in (None, old) else int(not old)]
-        case float() if default != old:
+            return [int(not old)]
+        case float():
             return [2 * old or 1.0]
         case [int(), *_]:
             return [[1] * len(old) if set(old) != {1} else [2] * len(old)]
@@ -222,8 +250,9 @@ def _replaced(subject: Subject, arrays: dict[str, Array]) -> Subject:
 
 def _dtypes(subject: Subject) -> Iterator[Change]:
     arrays = _arrays(subject)
-    for old in dict.fromkeys(array.dtype.name for array in subject.inputs.values()):
-        for new in _OTHER_DTYPES.get(old, ()):
+    for dtype in dict.fromkeys(array.dtype for array in (subject.inputs or arrays).values()):
+        usual = "int32" if dtype.kind in "biu" else "float32"
+        for new in _OTHER_DTYPES.get(old := dtype.name, (usual,)):
             cast = {name: a.astype(new) for name, a in arrays.items() if a.dtype.name == old}
             yield "dtype", old, new, partial(_replaced, subject, cast)
 

@@ -32,6 +32,7 @@ def ranked(candidates):
         ("VectorizeLoop", "0.21.0", False, "src/tir/transforms/vectorize_loop.cc"),
         ("VectorizeLoop", "0.25.0rc0", False, "src/tirx/transform/vectorize_loop.cc"),
         ("cache_write", "0.27.0.post1", False, "src/s_tir/schedule/primitive/cache_read_write.cc"),
+        ("Analyzer.int_set", "0.27.0.post1", False, "src/sym/int_set.cc"),
         ("InlinePrivateFunctions", "0.26.0", False, None),
         ("MyOwnPass", "0.26.0", False, None),
     ],
@@ -58,6 +59,31 @@ def test_a_line_that_only_failing_variants_run_comes_first():
     assert ranked(found) == [("Add._impl_v1", 3), ("Mul._impl_v1", 9)]
 
 
+def test_a_line_that_most_passing_variants_skip_is_linked_but_not_called_exclusive():
+    add = work("Add")
+    runs = [Origins(conversions=(add,), lines=((add.place, lines),)) for lines in [(1, 2), (1,)]]
+    clues = Clues("0.26.0", runs[0], Spectrum.of(failing=runs[:1], passing=runs))
+    assert ranked(places.of_wrong_result(clues)) == [("Add._impl_v1", 2)]
+    assert not [*clues.of_spectrum("/frontend/")]
+
+
+def test_a_rule_that_declined_an_operator_comes_before_the_converter_that_emitted_it():
+    rule = Frame(file="python/tvm/relax/transform/legalize_ops/nn.py", function="_pool", line=3)
+    declined = Translation(operator="relax.nn.pool", place=rule, declines=True)
+    origins = Origins(conversions=(work("Pool", emits={"pool": 7}),), rules=(declined,))
+    clues = Clues("0.26.0", origins, Spectrum())
+    found = places.of_failure(clues, [], (), None, "cannot handle Op(relax.nn.pool)")
+    assert ranked(found) == [("_pool", 3), ("Pool._impl_v1", 7)]
+
+
+def test_an_intrinsic_leads_to_its_rule_or_else_to_the_code_generator():
+    clues = Clues("0.21.0", Origins(), Spectrum())
+    found = places.of_generated_code(clues, "llvm", {"tir.clz": "llvm", "tir.isnan": ""})
+    files = [f"src/target/llvm/{name}_llvm.cc" for name in ("intrin_rule", "codegen")]
+    assert [place.file for place in found] == files
+    assert not [*places.of_generated_code(clues, "llvm", {})]
+
+
 def test_a_late_error_leads_to_the_line_that_emitted_the_operator_it_names():
     origins = Origins(conversions=(work("Take", emits={"squeeze": 7}), work("Add")))
     frames = [Frame(file="src/relax/backend/vm/codegen_vm.cc", function="Visit", line=1)]
@@ -79,6 +105,18 @@ def test_a_script_varies_in_one_thing_at_a_time():
     (flipped,) = scripts.options(source, of_operators=True)
     assert flipped.source == source.replace("True", "False")
     assert not [*scripts.options(source, of_operators=False)]
+
+
+def test_what_is_unusual_in_a_script_is_undone():
+    source = 'x: R.Tensor(("n", 2), "bool")\nn = T.int64()\nR.max(x, axis=[1])'
+    assert next(scripts.symbols(source)).source.startswith('x: R.Tensor((4, 2), "bool")\nn = 4\n')
+    assert '"int32")' in next(scripts.dtypes(source)).source
+    assert next(scripts.options(source, of_operators=True)).source.rstrip().endswith("R.max(x)")
+
+
+def test_an_extent_that_the_check_spells_out_is_not_varied():
+    source = 'text = f(R.Tensor((76800, 2)))\nassert "T.int64(76800)" not in text'
+    assert [variant.old for variant in scripts.sizes(source)] == ["2"]
 
 
 def test_conditions_that_matter_come_first_and_the_grid_adds_its_targets():

@@ -7,10 +7,13 @@ import pytest
 
 from bot.downloads import Downloader
 from bot.intake import read_file
+from tests.samples import run
 from workers.blobs import BlobStore
 from workers.locate import locate
 from workers.matrix import run_matrix
-from workers.model.case import Case, Program
+from workers.model.case import Case, Kind, Program
+from workers.model.findings import Findings
+from workers.model.judgement import Expectation, Signature
 from workers.model.minimized import Minimized
 from workers.model.order import Order, Stage
 from workers.reasons.culprit import Guilt
@@ -129,11 +132,44 @@ IN_LOWERING = "tvm.ir.register_op_attr('relax.sin', 'FLegalize', lower(tvm.topi.
     [(IN_IMPORTER, Guilt.WRONG_IN_NUMPY), (IN_LOWERING, Guilt.RIGHT_IN_NUMPY)],
 )
 def test_a_wrong_import_is_told_from_a_wrong_lowering(settings, fault, evidence):
-    case = Case(programs=(Program(source=PLANTED.format(fault=fault)),), versions=("0.26.0",))
-    with Lab(case, settings) as lab:
-        found = locate(Order(stage=Stage.LOCATE, case=case, findings=run_matrix(lab)), lab)
+    program = Program(source=PLANTED.format(fault=fault))
+    # The matrix would see that the script itself has planted the fault.
+    wrong = Signature(kind=Kind.WRONG_RESULT, type="values", place="reference")
+    findings = Findings(
+        verdict="present",
+        runs=(run("0.26.0", signature=wrong),),
+        program=program,
+        expectation=Expectation(signatures=(wrong,)),
+    )
+    with Lab(case := Case(programs=(program,)), settings) as lab:
+        found = locate(Order(stage=Stage.LOCATE, case=case, findings=findings), lab)
     assert evidence.matches(found.culprit.evidence)
     assert ("/topi/" in found.locations[0].file) == (fault == IN_LOWERING)
+
+
+MALFORMING = """
+import tvm
+from tvm import relax
+from tvm.script import relax as R
+
+@R.function
+def main(x: R.Tensor((4,), "float32"), y: R.Tensor((4,), "float32")):
+    return R.add(x, y)
+
+@relax.transform.function_pass(opt_level=0, name="DropParameter")
+def drop(function, mod, context):
+    return relax.Function(function.params[:1], function.body, attrs=function.attrs)
+
+relax.build(drop(tvm.IRModule({"main": main})), target="llvm")
+"""
+
+
+def test_the_pass_that_made_a_bad_module_is_guilty_and_not_the_step_that_met_it(settings):
+    case = Case(programs=(Program(source=MALFORMING),), versions=("0.26.0",))
+    with Lab(case, settings) as lab:
+        found = locate(Order(stage=Stage.LOCATE, case=case, findings=run_matrix(lab)), lab)
+    assert found.culprit.pass_name == "DropParameter"
+    assert "y: R.Tensor" in found.culprit.before
 
 
 EMPTY_PRODUCT = """
