@@ -88,8 +88,10 @@ class Fetcher:
         except requests.exceptions.ChunkedEncodingError as error:
             raise HostAway("the download broke off") from error
         except (requests.RequestException, ValueError) as error:
-            unknown_name = isinstance(error.__cause__, socket.gaierror)
-            if isinstance(error, requests.ConnectionError) and not unknown_name:
+            if isinstance(lookup := error.__cause__, socket.gaierror):
+                if lookup.errno == socket.EAI_AGAIN:
+                    raise HostAway("its name could not be looked up for now") from error
+            elif isinstance(error, requests.ConnectionError):
                 raise HostAway("it did not answer") from error
             raise Unavailable("its host did not answer") from error
 

@@ -72,6 +72,22 @@ def test_a_redirect_to_nowhere(hosts, fetch, resolver, location, cause):
         fetch(LINK)
 
 
+def test_a_lookup_that_fails_for_now_is_tried_again(hosts, tmp_path, monkeypatch):
+    failures, resolve = [socket.gaierror(socket.EAI_AGAIN, "Try again")] * 3, socket.getaddrinfo
+
+    def flaky(*arguments, **options):
+        if failures:
+            raise failures.pop()
+        return resolve(*arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", flaky)
+    hosts.serve(LINK, b"model")
+    fetcher = Fetcher(tmp_path, Limits(pauses=(0,)), hosts.url)
+    with pytest.raises(Unavailable, match="no fault of the link"):
+        fetcher.fetch(LINK)
+    assert fetcher.fetch(LINK)["net.onnx"].read_bytes() == b"model"
+
+
 def test_a_redirects_body_is_not_read(hosts, fetch):
     chunks = iter([bytes(MEGABYTE)] * 200)
     hosts.redirect(LINK, "/real", chunks)
