@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from workers.errors import Fault
 from workers.sandbox import gpu
+from workers.sandbox.exposure import refuse_exposure
 from workers.sandbox.interface import (
     BASE_ENV,
     OPEN_FILES,
@@ -61,6 +62,7 @@ class Bubblewrap:
         if program is None:
             raise Fault(NOT_INSTALLED)
         launch.check_mounts()
+        refuse_exposure(self._settings, launch.mounts.values())
         arguments = [*_isolation(), *self._files(launch), "--", *self._command(launch)]
         allowed = NEEDED_BY_CUDA if "cuda" in self._settings.devices else ()
         return _Process(program, arguments, self._settings.memory_mb, allowed)

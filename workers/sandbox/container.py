@@ -14,6 +14,7 @@ from workers.errors import Fault
 from workers.sandbox import gpu
 from workers.sandbox.attached import Attached
 from workers.sandbox.engine import Engine, Lease
+from workers.sandbox.exposure import refuse_exposure
 from workers.sandbox.interface import (
     BASE_ENV,
     OPEN_FILES,
@@ -66,6 +67,7 @@ class Containers:
 
     def start(self, launch: Launch) -> Confined:
         launch.check_mounts()
+        refuse_exposure(self._settings, launch.mounts.values())
         api = self._engine.api
         with self._engine.asking(), ExitStack() as undo:
             lease = Lease(self._engine.leases)
