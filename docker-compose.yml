@@ -61,6 +61,7 @@ x-worker-settings: &worker-settings
   TVM_REPRO_RUN_SECONDS:
   TVM_REPRO_HANG_SECONDS:
   TVM_REPRO_BISECT_SECONDS:
+  TVM_REPRO_REVIEW_SECONDS:
   TVM_REPRO_MINIMIZE_SECONDS:
   HTTPS_PROXY:
   NO_PROXY:
@@ -131,7 +132,8 @@ services:
 
   redis:
     image: ${REDIS_IMAGE:-redis:7}
-    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --protected-mode, "no"]
+    command: [redis-server, --appendonly, "yes", --auto-aof-rewrite-min-size, 64kb,
+              --maxmemory-policy, noeviction, --protected-mode, "no"]
     restart: unless-stopped
     logging: *logging
     volumes: [redis:/data]

@@ -82,6 +82,13 @@ class BlobStore:
         finally:
             self._unlink(name)
 
+    def remove(self, hashes: Collection[str]) -> None:
+        for name in hashes:
+            if self._bucket:
+                with self._s3() as s3:
+                    s3.rm_file(f"{self._bucket}/{name}")
+            self._unlink(name)
+
     def evict(self, needed: Collection[str] | None) -> None:
         """Shrink to the size cap, oldest first, sparing the `needed` hashes.
 

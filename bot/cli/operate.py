@@ -24,7 +24,7 @@ class ServicePart(StrEnum):
 
 
 def register(app: typer.Typer) -> None:
-    for command in (jobs, retry, retractions, health, backup, restore, app_manifest):
+    for command in (jobs, retry, retractions, forget, health, backup, restore, app_manifest):
         app.command(rich_help_panel=PANEL)(command)
 
 
@@ -64,6 +64,23 @@ def retractions() -> None:
             for each in store.retractions(limit=1000)
         ]
     _print(("Date", "Issue", "Verdict", "By", "Reason"), rows, "Nothing has been retracted.")
+
+
+def forget(
+    issue: Annotated[str, typer.Argument(help="Its URL, owner/repo#N, or just its number.")],
+) -> None:
+    """Erase all that is stored of an issue or a pull request, files included."""
+    from bot.service.issues import erasure
+    from bot.settings import Settings
+    from workers.errors import Outage
+
+    with _store() as store:
+        row = store.named(issue)
+        try:
+            erasure.forget(store, Settings(), row)
+        except Outage as error:
+            print(f"The running bot will finish the work. {error}")
+    print(f"Erased {row.repository}#{row.number}. Delete the bot's comments on GitHub by hand.")
 
 
 def health(part: ServicePart) -> None:

@@ -6,7 +6,7 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -111,6 +111,14 @@ class Downloader:
         if "files" not in answer:
             raise Unavailable(answer["cause"], answer["remedy"])
         return {name: Path(path) for name, path in answer["files"].items()}
+
+
+def forget_links(blobs: BlobStore, hashes: Collection[str]) -> None:
+    """Remove the records of the links that gave any of these files."""
+    for record in blobs.folder.glob("*.link"):
+        text = record.read_text("utf-8")
+        if any(each in text for each in hashes):
+            record.unlink()
 
 
 def _network(settings: Settings) -> Network:

@@ -14,7 +14,7 @@ from typing import Any
 import requests
 from github import Auth, Github
 
-from bot.github.errors import Denied, Forbidden, Gone, RateLimited, Unavailable
+from bot.github.errors import Absent, Denied, Forbidden, Gone, RateLimited, Unavailable
 from bot.settings import Settings
 from workers.errors import Fault
 
@@ -143,8 +143,13 @@ def _failure(request: str, status: int, headers: dict[str, Any], message: str) -
         return Unavailable(said)
     if status == 410 and "version" in lowered:
         return Denied(f"{said}. API version {API_VERSION} is retired: upgrade tvm-repro.")
-    if status in (404, 410) or (status == 403 and re.search("locked|archived", lowered)):
+    if status == 404 or (status == 410 and "deleted" in lowered):
+        return Absent(said)
+    # A repository that has turned its issues off answers 410 too.
+    if status == 410 or (status == 403 and re.search("locked|archived", lowered)):
         return Gone(said)
+    if status == 422 and "permission" in lowered:  # Such as to create a label.
+        return Forbidden(said)
     if status in (401, 403):
         return (Forbidden if status == 403 else Denied)(
             f"{said}. Check TVM_REPRO_GITHUB_TOKEN, or TVM_REPRO_GITHUB_APP_ID and "

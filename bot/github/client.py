@@ -13,7 +13,7 @@ from github import Auth
 
 from bot.github.api import Api
 from bot.github.app import App
-from bot.github.errors import Denied, Gone, Unavailable
+from bot.github.errors import Absent, Denied, Gone, Unavailable
 from bot.github.values import Comment, Issue, Repository, text_of
 from bot.settings import Settings
 from workers.model.changes import PullRequest
@@ -66,16 +66,15 @@ class GitHub:
         repository = self.repository(name)
         try:
             data = self._call(name, "GET", f"/issues/{number}")
-        except Gone as error:
-            raise Gone(f"{name}#{number} does not exist, or was deleted ({error}).") from None
+        except Absent as error:
+            raise Absent(f"{name}#{number} does not exist, or was deleted ({error}).") from None
         # A 301 is followed unseen. The repository's id tells a rename from a transfer.
         found_in = "/".join(data["repository_url"].split("/")[-2:])
         if found_in.lower() != repository.name.lower():
-            with suppress(Gone, Denied):
-                if self.repository(found_in).id == repository.id:
-                    repository = self._repositories[name] = self.repository(found_in)
+            renamed = self.repository(name, fresh=True)
+            repository = renamed if renamed.id == repository.id else repository
         if (found_in.lower(), data["number"]) != (repository.name.lower(), number):
-            raise Gone(f"{name}#{number} was transferred to {found_in}#{data['number']}.")
+            raise Absent(f"{name}#{number} was transferred to {found_in}#{data['number']}.")
         if data.get("pull_request") and not pull_request:
             raise Gone(f"{name}#{number} is a pull request, not an issue.")
         return Issue.from_api(repository, data)
@@ -135,6 +134,9 @@ class GitHub:
     def react(self, repository: str, comment_id: int, content: str) -> None:
         path = f"/issues/comments/{comment_id}/reactions"
         self._call(repository, "POST", path, {"content": content})
+
+    def labels(self, repository: str) -> list[str]:
+        return [data["name"] for data in self._list(repository, "/labels")]
 
     def add_label(self, issue: Issue, label: str) -> None:
         self._call(issue.repository, "POST", f"/issues/{issue.number}/labels", {"labels": [label]})

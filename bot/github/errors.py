@@ -36,6 +36,10 @@ class Gone(BadInput):
     """Deleted, transferred, locked or hidden: asking again will not help."""
 
 
+class Absent(Gone):
+    """GitHub says that it is not there: it was deleted or moved, or its repository is hidden."""
+
+
 @contextmanager
 def pull_request_access() -> Iterator[None]:
     """The bot works without it, so a job does not wait for it to be granted."""

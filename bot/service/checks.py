@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from bot.github import access
@@ -12,10 +13,11 @@ from bot.github.errors import Denied
 from bot.github.manifest import EVENTS
 from bot.settings import Settings
 from bot.store import Store, jobs
-from bot.store.database import explained
+from bot.store.database import database_url, explained
 from workers.errors import BadInput, Fault
 from workers.queue.logs import redact
 from workers.queue.tickets import Tickets
+from workers.sandbox.exposure import refuse_exposure
 from workers.versions.catalog import Catalog
 
 ALL_PARTS = ("listener", "consumer", "scheduler")
@@ -43,6 +45,7 @@ def check_service(settings: Settings, parts: Collection[str] = ALL_PARTS) -> lis
 
 def _probes(settings: Settings, parts: Collection[str]) -> Iterator[tuple[str, Callable[[], str]]]:
     yield "Repositories", partial(_repositories, settings)
+    yield "Secrets", partial(_secrets, settings)
     yield "Database", partial(_database, settings)
     if "listener" in parts:
         yield "Webhook secret", partial(_secret, settings)
@@ -54,6 +57,7 @@ def _probes(settings: Settings, parts: Collection[str]) -> Iterator[tuple[str, C
         yield "GitHub", partial(_github, settings)
         yield "Commands", partial(access.check_commands, settings)
         yield "Token", partial(access.check_token, settings)
+        yield "Labels", partial(access.check_labels, settings)
         yield "Posting", partial(_posting, settings)
 
 
@@ -61,6 +65,21 @@ def _repositories(settings: Settings) -> str:
     if not settings.repositories:
         raise BadInput("TVM_REPRO_REPOSITORIES is not set. List the owner/repo names to serve.")
     return ", ".join(settings.repositories)
+
+
+def _secrets(settings: Settings) -> str:
+    """A worker on this machine is not told where the bot's own secrets are."""
+    database = {}
+    with suppress(BadInput, OSError):  # A wrong address is the next check's.
+        if settings.database_url and (url := database_url(settings)).drivername.startswith(
+            "sqlite"
+        ):
+            database["TVM_REPRO_DATABASE_URL"] = Path(url.database or "")
+    try:
+        refuse_exposure(settings, also_secret=database)
+    except Fault as error:
+        raise BadInput(str(error)) from None
+    return "no sandbox can read them"
 
 
 def _secret(settings: Settings) -> str:

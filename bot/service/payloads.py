@@ -3,7 +3,6 @@
 import hashlib
 
 from bot.commands import Command
-from workers.model.findings import Verdict
 from workers.model.order import Order
 from workers.model.value import Value
 
@@ -37,7 +36,6 @@ class StageWork(Value):
     """A command that had to wait for a verdict."""
     new_releases: tuple[str, ...] = ()
     """Set when they alone are the reason to run."""
-    verdict_before: Verdict | None = None
 
 
 class Reply(Value):
@@ -52,6 +50,10 @@ class ReviewComment(Value):
     is_news: bool
     """Without news, and unasked, it only replaces an earlier review."""
     command_id: int | None = None
+
+
+class UnwantedFiles(Value):
+    hashes: tuple[str, ...]
 
 
 class Reaction(Value):

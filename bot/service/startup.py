@@ -120,6 +120,7 @@ def _private_redis(settings: Settings) -> tuple[str, Child]:
         "save": '""',
         "maxmemory-policy": "noeviction",
         "appendonly": "yes",
+        "auto-aof-rewrite-min-size": "64kb",  # The log holds reports, which may be erased.
         "dir": json.dumps(str(folder), ensure_ascii=False),
         "logfile": "redis.log",
         "loglevel": "warning",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -11,8 +12,13 @@ from bot.store import repositories
 from bot.store.jobs import IssueKey
 from bot.store.tables import ComparisonPart, PullRequest
 from workers.model.changes import Comparison, merged
+from workers.model.value import Value
 from workers.reasons import count
 from workers.reasons.reviews import Partial
+
+V = TypeVar("V", bound=Value)
+IssueTest = Callable[[str, int], bool]
+"""Takes a repository's name in lower case, and an issue's number."""
 
 _ISSUE_NAME = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]+)")
 
@@ -72,18 +78,19 @@ def comparison(session: Session, release: str) -> Compared | None:
     return Compared(parts) if parts else None
 
 
-def without_issues(found: Comparison, unwanted: Callable[[str, int], bool]) -> Comparison:
-    """Leave out each entry that names an unwanted issue.
-
-    `unwanted` is given the repository's name in lower case, and the issue's number.
-    """
+def without_entries(found: V, unwanted: IssueTest) -> V:
+    """Leave out each entry of its lists that names an unwanted issue."""
 
     def is_wanted(entry: object) -> bool:
         names = _ISSUE_NAME.findall(str(getattr(entry, "name", entry)))
         return not any(unwanted(name.lower(), int(number)) for name, number in names)
 
     lists = {field: value for field, value in found if isinstance(value, tuple)}
-    kept = found.but(**{field: tuple(filter(is_wanted, value)) for field, value in lists.items()})
+    return found.but(**{field: tuple(filter(is_wanted, value)) for field, value in lists.items()})
+
+
+def without_issues(found: Comparison, unwanted: IssueTest) -> Comparison:
+    kept = without_entries(found, unwanted)
     return kept.but(ran=found.ran - len(found.reproductions) + len(kept.reproductions))
 
 

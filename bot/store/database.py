@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import Session
 
 from bot.settings import Settings
-from workers.errors import BadInput
+from workers.errors import BadInput, Outage
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 WAIT_SECONDS = 5
@@ -92,6 +92,17 @@ class Database:
             connection.execute(text(isolate))
             yield connection
 
+    def empty_journal(self) -> None:
+        """SQLite's write-ahead log still holds the pages that a deletion overwrote."""
+        if self._sqlite:
+            with self.engine.connect() as connection:
+                # It waits only briefly for readers, since it holds up writers meanwhile.
+                connection.exec_driver_sql("PRAGMA busy_timeout = 200")
+                busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
+            if busy:
+                raise Outage("The database's journal is emptied as soon as nothing reads it.")
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -143,5 +154,11 @@ def _lock_sqlite(connection: Connection) -> None:
 
 def _prepare_sqlite(connection: Any, _record: object) -> None:
     connection.isolation_level = None
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    pragmas = (
+        "journal_mode = WAL",
+        "synchronous = FULL",
+        "foreign_keys = ON",
+        "secure_delete = ON",
+    )
+    for pragma in pragmas:
         connection.execute(f"PRAGMA {pragma}")

@@ -26,14 +26,15 @@ J = TypeVar("J", bound=Job)
 
 LOOK, INTAKE, PUBLISH, REPLY, REACT = "look", "intake", "publish", "reply", "react"
 REVIEW, POST_REVIEW, COMPARE = "review", "post-review", "compare"
-OUTBOX = "outbox"
-LANES = {LOOK: LOOK, INTAKE: INTAKE}
+ERASE, OUTBOX = "erase", "outbox"
+LANES = {LOOK: LOOK, INTAKE: INTAKE, ERASE: ERASE}
 LANES |= dict.fromkeys((PUBLISH, REPLY, REACT, POST_REVIEW), OUTBOX)
 LANES |= {stage.value: stage.queue for stage in Stage}
 LANES |= dict.fromkeys((REVIEW, COMPARE), CHANGES_LANE)
 STAGES = tuple(stage.value for stage in Stage)
 WORKER_KINDS = (*STAGES, REVIEW, COMPARE)
 UNFINISHED = (JobState.WAITING, JobState.RUNNING)
+ENDED = (JobState.DONE, JobState.CANCELLED)
 
 _jobs = Table.metadata.tables[Job.__tablename__]
 _earlier = _jobs.alias()
@@ -107,6 +108,11 @@ def add_once(
 def unfinished(session: Session, issue: IssueKey, kinds: Iterable[str]) -> list[ThreadJob]:
     query = _of_issue(issue).where(Job.state.in_(UNFINISHED), Job.kind.in_(kinds))
     return list(session.scalars(query.order_by(Job.id)))
+
+
+def of_kinds(session: Session, issue: IssueKey, kinds: Iterable[str]) -> list[ThreadJob]:
+    """In any state."""
+    return list(session.scalars(_of_issue(issue).where(Job.kind.in_(kinds)).order_by(Job.id)))
 
 
 def drop_set_aside(session: Session, issue: IssueKey, kinds: Iterable[str]) -> None:

@@ -61,6 +61,11 @@ def id_of(session: Session, name: str) -> int | None:
     return session.scalar(select(RepositoryName.repository_id).filter_by(name=name.lower()))
 
 
+def names_of(session: Session, repository_id: int) -> set[str]:
+    """In lower case, with the names that it had before."""
+    return set(session.scalars(select(RepositoryName.name).filter_by(repository_id=repository_id)))
+
+
 def public_names(session: Session) -> set[str]:
     """In lower case, with the names that they had before."""
     return set(session.scalars(select(RepositoryName.name).where(~RepositoryName.private)))

@@ -12,9 +12,10 @@ from bot.duplicates import Duplicate
 from bot.github.values import Issue, Repository
 from bot.settings import Settings
 from bot.store import facets as facet_index
-from bot.store import investigations, jobs, marks, repositories
+from bot.store import investigations, jobs, marks, repositories, terms
 from bot.store.database import Database
-from bot.store.tables import Facet, Investigation, Job, JobState, Retraction, ThreadJob
+from bot.store.tables import Facet, Investigation, Job, JobState, PullRequest, Retraction, ThreadJob
+from workers.errors import BadInput
 from workers.model.case import Case
 from workers.model.findings import Findings
 from workers.model.order import Stored
@@ -73,6 +74,29 @@ class Store(Database):
     def find(self, issue: jobs.IssueKey) -> Investigation | None:
         with self.read() as session:
             return investigations.find(session, issue)
+
+    def named(self, reference: str) -> Investigation | PullRequest:
+        """By its URL, `owner/repo#N` or number. Raises BadInput unless exactly one is stored."""
+        words = terms.words(reference)
+        if len(words) != 1 or (word := words[0]).number is None:
+            raise BadInput(f"{reference!r} is not an issue's URL, owner/repo#N or a number.")
+        found: list[Investigation | PullRequest] = []
+        with self.read() as session:
+            found += session.scalars(select(Investigation).filter_by(number=word.number))
+            found += session.scalars(select(PullRequest).filter_by(number=word.number))
+            if name := word.repository:
+                its_id = repositories.id_of(session, name)
+                found = [
+                    row
+                    for row in found
+                    if row.repository.lower() == name or row.repository_id == its_id
+                ]
+        if not found:
+            raise BadInput(f"Nothing is stored of {reference}.")
+        if len(found) > 1:
+            names = ", ".join(f"{row.repository}#{row.number}" for row in found)
+            raise BadInput(f"{reference} could be any of {names}. Give one of those.")
+        return found[0]
 
     def search(
         self,

@@ -8,9 +8,10 @@ from sqlalchemy import BigInteger, Double, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from bot.store.columns import Json, Prose
-from workers.model.case import Case
+from workers.model.case import Case, CaseFile
 from workers.model.changes import Comparison, Review
 from workers.model.findings import Findings
+from workers.model.value import Value
 
 
 class Table(DeclarativeBase):
@@ -27,6 +28,12 @@ class RepositoryName(Table):
     private: Mapped[bool] = mapped_column(default=True)
     read_at: Mapped[float] = mapped_column(default=0)
     """When GitHub said so."""
+
+
+class Downloads(Value):
+    """All that a report's links gave. Its Case keeps only the files that a program may open."""
+
+    files: tuple[CaseFile, ...] = ()
 
 
 class Investigation(Table):
@@ -50,6 +57,7 @@ class Investigation(Table):
     fingerprint: Mapped[str] = mapped_column(default="")
     """Of the Case that the reporter's own text last gave, before any command changed it."""
     replacement: Mapped[str] = mapped_column(default="")
+    downloads: Mapped[Downloads | None] = mapped_column(Json(Downloads))
     case: Mapped[Case | None] = mapped_column(Json(Case))
     findings: Mapped[Findings | None] = mapped_column(Json(Findings))
     problem: Mapped[str] = mapped_column(default="")

@@ -7,11 +7,10 @@ from bot.commands import HELP, Action, Command
 from bot.comment.text import prose
 from bot.downloads import Downloader
 from bot.intake import Report, read_report
-from bot.report_parts import status
+from bot.thread import retests
 from workers.model.case import Case
 from workers.model.changes import Review, Status
 from workers.model.findings import Findings, Verdict
-from workers.model.judgement import Outcome
 from workers.model.order import Order, Stage
 
 FIXED_REPLIES = {
@@ -100,11 +99,7 @@ def outcome(stage: Stage, findings: Findings) -> str:
 
 def release_news(findings: Findings, releases: Collection[str]) -> tuple[str, str]:
     """The key and the text of the reply which says that new releases have changed the verdict."""
-    passing = {run.version for run in findings.runs_with(Outcome.PASSED)}
-    cured = status(findings) == Verdict.FIXED and passing >= set(releases)
-    news = "This no longer reproduces on {}." if cured else "With {} the verdict has changed."
-    text = f"{prose(news.format(', '.join(releases)))} {comment.headline(findings)}"
-    return f"release-{'-'.join(releases)}", text
+    return f"release-{'-'.join(releases)}", retests.announcement(findings, releases)
 
 
 def is_news(review: Review) -> bool:

@@ -9,9 +9,8 @@ from collections.abc import Iterable
 
 from bot.github.client import GitHub
 from bot.github.errors import Forbidden, Gone
+from bot.github.labels import label_names
 from bot.github.values import OWN_PREFIX, Comment, Issue
-from bot.report_parts import STATUSES
-from workers.model.findings import Verdict
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +50,7 @@ def review_body(text: str, page_url: str | None) -> str:
 
 def put_label(status: str | None, prefix: str, github: GitHub, issue: Issue) -> None:
     """Give the issue the label of this status, and that of no other."""
-    names = {each: prefix + each for each in STATUSES if each != Verdict.NOT_A_BUG_REPORT}
+    names = label_names(prefix)
     wanted = names.get(status or "")
     try:
         for label in issue.labels:
@@ -60,7 +59,10 @@ def put_label(status: str | None, prefix: str, github: GitHub, issue: Issue) -> 
         if wanted and wanted not in issue.labels:
             github.add_label(issue, wanted)
     except Forbidden:  # Waiting for the right would hold up every later reply on this issue.
-        log.warning("The bot may not label. Give it the triage role, or unset TVM_REPRO_LABELS.")
+        log.warning(
+            "The bot may not set this label. That takes the triage role, and a label that exists: "
+            "`tvm-repro doctor --service` lists those to create."
+        )
 
 
 def _reply_marker(key: object) -> str:

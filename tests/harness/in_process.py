@@ -5,17 +5,22 @@ from contextlib import closing
 
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import update
 
+from bot.comment import MARKER
 from bot.github.client import GitHub
 from bot.service.issues.polling import begin, catch_up
 from bot.service.jobs.attempts import attempt, claim
-from bot.service.jobs.consumer import handlers
+from bot.service.jobs.consumer import THREADS, handlers
 from bot.service.jobs.dispatch import settle
+from bot.service.payloads import StageWork
 from bot.service.web.listener import create_app
 from bot.settings import Settings
-from bot.store import Store, jobs
+from bot.store import Job, Store, jobs, marks
 from tests.fakes.github import FakeGitHub
+from workers.engine import run_stage
 from workers.queue.messages import Ticket
+from workers.trials.lab import Lab
 
 
 class Bot:
@@ -28,6 +33,8 @@ class Bot:
             "webhook_secret": site.hooks.secret,
             "write_seconds": 0,
             "fetch": False,
+            "tvm_git": "",
+            "versions": "0.25.0,0.26.0",
         }
         self.settings = Settings(home=home, **given | settings)
         self.store, self.github = Store(self.settings), GitHub(self.settings)
@@ -36,6 +43,38 @@ class Bot:
 
     def close(self):
         self.store.close()
+
+    def reports(self, *arguments, **options):
+        """Open an issue, and take it to its verdict."""
+        number = self.hears(self.site.open_issue, *arguments, **options)
+        self.judge()
+        return number
+
+    def judge(self):
+        """Run the first stage of each waiting report. It is quick if there is nothing to run."""
+        while job := self.take("verdict"):
+            order = self.order_of(job)
+            with Lab(order.case, self.settings) as lab:
+                self.answer(job, run_stage(order, lab))
+
+    def order_of(self, job):
+        return StageWork.model_validate_json(job.payload).order
+
+    def hurry(self):
+        """Skip every wait, until nothing of the consumer's own is left to do."""
+        while any(job.lane in THREADS and job.state == "waiting" for job in self.store.queue()):
+            with self.store.write() as session:
+                session.execute(update(Job).filter_by(state="waiting").values(due_at=0))
+                marks.put(session, marks.GITHUB_PAUSE, 0)
+            self.work()
+
+    def comment(self, number):
+        (only,) = [c for c in self.site.written_by_bot(number) if c.body.startswith(MARKER)]
+        return only
+
+    def replies(self, number):
+        bodies = self.site.bot_comments(number)
+        return [body.partition("\n")[2] for body in bodies if not body.startswith(MARKER)]
 
     def hears(self, action, *arguments, **options):
         """Do something on GitHub, deliver its webhooks, and do the work that follows."""
@@ -55,11 +94,14 @@ class Bot:
         catch_up(self.store, self.settings, self.github)
         self.work()
 
-    def work(self):
+    def work(self, *lanes):
         """Do every job of the consumer's own that is due."""
+        while job := next(filter(None, map(self.take, lanes or THREADS)), None):
+            self.finish(job)
+
+    def finish(self, job):
         handler_of = handlers(self.store, self.settings, self.github, self.github)
-        while job := next(filter(None, (claim(self.store, x, 30) for x in handler_of)), None):
-            attempt(job, self.store, self.settings, handler_of[job.lane])
+        attempt(job, self.store, self.settings, handler_of[job.lane])
 
     def take(self, lane):
         return claim(self.store, lane, 30)

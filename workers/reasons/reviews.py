@@ -61,3 +61,4 @@ class Partial(Catalog):
     NO_STORED = "The stored reproductions were left out."
     PARTS_FAILED = "{parts} of it failed to run."
     PRIVATE = "The issues of private repositories are not shown."
+    ERASED = "A result is no longer shown, because its report was removed or edited."

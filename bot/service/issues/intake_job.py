@@ -1,53 +1,52 @@
 """The intake job: download what the report links to, and start a run if the Case is new."""
 
 from bot.commands import Action
-from bot.downloads import Downloader
-from bot.downloads.limits import Unavailable
 from bot.intake import Report, read_report
-from bot.service.issues import quotas, runs
+from bot.service.issues import erasure, quotas, runs
+from bot.service.issues.downloading import RememberingDownloader
 from bot.service.payloads import Intake, StageWork
 from bot.settings import Settings
 from bot.store import Store, ThreadJob, investigations, jobs
 from bot.thread import effects
-from workers.blobs import BlobStore
-from workers.model.case import Case, CaseFile
+from workers.model.case import Case
 from workers.model.order import Order, Stage
 
+_ANY_TITLE = "[Bug]"
+_CLAIM = (
+    *("kind", "error_type", "messages", "recalled", "signal"),
+    *("output", "functions", "from_report"),
+)
+"""The fields of a Symptom that say what failed. The others only help to choose among failures."""
 
-class RememberingDownloader(Downloader):
-    """A link that has died since it was last read must not turn a finding into `needs-info`."""
 
-    def __init__(self, settings: Settings, before: Case | None) -> None:
-        super().__init__(BlobStore(settings), links=settings.links, fetch=settings.fetch)
-        self._known = before.files if before else ()
-
-    def download(self, url: str) -> list[CaseFile]:
-        try:
-            return super().download(url)
-        except Unavailable:
-            kept = [file for file in self._known if file.link == url]
-            if kept and all(self.blobs.has(file.blob) for file in kept):
-                return kept
-            raise
+def with_wording_of(case: Case, other: Case) -> Case:
+    """The same programs and the same claimed failure, under the other's title and phrases."""
+    symptom = other.symptom.but(**{name: getattr(case.symptom, name) for name in _CLAIM})
+    return case.but(title=other.title, called_regression=other.called_regression, symptom=symptom)
 
 
 def read(job: ThreadJob, store: Store, settings: Settings) -> None:
     text = Intake.model_validate_json(job.payload)
     command, before = text.command, store.find(job)
-    assert before
+    if not before:
+        return
     if not command:
         with store.read() as session:
             quotas.check_automatic_run(session, settings, before.author)
-    downloader = RememberingDownloader(settings, before.case)
+    downloader = RememberingDownloader(settings, [before.downloads, before.case])
 
-    def case_with(replacement: str) -> Case:
-        report = Report(text.title, text.body, text.comments, replacement, before.url)
+    def case_with(replacement: str, title: str = text.title) -> Case:
+        report = Report(title, text.body, text.comments, replacement, before.url)
         return read_report(report, downloader)
 
     case = case_with("")
-    fingerprint = case.fingerprint()
-    unchanged = fingerprint == before.fingerprint
+    # The words of a title are no reason to run again, unless they change the programs or the claim.
+    fingerprint = with_wording_of(case, case_with("", _ANY_TITLE)).fingerprint()
+    unchanged = before.fingerprint in (fingerprint, case.fingerprint())  # The second is backlog's.
     if unchanged and not command:
+        with store.write() as session:
+            if (row := investigations.find(session, job)) and jobs.held(session, job):
+                erasure.keep_downloads(session, row, downloader.downloads)
         return
     replacement, posted_by = "", ""
     if command:
@@ -64,9 +63,13 @@ def read(job: ThreadJob, store: Store, settings: Settings) -> None:
         case = effects.as_commanded(case, command.versions, command.targets)
     with store.write() as session:
         row, held = investigations.find(session, job), jobs.held(session, job)
-        if not (row and held):
+        if not (row and held):  # The text was edited or erased while its links were fetched.
+            erasure.queue_removal(
+                session, job, [file.blob.sha256 for file in downloader.downloads.files]
+            )
             return
         jobs.finish(held)
+        erasure.keep_downloads(session, row, downloader.downloads)
         row.fingerprint, row.replacement = fingerprint, replacement
         runs.cancel(session, row, jobs.STAGES, effects.SUPERSEDED)
         then = command if command and command.action != Action.RUN else None

@@ -17,6 +17,8 @@ from workers.model.order import Stage
 
 log = logging.getLogger(__name__)
 
+EDITED = "The report was edited, so the finding for its earlier text is withdrawn."
+
 
 def send(job: ThreadJob, store: Store, settings: Settings, github: GitHub) -> None:
     if settings.shadow:
@@ -71,8 +73,8 @@ def _converge(store: Store, settings: Settings, github: GitHub, issue: Issue) ->
     if not (row := store.find(issue)):
         return
     body = comment_for(row, store, settings)
-    if posted and not body and row.findings:
-        body = comment.notice(effects.NOT_A_BUG)
+    if posted and not body and row.case:
+        body = comment.notice(effects.NOT_A_BUG if row.findings else EDITED)
     if body:
         posting.put_comment(body, posted, github, issue)
     if settings.labels:

@@ -4,7 +4,7 @@ import logging
 import time
 
 from bot.github.client import GitHub
-from bot.service.issues import visibility
+from bot.service.issues import removals, visibility
 from bot.service.payloads import SyncRequest
 from bot.settings import Settings
 from bot.store import Store, investigations, jobs, marks
@@ -16,6 +16,8 @@ OVERLAP_SECONDS = 120
 """GitHub's clock is not ours, and its lists can lag."""
 KEPT_SECONDS = 3 * 24 * 3600
 """How long GitHub keeps deliveries."""
+CHECKS_AN_HOUR, LEAST_CHECKS = 600, 10
+"""Of whether a stored issue still exists. Each is one of GitHub's 5,000 requests an hour."""
 
 
 def begin(store: Store, settings: Settings) -> None:
@@ -72,3 +74,5 @@ def catch_up(store: Store, settings: Settings, github: GitHub) -> None:
     visibility.read_unserved(store, github, settings.repositories)
     if not settings.polling:
         ask_for_redeliveries(store, github)
+    seconds = settings.poll_seconds if settings.polling else settings.catch_up_seconds
+    removals.check_some(store, github, max(LEAST_CHECKS, int(seconds * CHECKS_AN_HOUR / 3600)))

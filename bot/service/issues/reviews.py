@@ -9,7 +9,7 @@ from bot.commands import Action
 from bot.comment.text import prose
 from bot.github.client import GitHub
 from bot.github.values import Issue
-from bot.service.issues import quotas, runs
+from bot.service.issues import erasure, quotas, runs
 from bot.service.issues.slash_commands import acknowledge, new_commands
 from bot.service.payloads import ReviewComment, SyncRequest
 from bot.settings import Settings
@@ -41,11 +41,12 @@ def sync_pull_request(
     with store.write() as session:
         row = changes.pull_request(session, pull)
         reviewed = _track(session, row, pull) if row else None
+        starts = hint.start and not erasure.is_forgotten(session, pull)
     if pull.locked:
         return
     found = new_commands(pull, github.comments(pull), hint.comment_id, store, settings, github)
     requests = [request for request in found if works_on_pull_request(request.command)]
-    automatic = settings.auto_review and pull.open and bool(hint.start or row)
+    automatic = settings.auto_review and pull.open and bool(starts or row)
     if not (requests or automatic or (row and pull.open)):
         return
     described = github.pull_request(pull.repository, pull.number)

@@ -14,7 +14,7 @@ from bot.comment.text import prose
 from bot.service.payloads import Intake, Reply, StageWork
 from bot.store import Investigation, IssueJob, Job, JobState, investigations, jobs, marks
 from bot.store.jobs import Priority
-from bot.thread import effects
+from bot.thread import effects, retests
 from repro_templates.compat import DEVICE_KINDS
 from workers.engine import next_stage, resumes
 from workers.model.bisection import with_tried
@@ -25,9 +25,10 @@ RUN_KINDS = (jobs.INTAKE, *jobs.STAGES)
 
 
 def read(session: Session, row: Investigation, text: Intake, command_id: int | None = None) -> None:
-    """Send the report to intake, in place of an older text that still waits for it."""
+    """Send the report to intake, in place of an older text that has not been read yet."""
+    jobs.drop_set_aside(session, row, [jobs.INTAKE])
     for job in jobs.unfinished(session, row, [jobs.INTAKE]):
-        if job.state == JobState.WAITING and not job.command_id:
+        if not job.command_id:
             jobs.finish(job, JobState.CANCELLED)
     row.report_digest = text.digest()
     priority = Priority.COMMAND if command_id else Priority.REPORT
@@ -97,16 +98,16 @@ def settle(session: Session, job: IssueJob, result: Findings, seconds: float) ->
     row, work = _investigation(session, job), StageWork.model_validate_json(job.payload)
     stage = work.order.stage
     finish_stage(session, job, seconds)
-    no_news = stage == Stage.MATRIX and result.verdict == work.verdict_before
+    is_news = True
     if stage != Stage.MATRIX:
         result = _merged(row.findings, work.order.findings, result)
-    elif no_news:
-        result = _extended(row.findings, result)
-    else:
+    elif work.new_releases and row.findings:
+        result, is_news = retests.combined(row.findings, result)
+    if stage == Stage.MATRIX and is_news:
         marks.increase(session, f"verdict:{result.verdict}")
     row.case = work.order.case
     investigations.conclude(session, row, result, duplicates.keys(result))
-    if no_news:
+    if not is_news:
         return
     if resumes(stage, result):
         # As a new job, behind those that have been waiting.
@@ -170,15 +171,12 @@ def _merged(current: Findings | None, given: Findings | None, result: Findings) 
     changed = {name: new for name, new in result if new != getattr(given, name)}
     if "tried" in changed:  # another change may have been tried since this one was ordered
         changed["tried"] = with_tried(current.tried, result.tried[-1])
+    if "parts" in changed and len(current.parts) == len(given.parts) == len(result.parts):
+        changed["parts"] = tuple(
+            now.but(findings=_merged(now.findings, then.findings, new.findings))
+            for now, then, new in zip(current.parts, given.parts, result.parts, strict=True)
+        )
     return current.but(**changed)
-
-
-def _extended(before: Findings | None, result: Findings) -> Findings:
-    """A new release that behaves like the last leaves the later stages' work standing."""
-    assert before
-    bisection = before.bisection if before.boundary == result.boundary else None
-    kept = {name: getattr(before, name) for name in ("culprit", "minimized", "diagnosis", "tried")}
-    return result.but(bisection=bisection, **kept)
 
 
 def _investigation(session: Session, job: IssueJob) -> Investigation:

@@ -6,9 +6,9 @@ Deliveries come late, twice or never, so none is believed: each only brings the 
 from sqlalchemy.orm import Session
 
 from bot.github.client import GitHub
-from bot.github.errors import Gone, pull_request_access
+from bot.github.errors import Absent, Gone, pull_request_access
 from bot.github.reports import report_of
-from bot.service.issues import reviews, runs, visibility
+from bot.service.issues import edits, erasure, removals, reviews, runs, visibility
 from bot.service.issues.slash_commands import CommandHandler, new_commands
 from bot.service.payloads import Intake, SyncRequest
 from bot.settings import Settings
@@ -25,14 +25,16 @@ def sync_issue(job: ThreadJob, store: Store, settings: Settings, github: GitHub)
     try:
         issue = github.issue(job.repository, job.number)
         comments = github.comments(issue)
-    except Gone:
-        with store.write() as session:
-            if row := investigations.find(session, job):
-                row.open = False
-                runs.suspend(session, row)
+    except Gone as error:
+        if not (isinstance(error, Absent) and removals.confirm(store, github, job)):
+            with store.write() as session:
+                if row := investigations.find(session, job):
+                    runs.suspend(session, row)
         raise
     report = report_of(issue, comments)
     text = Intake(title=report.title, body=report.body, comments=report.comments)
+    if before := store.find(issue):
+        edits.follow(store, settings, before, text, comments, announced=hint.start)
     requests = (
         []
         if issue.locked
@@ -40,7 +42,8 @@ def sync_issue(job: ThreadJob, store: Store, settings: Settings, github: GitHub)
     )
     with store.write() as session:
         known = investigations.find(session, issue)
-        if not (known or requests or (hint.start and issue.open)):
+        starts = hint.start and issue.open and not erasure.is_forgotten(session, issue)
+        if not (known or requests or starts):
             return
         back = known is not None and (known.locked or not known.open)
         row = investigations.track(session, issue)
@@ -49,7 +52,7 @@ def sync_issue(job: ThreadJob, store: Store, settings: Settings, github: GitHub)
             return
         for request in requests:
             CommandHandler(session, row, settings, text, request).obey()
-        row.public |= hint.start and issue.open
+        row.public |= starts
         if row.public and row.is_followed:
             _follow_text(session, row, text, converge=hint.start or back)
 

@@ -14,9 +14,10 @@ from sqlalchemy.exc import OperationalError
 
 from bot.github.client import GitHub
 from bot.service import health
-from bot.service.issues import intake_job, outbox, sync
+from bot.service.issues import erasure, intake_job, outbox, sync
 from bot.service.jobs.attempts import Handler, attempt, claim, end
 from bot.service.jobs.dispatch import Dispatcher
+from bot.service.payloads import UnwantedFiles
 from bot.settings import Settings
 from bot.store import Job, JobState, Store, jobs, marks
 from workers.errors import Fault
@@ -25,7 +26,7 @@ from workers.queue.lanes import WORKER_LANES
 log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.2
-THREADS = {jobs.LOOK: 1, jobs.OUTBOX: 1, jobs.INTAKE: 3}
+THREADS = {jobs.LOOK: 1, jobs.OUTBOX: 1, jobs.INTAKE: 3, jobs.ERASE: 1}
 """A lane with a GitHub client has one thread, which also keeps writes apart."""
 LOST = "Its lease ran out: the process that ran it died, or Redis lost it."
 
@@ -38,6 +39,9 @@ def handlers(
         jobs.LOOK: lambda job: sync.sync_issue(job, store, settings, reader),
         jobs.OUTBOX: lambda job: outbox.send(job, store, settings, writer),
         jobs.INTAKE: lambda job: intake_job.read(job, store, settings),
+        jobs.ERASE: lambda job: erasure.remove_files(
+            store, settings, UnwantedFiles.model_validate_json(job.payload).hashes
+        ),
     }
 
 

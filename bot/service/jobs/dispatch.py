@@ -22,7 +22,7 @@ from workers.model.changes import PartDone, Review
 from workers.model.findings import Findings
 from workers.model.order import AnyOrder, ComparisonOrder, ReviewOrder
 from workers.queue import broker
-from workers.queue.lanes import CHANGES_LANE, queue_name
+from workers.queue.lanes import CHANGES_LANE, WORKER_LANES, queue_name
 from workers.queue.messages import OFFERED, Assignment, Ticket
 from workers.queue.tickets import Tickets
 
@@ -56,7 +56,9 @@ class Dispatcher:
                         held.due_at, held.note = expires_at, ticket.note
 
     def revoke_cancelled(self) -> None:
-        query = select(Job).where(Job.state == JobState.CANCELLED, Job.lease != "")
+        """Stop the workers whose jobs were cancelled, or put back in the queue."""
+        taken_back = Job.state.in_((JobState.CANCELLED, JobState.WAITING))
+        query = select(Job).where(taken_back, Job.lane.in_(WORKER_LANES), Job.lease != "")
         with self._store.read() as session:
             cancelled = list(session.scalars(query))
         for job in cancelled:

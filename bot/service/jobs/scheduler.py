@@ -1,12 +1,11 @@
 """Periodic chores. When each is next due is kept in the database."""
 
 import logging
-import re
 import threading
 import time
 from collections.abc import Callable
 
-from sqlalchemy import Text, cast, delete, select
+from sqlalchemy import delete, true
 from sqlalchemy.exc import OperationalError
 
 from bot.github.client import GitHub
@@ -16,7 +15,7 @@ from bot.service.issues.new_releases import watch
 from bot.service.issues.polling import catch_up
 from bot.service.jobs.attempts import github_is_paused, pause_github
 from bot.settings import Settings
-from bot.store import Investigation, Job, JobState, Store, marks
+from bot.store import Investigation, Job, Store, files, jobs, marks
 from bot.store.tables import Delivery
 from workers.blobs import BlobStore
 from workers.errors import BadInput, Fault
@@ -83,15 +82,8 @@ def tidy(store: Store, settings: Settings) -> None:
     horizon = time.time() - HISTORY_SECONDS
     with store.write() as session:
         session.execute(delete(Delivery).where(Delivery.created_at < horizon))
-        ended = Job.state.in_((JobState.DONE, JobState.CANCELLED))
-        session.execute(delete(Job).where(ended, Job.created_at < horizon))
-    needed: set[str] = set()
+        session.execute(delete(Job).where(Job.state.in_(jobs.ENDED), Job.created_at < horizon))
     with store.read() as session:
-        texts = [
-            select(cast(column, Text)).where(Investigation.open)
-            for column in (Investigation.case, Investigation.findings)
-        ]
-        for query in (*texts, select(Job.payload).where(~ended)):
-            for text in session.scalars(query.execution_options(yield_per=100)):
-                needed.update(re.findall(r'"sha256":"([0-9a-f]{64})"', text or ""))
+        needed = files.of_investigations(session, Investigation.open == true())
+        needed |= files.of_jobs(session)
     BlobStore(settings).evict(needed)

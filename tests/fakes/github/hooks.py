@@ -4,7 +4,6 @@ import hashlib
 import hmac
 import http.client
 import json
-import random
 import time
 import uuid
 from contextlib import closing, contextmanager
@@ -76,11 +75,3 @@ class Hooks:
             yield self._held
         finally:
             self._held = None
-
-    @contextmanager
-    def shuffled(self, seed=0):
-        """Send each delivery late, twice and out of order."""
-        with self.held() as deliveries:
-            yield
-        for delivery in random.Random(seed).sample(deliveries * 2, len(deliveries) * 2):
-            self.deliver(delivery)

@@ -265,9 +265,17 @@ def react(site, request, issue, comment):
     return Answer(201 if new else 200, shapes.reaction(site.url, request.login, content))
 
 
+@route("GET", REPO + "/labels")
+def list_labels(site, request, repo):
+    return _page(site, request, sorted(site.labels), lambda name: shapes.label(site.url, name))
+
+
 @route("POST", ISSUE + "/labels")
 def add_labels(site, request, issue):
     names = request.body if isinstance(request.body, list) else request.body["labels"]
+    if request.login == site.login and site.own_role == "triage" and set(names) - site.labels:
+        raise Refusal(site.label_refusal, "You do not have permission to create labels.")
+    site.labels.update(names)
     issue.labels += [name for name in names if name not in issue.labels]
     return Answer(200, [shapes.label(site.url, name) for name in issue.labels])
 

@@ -1,10 +1,12 @@
 """Checks answers against GitHub's OpenAPI description, where a copy lies beside the checkout."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 
 DESCRIPTION = Path(__file__).parents[4] / "shared/github-api/openapi-subset.json"
+_good = set()
 
 
 @cache
@@ -24,6 +26,13 @@ def _validator(method, template, status):
 
 
 def mismatches(method, template, answer):
+    """An answer that differs from a good one only in its digits is not checked again."""
+    shape = (method, template, answer.status, re.sub(r"\d+", "0", json.dumps(answer.body)))
+    if shape in _good:
+        return []
     validator = _validator(method, template, answer.status)
     errors = validator.iter_errors(answer.body) if validator else ()
-    return [f"{method} {template}: {error.json_path}: {error.message[:200]}" for error in errors]
+    found = [f"{method} {template}: {error.json_path}: {error.message[:200]}" for error in errors]
+    if not found:
+        _good.add(shape)
+    return found

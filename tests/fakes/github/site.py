@@ -33,6 +33,9 @@ class FakeGitHub:
         self.roles = {"maintainer": "maintain", "triager": "triage"}
         self.own_role = "write"
         """Of the account that owns the token. With `read` it is a stranger to the repository."""
+        self.labels = set()
+        self.label_refusal = 403
+        """The status for a label that the triage role would have to create."""
         self.too_quick = 0
         """So many of the next comments are refused for coming too quickly."""
         self.permissions = {"issues": "write", "metadata": "read", "pull_requests": "write"}

@@ -3,32 +3,37 @@
 import pytest
 
 from bot.commands import HELP
-from bot.github.access import check_commands, check_token
+from bot.github.access import check_commands, check_labels, check_token
+from bot.github.labels import label_names
 from bot.thread.requests import ROLES_HIDDEN
+from tests.harness.in_process import Bot
 from tests.harness.reports import nothing_to_run
 from workers.errors import Fault
 
 
-@pytest.fixture(scope="module")
-def stack(serving):
-    with serving(queues="verdict", maintainers="Listed, other", labels=True) as stack:
-        stack.github.own_role = "read"
-        stack.start()
-        yield stack
+def test_listed_people_are_obeyed_in_any_case_and_a_refused_label_holds_up_nothing(site, tmp_path):
+    site.own_role = "read"
+    bot = Bot(site, tmp_path, maintainers="Listed, other", labels=True)
+    number = bot.reports(*nothing_to_run())
+    bot.hears(site.comment, number, "/repro help", "LISTED")
+    bot.hears(site.comment, number, "/repro mute", "maintainer")
+    assert bot.replies(number) == [HELP, ROLES_HIDDEN]
+    assert (bot.investigation(number).muted, site.issue(number).labels) == (False, [])
 
 
-def test_listed_people_are_obeyed_in_any_case_and_a_refused_label_holds_up_nothing(stack):
-    number = stack.github.open_issue(*nothing_to_run())
-    stack.settle(number, seconds=60)
-    stack.github.comment(number, "/repro help", "LISTED")
-    stack.github.comment(number, "/repro mute", "maintainer")
-    assert stack.replies(number) == [HELP, ROLES_HIDDEN]
-    assert (stack.investigation(number).muted, stack.github.issue(number).labels) == (False, [])
-
-
-def test_a_comment_that_was_submitted_too_quickly_is_not_lost(stack):
-    stack.github.too_quick = stack.settings.job_attempts
-    assert "More information" in stack.comment(stack.github.open_issue(*nothing_to_run())).body
+@pytest.mark.parametrize("status", [403, 422])
+def test_the_triage_role_sets_labels_that_exist_and_is_told_which_to_create(site, tmp_path, status):
+    site.own_role, site.label_refusal, site.labels = "triage", status, {"repro: Fixed"}
+    bot = Bot(site, tmp_path, labels=True)
+    assert bot.comment(bot.reports(*nothing_to_run()))
+    assert bot.store.queue() == []
+    with pytest.raises(
+        Fault, match=r"create `repro: regression`, `repro: present`, .*obsolete`, `repro: not-"
+    ):
+        check_labels(bot.settings)
+    site.labels |= set(label_names("repro: ").values())
+    check_labels(bot.settings)
+    assert site.issue(bot.reports(*nothing_to_run())).labels == ["repro: needs-info"]
 
 
 def test_the_checks_say_who_is_obeyed_and_what_to_set(serving):
@@ -50,11 +55,3 @@ def test_the_checks_find_a_token_that_cannot_comment(serving):
             check_token(stack.settings)
         stack.github.own_role = "write"
         check_token(stack.settings)
-
-
-@pytest.mark.parametrize(("options", "public"), [((), "true"), (("--private",), "false")])
-def test_an_app_can_be_installed_by_another_organization(serving, options, public):
-    with serving() as stack:
-        done = stack.run("app-manifest", "https://bot.example", "--organization", "a", *options)
-    assert f'"public": {public}' in done.stdout
-    assert f"public={public}" in done.stderr

@@ -13,7 +13,7 @@ from bot.github.errors import Denied, RateLimited
 from bot.github.values import Issue
 from bot.service.backup import back_up, restore
 from bot.service.issues import quotas, runs
-from bot.service.issues.intake_job import RememberingDownloader
+from bot.service.issues.downloading import RememberingDownloader
 from bot.service.issues.new_releases import retest
 from bot.service.issues.outbox import comment_for
 from bot.service.jobs.attempts import claim, cut_waits_short, end, pause_github, revive
@@ -196,7 +196,7 @@ def test_a_fault_on_a_request_or_a_question_is_not_posted(store, bot_settings):
 def test_a_link_that_has_died_gives_the_files_that_it_gave_before(bot_settings):
     link, offline = "https://files.example/m.onnx", bot_settings.model_copy(update={"fetch": False})
     file = CaseFile(name="m.onnx", blob=BlobStore(offline).put(b"model"), link=link)
-    downloader = RememberingDownloader(offline, Case(files=[file]))
+    downloader = RememberingDownloader(offline, [Case(files=[file])])
     assert downloader.download(link) == [file]
     with pytest.raises(Unavailable):
         downloader.download("https://files.example/other.onnx")

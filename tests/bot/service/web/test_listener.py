@@ -7,9 +7,10 @@ from fastapi.testclient import TestClient
 from pydantic import SecretStr
 from sqlalchemy.exc import OperationalError
 
+from bot.github.values import Repository
 from bot.service.web.listener import LARGEST_BODY, create_app
 from bot.service.web.webhook import Inbox, interpret
-from bot.store import jobs, marks
+from bot.store import jobs
 from tests.fakes.github.hooks import Delivery, Hooks
 
 
@@ -98,8 +99,7 @@ def test_what_is_not_ours_is_acknowledged_and_makes_no_work(post, store):
 
 
 def test_a_renamed_repository_is_known_by_its_id(post, store):
-    with store.write() as session:
-        marks.put(session, "repository:example/tvm", 7)
+    store.note_repository(Repository(id=7, name="example/tvm"))
     assert post("issues", opened(repository={"id": 7, "full_name": "new/name"})).status_code == 202
 
 
@@ -114,9 +114,8 @@ def test_a_delivery_whose_job_was_not_stored_can_be_redelivered(post, store, mon
 
 
 def test_githubs_own_examples(post, shared, store):
-    with store.write() as session:
-        example = json.loads(shared("payloads/issues.opened.json").read_text())
-        marks.put(session, "repository:example/tvm", example["repository"]["id"])
+    example = json.loads(shared("payloads/issues.opened.json").read_text())
+    store.note_repository(Repository(id=example["repository"]["id"], name="example/tvm"))
     for file in shared("payloads").glob("*.json"):
         answer = post(file.name.partition(".")[0], file.read_bytes(), guid=file.name)
         assert answer.status_code in (200, 202), file.name
