@@ -1,7 +1,9 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
+from bot.cli.app import app
 from bot.service.checks import check_service
 from bot.service.jobs.attempts import drain
 from bot.store import Store
@@ -55,13 +57,16 @@ def test_a_wrong_setting_is_named_and_its_secret_is_not(stack, name, value):
 
 
 def test_a_wrong_key_and_missing_permissions_are_named(stack):
-    github, app = stack.github, as_app(stack)
+    github, credential = stack.github, as_app(stack)
     github.scopes = "read:user"
     assert "public_repo" in problems(stack)[0].problem
-    assert "GITHUB_APP_KEY is not" in problems(stack, **app | {"github_app_key": "x"})[0].problem
-    assert "GITHUB_APP_ID" in problems(stack, **app | {"github_app_id": "1"})[0].problem
+    assert (
+        "GITHUB_APP_KEY is not"
+        in problems(stack, **credential | {"github_app_key": "x"})[0].problem
+    )
+    assert "GITHUB_APP_ID" in problems(stack, **credential | {"github_app_id": "1"})[0].problem
     github.events = ["issues"]
-    assert "Issue comment events" in problems(stack, **app)[0].problem
+    assert "Issue comment events" in problems(stack, **credential)[0].problem
     github.permissions["issues"] = "read"
     assert "Issues: write" in problems(stack)[0].problem
     github.installed = False
@@ -92,8 +97,10 @@ def test_serve_refuses_to_start_and_says_all_that_is_wrong(stack):
     assert "TVM_REPRO_GITHUB_TOKEN" in done.stderr
 
 
-def test_the_manifest_asks_for_the_least(stack):
-    done = stack.run("app-manifest", "https://bot.example/", "--organization", "example")
+@pytest.mark.parametrize(("options", "public"), [((), True), (("--private",), False)])
+def test_the_manifest_asks_for_the_least_and_another_organization_can_install_it(options, public):
+    arguments = ["app-manifest", "https://bot.example/", "--organization", "example", *options]
+    done = CliRunner().invoke(app, arguments)
     manifest = json.loads(done.stdout)
     assert manifest["default_permissions"] == {
         "issues": "write",
@@ -102,3 +109,5 @@ def test_the_manifest_asks_for_the_least(stack):
     }
     assert manifest["hook_attributes"]["url"] == "https://bot.example/webhook"
     assert "/organizations/example/settings/apps/new?" in done.stderr
+    assert manifest["public"] == public
+    assert f"public={json.dumps(public)}" in done.stderr

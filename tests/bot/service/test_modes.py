@@ -1,4 +1,4 @@
-"""Polling, quotas, shadow mode and watching, each with a real `serve`."""
+"""Polling, quotas, shadow mode and watching for releases."""
 
 import json
 import threading
@@ -6,12 +6,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from bot.downloads import Downloader
+from bot.intake import Report, read_report
 from bot.service.jobs.attempts import drain
-from bot.store import Store, marks
-from tests.harness.reports import nothing_to_run
+from bot.store import marks
+from tests.harness.in_process import Bot
+from tests.harness.reports import nothing_to_run, script_report
 from tests.harness.stack import wait_for
 from tests.samples import run
-from workers.model.case import Case, Program, Symptom
+from workers.blobs import BlobStore
+from workers.model.case import Case
 from workers.model.findings import Findings
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
@@ -19,47 +23,40 @@ from workers.versions.environments import Environments
 NEEDS_0_26 = 'import tvm\n\ntvm.get_global_func("ir.TypeMissing")'
 
 
-def test_polling_needs_only_a_token_and_quotas_hold_one_author_back(serving):
-    polling = {"polling": True, "poll_seconds": 0.5, "webhook_secret": None}
-    with serving(queues="verdict", author_quota=1, **polling) as stack:
-        github = stack.github
-        github.hooks.url = None
-        old = github.open_issue(*nothing_to_run(), created_at=0)
-        github.comment(old, "/repro help", "triager").created_at = 0
-        stack.start()
-        assert stack.get("/webhook", b"{}")[0] == 401
+def test_polling_leaves_old_issues_alone_and_quotas_hold_one_author_back(site, tmp_path):
+    old = site.open_issue(*nothing_to_run(), created_at=0)
+    site.comment(old, "/repro help", "triager").created_at = 0
+    bot = Bot(site, tmp_path, polling=True, author_quota=1)
 
-        first = github.open_issue(*nothing_to_run(), author="prolific")
-        wait_for(lambda: github.bot_comments(first))
-        second = github.open_issue(*nothing_to_run(), author="prolific")
-        other = github.open_issue(*nothing_to_run(), author="someone-else")
-        wait_for(lambda: github.bot_comments(other))
-        wait_for(lambda: any("daily quota" in job.note for job in stack.jobs(second)))
-        assert github.bot_comments(second) == []
+    def is_answered(number):
+        bot.catch_up()
+        bot.judge()
+        return bool(site.bot_comments(number))
 
-        github.comment(second, "/repro", "triager")
-        wait_for(lambda: len(github.bot_comments(second)) == 2)
-        assert github.bot_comments(old) == []
+    assert is_answered(site.open_issue(*nothing_to_run(), author="prolific"))
+    second = site.open_issue(*nothing_to_run(), author="prolific")
+    assert not is_answered(second)
+    assert is_answered(site.open_issue(*nothing_to_run(), author="someone-else"))
+    assert ["daily quota" in job.note for job in bot.store.queue()] == [True]
+    site.comment(second, "/repro", "triager")
+    assert is_answered(second)
+    assert site.bot_comments(old) == []
 
 
-def test_shadow_mode_does_everything_but_post(serving):
-    with serving(queues="verdict", shadow=True, labels=True) as stack:
-        stack.start()
-        number = stack.github.open_issue(*nothing_to_run())
-        stack.github.comment(number, "/repro help", "triager")
-        stack.settle(number)
-        assert stack.investigation(number).findings.verdict == "needs-info"
-        assert {request.method for request in stack.github.requests} == {"GET"}
+def test_shadow_mode_does_everything_but_post(site, tmp_path):
+    bot = Bot(site, tmp_path, shadow=True, labels=True)
+    number = bot.reports(*nothing_to_run())
+    bot.hears(site.comment, number, "/repro help", "triager")
+    assert bot.investigation(number).findings.verdict == "needs-info"
+    assert {request.method for request in site.requests} == {"GET"}
 
 
-def test_a_backlog_result_is_posted_without_serve_only_if_asked(serving):
-    with serving() as stack:
-        store = stack.store = Store(stack.settings)
-        for post in (False, True, True):
-            stack.github.open_issue(*nothing_to_run())
-            store.record(stack.key(1), Case(), Findings(verdict="needs-info"), post=post)
-            assert drain(store, stack.settings) == 0
-            assert len(stack.github.bot_comments(1)) == post
+def test_a_backlog_result_is_posted_without_serve_only_if_asked(bot, site):
+    issue = bot.github.issue(site.repository, site.open_issue(*nothing_to_run()))
+    for post in (False, True, True):
+        bot.store.record(issue, Case(), Findings(verdict="needs-info"), post=post)
+        assert drain(bot.store, bot.settings) == 0
+        assert len(site.bot_comments(1)) == post
 
 
 @pytest.fixture
@@ -91,7 +88,7 @@ def mark(stack, name):
         return marks.get(session, name)
 
 
-def test_a_new_release_updates_the_comment_once_and_is_compared(serving, settings, index, tmp_path):
+def test_a_polling_serve_tests_a_new_release_and_compares_it(serving, settings, index, tmp_path):
     for version in ("0.25.0", "0.26.0"):
         Environments(settings, Catalog(settings)).ensure(version)
     for name in ("environments", "results"):
@@ -99,13 +96,17 @@ def test_a_new_release_updates_the_comment_once_and_is_compared(serving, setting
         (tmp_path / name).symlink_to(settings.cache / name)
     catalog = {"index_url": f"http://127.0.0.1:{index.server_port}/", "community_builds": False}
     quick = {"watch_seconds": 1, "auto_compare": "test_abs"}
-    with serving(versions=None, cache=tmp_path, **catalog, **quick) as stack:
+    polling = {"polling": True, "poll_seconds": 2, "webhook_secret": None}
+    with serving(versions=None, cache=tmp_path, **catalog, **quick, **polling) as stack:
         github = stack.github
-        with github.hooks.held():
-            number = github.open_issue("[Bug] A function is missing", "", created_at=0)
+        github.hooks.url = None
+        report = script_report(NEEDS_0_26, "ValueError: Cannot find global function")
+        number = github.open_issue(*report, created_at=0)
         stack.start()
-        symptom = Symptom(messages=["Cannot find global function"])
-        case = Case(programs=[Program(source=NEEDS_0_26)], symptom=symptom)
+        assert stack.get("/webhook", b"{}")[0] == 401
+        polled = github.open_issue(*nothing_to_run())
+        wait_for(lambda: github.bot_comments(polled))
+        case = read_report(Report(*report), Downloader(BlobStore(stack.settings), fetch=False))
         present = Findings(verdict="present", runs=[run("0.25.0")])
         stack.store.record(stack.key(number), case, present, post=True)
         edits = len(stack.comment(number).history)

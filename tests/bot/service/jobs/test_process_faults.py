@@ -23,7 +23,7 @@ from tests.harness.strikes import (
     kill_worker,
 )
 
-ATTEMPTS = 12
+ATTEMPTS = 5
 STAGE = "workers.queue.stage"
 
 
@@ -51,26 +51,30 @@ def frozen_stage(stack, number, kind, *, in_sandbox=False):
     return wait_for(catch)
 
 
-def test_every_kill_at_every_stage(stack):
+def test_every_kill_in_one_investigation(stack):
+    """All stages run through one task and one kind of lease, so each kill strikes only once."""
     number = stack.github.open_issue(*script_report(reports.FAILS))
     left_over = []
-    for kind in ("matrix", "minimize", "bisect"):
-        # The first strikes with a sandbox open. These four lose the stage, which starts again.
-        for strike in (kill_worker, kill_stage, empty_redis, kill_serve):
-            in_sandbox = strike == kill_worker and kind != "bisect"
-            stage, *sandboxes = frozen_stage(stack, number, kind, in_sandbox=in_sandbox)
-            strike(stack, stage)
-            with suppress(psutil.NoSuchProcess):
-                if strike == kill_worker:
-                    stage.resume()
-            wait_for(lambda stage=stage: not is_running(stage), 60)
-            left_over += sandboxes
-        # These need not, since the ticket outlives them.
-        stage, *_ = frozen_stage(stack, number, kind)
-        kill_listener_and_consumer(stack, stage)
-        kill_redis(stack, stage)
+    # These lose the stage, which starts again. The first two strike with a sandbox open.
+    for kind, strike, in_sandbox in (
+        ("matrix", kill_worker, True),
+        ("matrix", kill_stage, True),
+        ("minimize", kill_serve, False),
+        ("bisect", empty_redis, False),
+    ):
+        stage, *sandboxes = frozen_stage(stack, number, kind, in_sandbox=in_sandbox)
+        strike(stack, stage)
         with suppress(psutil.NoSuchProcess):
-            stage.resume()
+            if strike == kill_worker:
+                stage.resume()
+        wait_for(lambda stage=stage: not is_running(stage), 60)
+        left_over += sandboxes
+    # These need not, since the ticket outlives them.
+    stage, *_ = frozen_stage(stack, number, "bisect")
+    kill_listener_and_consumer(stack, stage)
+    kill_redis(stack, stage)
+    with suppress(psutil.NoSuchProcess):
+        stage.resume()
     body = stack.comment(number).body
     findings = stack.investigation(number).findings
     assert (findings.verdict, bool(findings.minimized.script)) == ("present", True)
