@@ -13,7 +13,8 @@ from workers.bisect.binary_search import BinarySearch
 from workers.bisect.experiments import End, Experiment, Vote, ask
 from workers.builds.bench import CaseBench
 from workers.history.changes import CommitDiff, is_python
-from workers.judge.effects import fail_in_the_same_detail
+from workers.judge.printed import OUTPUT, print_alike
+from workers.judge.sameness import fail_in_the_same_detail
 from workers.model.judgement import Outcome
 
 THOROUGH = 2
@@ -168,11 +169,11 @@ class OverlaySearch:
             sides = self._bench.run_afresh(*experiment.pair.sides)
         changed = next(side for side in sides if side.outcome != end.result.outcome)
         failing, passing = self._ends
+        seen, known, fixed = (run.observation for run in (changed, failing.result, passing.result))
         if end is failing:
             # Where the case only prints, any result but the reported one passes.
-            prints = any(each.type == "output" for each in self._bench.expectation.signatures)
-            return not prints or changed.summary == passing.result.summary
-        seen, known = changed.observation, failing.result.observation
+            prints = OUTPUT in self._bench.expectation.signatures
+            return not prints or bool(seen and fixed and print_alike(seen, fixed))
         alike = bool(seen and known and fail_in_the_same_detail(seen, known))
         # Half of a commit over the other half's native code is a TVM that never existed.
         return alike and not record.change.native

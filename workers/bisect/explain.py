@@ -1,5 +1,7 @@
 """Chooses the reasons that a search gives: how sure we are, and why."""
 
+import math
+
 from workers.bisect.build_free import CommitEvidence, OverlaySearch
 from workers.bisect.experiments import Experiment
 from workers.bisect.releases import Boundary
@@ -12,6 +14,9 @@ from workers.model.bisection import MOST_RESUMPTIONS, Commit, Suspect
 from workers.model.judgement import Outcome
 from workers.reasons import count
 from workers.reasons.bisect import History, Search, Suspicion, joined, sentence
+
+FAR_BEHIND = 0.4
+"""Below this share of the best score, a commit would only fill the list of suspects."""
 
 
 def confirmed(
@@ -33,8 +38,13 @@ def confirmed(
 def suspects(span: Span, ranked: list[Ranked], search: OverlaySearch) -> list[Suspect]:
     """Those that changed the outcome on a wheel come first, then those that match the failure."""
     records = {each: search.tried.get(each.change, CommitEvidence(each.change)) for each in ranked}
-    left = [each for each, tried in records.items() if _is_suspect(span, each, tried)]
-    left.sort(key=lambda each: (not records[each].stands, -each.suspicion))
+    # Running can clear Python, so only native commits that no run spoke against set the bar.
+    native = (e for e, tried in records.items() if e.change.native and not tried.contradictions)
+    bar = FAR_BEHIND * max((each.suspicion for each in native), default=0)
+    if span.open_ended:  # The best match would only be the best of those that the clone has.
+        bar = math.inf
+    left = [each for each, tried in records.items() if _is_suspect(each, tried, bar)]
+    left.sort(key=lambda each: (not records[each].stands, not each.is_lead, -each.suspicion))
     # A run has spoken against some of the others.
     first = [each for each in left if not records[each].contradictions][:1]
     return [
@@ -43,15 +53,14 @@ def suspects(span: Span, ranked: list[Ranked], search: OverlaySearch) -> list[Su
     ]
 
 
-def _is_suspect(span: Span, ranked: Ranked, tried: CommitEvidence) -> bool:
+def _is_suspect(ranked: Ranked, tried: CommitEvidence, bar: float) -> bool:
     if tried.refuted:
         return False
     if tried.flips:
         return True
     if tried.contradictions and not ranked.change.native:
         return False
-    # Where the clone lacks a part of the range, the best match is only the best of those it has.
-    return ranked.names_the_issue if span.open_ended else ranked.linked
+    return ranked.is_lead or (ranked.linked and ranked.suspicion >= bar)
 
 
 def _reason(ranked: Ranked, tried: CommitEvidence) -> str:

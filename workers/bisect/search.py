@@ -220,7 +220,9 @@ class _CommitSearch:
             return ranked
         releases, (old, _) = self.boundary.releases, self.boundary.outcomes
         search = WheelSearch(bench, CommitWheels(setting), span, releases, old)
-        experiment = search.search(max(ranked, key=lambda each: each.suspicion).change)
+        experiment = search.search(
+            max(ranked, key=lambda each: (each.is_lead, each.suspicion)).change
+        )
         remaining = [change for change in search.remaining if change.sha not in span.in_both]
         if experiment and remaining:
             self._confirm(bench, span, remaining[0], [experiment], whole=True)
@@ -228,7 +230,7 @@ class _CommitSearch:
         if not self.commit:
             self.notes.append(explain.wheels_left(len(remaining) if left else 0))
         if len(left) <= SUSPECTS:  # Runs have put the commit among these.
-            left = [replace(each, linked=True) for each in left]
+            left = [replace(each, is_lead=True) for each in left]
         return left or ranked
 
     def _confirm(

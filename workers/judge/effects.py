@@ -7,7 +7,6 @@ from workers.judge.failures import OUT_OF_MEMORY, is_drift
 from workers.model.builds import Fit, Pair
 from workers.model.changes import Effect
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome
-from workers.model.observation import Observation
 
 _MISSING_NAME_ERRORS = {"AttributeError", "ImportError", "ModuleNotFoundError", "NameError"}
 _OF_THE_API = (Obstacle.API, Obstacle.SCRIPT)
@@ -82,13 +81,3 @@ def ran_out_of_memory(judgement: Judgement) -> bool:
         return False
     in_python = error.type == "MemoryError" and bool(error.place)
     return in_python or error.type == OUT_OF_MEMORY or "std::bad_alloc" in error.message
-
-
-def fail_in_the_same_detail(one: Observation, other: Observation) -> bool:
-    """All wrong results share a signature, as do all hangs. Their values and places differ."""
-
-    def details(seen: Observation) -> set[str]:
-        wrong = (c for c in seen.comparisons if c.result not in ("equal", "rounding"))
-        return {c.detail for c in wrong} | {frame.function for frame in seen.stack[-1:]}
-
-    return details(one) == details(other)

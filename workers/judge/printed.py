@@ -93,6 +93,12 @@ def as_reported(observation: Observation, expectation: Expectation) -> bool:
     return whole and all(any(_same(line, seen) for seen in printed) for line in pasted)
 
 
+def print_alike(one: Observation, other: Observation) -> bool:
+    """True if two runs printed the same values."""
+    first, second = _lines(one.stdout), _lines(other.stdout)
+    return len(first) == len(second) and all(map(_same, first, second))
+
+
 def output_finding(observation: Observation, expectation: Expectation) -> Failure:
     pasted = _pasted(_lines(observation.stdout), expectation)
     return Failure(OUTPUT, Seen.SAME_OUTPUT(output=quoted(one_line(pasted))))

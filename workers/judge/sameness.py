@@ -87,3 +87,13 @@ def is_another_crash(failure: Failure, run: Observation, expected: Expectation) 
         return False
     native = seen.place.startswith(("src/", "include/"))
     return not (native and any(same_place(seen, known) for known in expected.signatures))
+
+
+def fail_in_the_same_detail(one: Observation, other: Observation) -> bool:
+    """All wrong results share a signature, as do all hangs. Their values and places differ."""
+
+    def details(seen: Observation) -> set[str]:
+        wrong = (c for c in seen.comparisons if c.result not in ("equal", "rounding"))
+        return {c.detail for c in wrong} | {frame.function for frame in seen.stack[-1:]}
+
+    return details(one) == details(other)

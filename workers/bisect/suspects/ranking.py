@@ -21,8 +21,6 @@ MAX_DIFF = 30_000
 """Characters read of each file's diff. What is longer is a move or a rewrite."""
 TELLING_SHARE = 0.15
 """A clue that more of the commits have says nothing of any one of them."""
-FAR_BEHIND = 0.4
-"""Below this share of the first suspect's score, a commit would only fill the list."""
 ERROR_TEXT = "text:error"
 PARTS = {
     "subject": 2.0,
@@ -46,8 +44,8 @@ class Ranked:
     reason: str
     linked: bool = True
     """Something ties it to this failure in particular."""
-    names_the_issue: bool = False
-    """Its message says that it fixes the issue."""
+    is_lead: bool = False
+    """More than its words speaks for it: it says that it fixes the issue, or wheels point to it."""
 
 
 def rank(
@@ -104,12 +102,9 @@ def rank(
             for clue in clues[key]
         ]
         ranked.append(Ranked(change, score, suspicion, _reason(findings), _is_linked(matched)))
-    # Running can clear a Python commit, so only native ones set the bar.
-    bar = max((each.suspicion for each in ranked if each.change.native), default=0) * FAR_BEHIND
-    ranked = [replace(each, linked=each.linked and each.suspicion >= bar) for each in ranked]
     if fixed and evidence.issue:
         ranked = [_as_a_lead(each, evidence.issue) for each in ranked]
-    return sorted(ranked, key=lambda each: (each.names_the_issue, each.score))[::-1]
+    return sorted(ranked, key=lambda each: (each.is_lead, each.score))[::-1]
 
 
 def _as_a_lead(ranked: Ranked, issue: int) -> Ranked:
@@ -117,7 +112,7 @@ def _as_a_lead(ranked: Ranked, issue: int) -> Ranked:
     if issue not in closed_issues(f"{ranked.change.subject}\n{ranked.change.body}", TVM):
         return ranked
     reason = Suspicion.NAMES_THE_ISSUE()
-    return replace(ranked, suspicion=math.inf, reason=reason, linked=True, names_the_issue=True)
+    return replace(ranked, reason=reason, linked=True, is_lead=True)
 
 
 def _is_linked(matched: list[tuple[Clue, dict[str, float], bool]]) -> bool:
