@@ -38,7 +38,7 @@ def status(findings: Findings) -> str:
     """The verdict, or UNCONFIRMED. With several parts it is the status of the most open one."""
     if findings.parts:
         return status(most_open(findings).findings)
-    return findings.verdict.value if not is_unconfirmed(findings) else UNCONFIRMED
+    return UNCONFIRMED if is_unconfirmed(findings) else findings.verdict.value
 
 
 def is_unconfirmed(findings: Findings) -> bool:
@@ -63,11 +63,12 @@ def whole_runs(findings: Findings) -> tuple[Run, ...]:
 
 
 def _publishable(findings: Findings) -> Findings:
-    """If nothing shows that TVM is at fault, no pass or place of TVM is named."""
+    """If nothing shows that TVM is at fault, no pass, place or test file of TVM is named."""
     if not is_unconfirmed(findings):
         return findings
     diagnosis = findings.diagnosis and findings.diagnosis.but(locations=(), node="", stack=())
-    return findings.but(culprit=None, diagnosis=diagnosis)
+    small = findings.minimized and findings.minimized.but(test_location=None, test_patch=None)
+    return findings.but(culprit=None, diagnosis=diagnosis, minimized=small)
 
 
 def _subject(findings: Findings) -> str:

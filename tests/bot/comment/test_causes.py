@@ -154,10 +154,11 @@ def test_a_regression_that_is_none(called, theirs, said):
     ],
 )
 def test_with_no_witness_but_the_script_nothing_of_tvm_is_blamed(witness, headline, step):
-    body = render(Case(), unconfirmed(witness))
+    small = minimized(regression_test="t", test_location="tests/a.py", test_patch="+++ tests/a.py")
+    body = render(Case(), unconfirmed(witness, minimized=small))
     assert f"\n**{headline}" in body
     assert f"**Next, for the reporter:** {step}" in body
-    assert not re.search("Reproduced|guilty|start a fix|FuseOps|Variance|Where", body)
+    assert not re.search("Reproduced|guilty|start a fix|FuseOps|Variance|Where|tests/a", body)
 
 
 def test_a_change_of_outcome_that_blames_nothing_is_not_called_a_regression():
