@@ -14,7 +14,7 @@ def sentence(*clauses: str) -> str:
 class History(Catalog):
     """Why TVM's history cannot answer."""
 
-    TURNED_OFF = "Commit search is turned off: TVM_REPRO_TVM_GIT is empty."
+    TURNED_OFF = "No commit was looked for, because the commit search is turned off."
     UNREADABLE = "The folder that TVM_REPRO_TVM_GIT names cannot be read. {cause}"
     NOT_CLONED = "TVM's repository could not be cloned. {cause}"
     BEING_CLONED = "Another worker is still cloning TVM's repository."
