@@ -1,4 +1,4 @@
-"""`tvm-repro backlog` as a process, on the fake GitHub and real TVM."""
+"""`tvm-repro backlog`, on the fake GitHub and real TVM."""
 
 import csv
 import time
@@ -7,7 +7,7 @@ import pytest
 
 from bot.settings import Settings
 from bot.store import Store
-from tests.command import tvm_repro
+from tests.command import tvm_repro_here
 from tests.fakes.github import FakeGitHub
 
 
@@ -20,7 +20,7 @@ def github():
 @pytest.fixture
 def backlog(github, tmp_path):
     def run(*options, status=0):
-        done = tvm_repro(
+        done = tvm_repro_here(
             *("backlog", github.repository, "--versions", "0.26.0", *options),
             folder=tmp_path,
             github_api_url=github.url,
@@ -78,6 +78,6 @@ def test_it_triages_resumes_and_posts_only_when_told(github, backlog, cases, tmp
     ],
 )
 def test_bad_input(github, tmp_path, arguments, words):
-    done = tvm_repro("backlog", *arguments, folder=tmp_path, github_api_url=github.url)
+    done = tvm_repro_here("backlog", *arguments, folder=tmp_path, github_api_url=github.url)
     assert done.returncode == 2
     assert words in done.stderr

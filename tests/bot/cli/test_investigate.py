@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.command import tvm_repro
+from tests.command import tvm_repro, tvm_repro_here
 from tests.fakes.github import FakeGitHub
 
 
@@ -69,7 +69,9 @@ def test_minimize_a_script_that_does_not_fail(tmp_path):
 def test_run_reads_an_issue_and_posts_nothing(source, tmp_path):
     with FakeGitHub() as github:
         github.open_issue("[Bug] It crashes", "It crashes on my model. [/bold]")
-        done = tvm_repro("run", source, "--no-fetch", folder=tmp_path, github_api_url=github.url)
+        done = tvm_repro_here(
+            "run", source, "--no-fetch", folder=tmp_path, github_api_url=github.url
+        )
     assert done.returncode == 0, done.stderr
     assert "More information is needed" in done.stdout
     assert {sent.method for sent in github.requests} == {"GET"}
@@ -91,7 +93,7 @@ def test_run_reads_an_issue_and_posts_nothing(source, tmp_path):
 )
 def test_bad_input_is_named_and_exits_2(arguments, words, tmp_path):
     (tmp_path / "repro.py").write_text("import tvm\n")
-    done = tvm_repro(*arguments.split(), "--no-fetch", folder=tmp_path)
+    done = tvm_repro_here(*arguments.split(), "--no-fetch", folder=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr
     assert "Traceback" not in done.stderr
