@@ -66,7 +66,7 @@ def try_(
         tried = try_change(lab, findings, opened, remember=True)
     result = {"result": tried.result, "base": tried.base, "verdict": findings.verdict}
     details = tried.model_dump(include={"change", "sha", "summary", "steps", "parts"})
-    _show(result | details, comment.tried(tried), as_json, out)
+    show_result(result | details, comment.tried(tried), as_json, out)
     raise typer.Exit(int(exit_code and tried.effect.is_bad_news))
 
 
@@ -91,7 +91,7 @@ def review(
     found = review(
         opened, settings, versions=comma_list(versions), stored=_stored(), progress=Progress()
     )
-    _show(found.model_dump(), comment.review(found), as_json, out)
+    show_result(found.model_dump(), comment.review(found), as_json, out)
     _save_page(out, "review.html", found=found, row=None)
     raise typer.Exit(int(exit_code and found.is_bad_news))
 
@@ -136,7 +136,7 @@ def compare(
         )
     if not found.ran and only != "*":
         raise BadInput(f"--only {only} matches no case. They are named like test_abs or a/tvm#12.")
-    _show(found.model_dump(), comment.comparison(found), as_json, out)
+    show_result(found.model_dump(), comment.comparison(found), as_json, out)
     _save_page(out, "release.html", found=found, left=0, markdown=COMMENT)
     raise typer.Exit(int(exit_code and bool(found.regressed)))
 
@@ -188,7 +188,7 @@ def _save_page(out: Path | None, template: str, **values: object) -> None:
         (out / "result.html").write_text(standalone(template, **values), encoding="utf-8")
 
 
-def _show(result: dict[str, object], comment: str, as_json: bool, out: Path | None) -> None:
+def show_result(result: dict[str, object], comment: str, as_json: bool, out: Path | None) -> None:
     from pydantic_core import to_jsonable_python
     from rich.console import Console
     from rich.markdown import Markdown

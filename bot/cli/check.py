@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bot.cli.changes import Out, _show
+from bot.cli.changes import ExitCode, Out, show_result
 from bot.cli.investigate import Json, Shapes, Versions
 from workers.errors import BadInput
 
@@ -29,9 +29,7 @@ def check(
     ] = False,
     as_json: Json = False,
     out: Out = None,
-    exit_code: Annotated[
-        bool, typer.Option("--exit-code", help="Exit with 1 if the newest release has a problem.")
-    ] = False,
+    exit_code: ExitCode = False,
 ) -> None:
     """Run each node of a model by itself: which are unsupported, fail or give a wrong result?"""
     from bot.cli.output import prepare_folder
@@ -57,7 +55,7 @@ def check(
     result["problems"] = [
         _saved(number, problem, blobs, out) for number, problem in enumerate(found.problems, 1)
     ]
-    _show(result, model_check(found), as_json, out)
+    show_result(result, model_check(found), as_json, out)
     if exit_code and found.open_problems:
         raise typer.Exit(1)
 

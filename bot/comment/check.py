@@ -79,8 +79,9 @@ def _seen(result: Checked | CheckedOperator) -> str:
 def _whole(found: ModelCheck) -> str:
     if not found.whole:
         return CheckSays.WHOLE_LATER() if found.open_problems else ""
-    is_news = found.whole.status == Health.NOT_CHECKED
-    return prose(CheckSays.WHOLE(summary=_seen(found.whole))) if is_news else ""
+    is_listed = any(not problem.operator for problem in found.open_problems)
+    is_told = is_listed or found.whole.status == Health.OK
+    return "" if is_told else prose(CheckSays.WHOLE(summary=_seen(found.whole)))
 
 
 def _problem(number: int, problem: ModelProblem, newest: str, longest_script: int) -> str:

@@ -43,7 +43,7 @@ class OnnxSplitter(Splitter):
         read, made = ([*dict.fromkeys(filter(None, x))] for x in (node.inputs, node.outputs))
         try:
             model = part(self.subject, [node.detail], ()).model
-            model.graph.input.extend(_of_any_shape(name, values[name]) for name in read)
+            model.graph.input.extend(_of_fixed_shape(name, values[name]) for name in read)
             model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in made)
             # With the same names, like nodes share one session.
             names = {name: f"value {i} of a piece" for i, name in enumerate((*read, *made))}
@@ -131,10 +131,8 @@ class OnnxSplitter(Splitter):
     def _declared(self, name: str, is_open: bool) -> onnx.ValueInfoProto:
         if (value := self.values.get(name)) is None:
             return self._types.get(name) or onnx.ValueInfoProto(name=name)
-        if isinstance(value, list):
-            return _of_any_shape(name, value)
-        if not is_open:
-            return declare(name, value)
+        if isinstance(value, list) or not is_open:
+            return _of_fixed_shape(name, value)
         return helper.make_tensor_value_info(name, _element_type(value), self._dims(name))
 
 
@@ -147,11 +145,11 @@ def _element_type(value: Any) -> int:
     return int(helper.np_dtype_to_tensor_dtype(value.dtype))
 
 
-def _of_any_shape(name: str, value: Any) -> onnx.ValueInfoProto:
+def _of_fixed_shape(name: str, value: Any) -> onnx.ValueInfoProto:
     if isinstance(value, list):
         element = _element_type(value[0]) if value else onnx.TensorProto.FLOAT
         return helper.make_tensor_sequence_value_info(name, element, None)
-    return helper.make_tensor_value_info(name, _element_type(value), [None] * value.ndim)
+    return declare(name, value)
 
 
 SPLITTER = OnnxSplitter
