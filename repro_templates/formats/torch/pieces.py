@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import torch
+
 from repro_templates.formats.dataflow import Graph, Node
 from repro_templates.formats.dataflow_pieces import GraphSplitter
 from repro_templates.formats.pieces import Cut
@@ -25,7 +27,9 @@ class TorchSplitter(GraphSplitter):
             copy = f"{node.inputs[0]}_copy"
             cloning = plain_node("clone", copy, "{0}.clone()", ["_0"], node.inputs[:1])
             piece.nodes[-1:] = [cloning, replace(node, inputs=[copy, *node.inputs[1:]])]
-        return piece
+        # A constant becomes a member of the module, so it cannot be called `to` or `type`.
+        taken = (name for name in piece.constants if hasattr(torch.nn.Module, name))
+        return piece.renamed({name: f"{name}_value" for name in taken})
 
 
 SPLITTER = TorchSplitter
