@@ -78,9 +78,10 @@ def test_a_wheel_may_be_uploaded_with_no_zip_around_it(site, find):
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "wheel",
 )
-def test_any_other_wheel_is_left_out(site, find, event, run_for, content):
+def test_any_other_wheel_is_left_out(site, find, capsys, event, run_for, content):
     site.add_run(event, run_for, wheel=zipped({NAME: content}))
     assert find(HEAD) is None
+    assert "did not download" not in capsys.readouterr().out
 
 
 def test_nothing_is_kept_that_would_run_while_it_is_installed(site, find):

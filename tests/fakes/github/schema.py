@@ -26,6 +26,8 @@ def _validator(method, template, status):
 
 
 def mismatches(method, template, answer):
+    if isinstance(answer.body, bytes):  # A file has no schema.
+        return []
     """An answer that differs from a good one only in its digits is not checked again."""
     shape = (method, template, answer.status, re.sub(r"\d+", "0", json.dumps(answer.body)))
     if shape in _good:
