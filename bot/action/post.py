@@ -82,8 +82,8 @@ def _write(
     for key, text in update.replies.items():
         writes.append(partial(posting.reply_once, key, text, github, issue))
     if update.body and settings.labels and not issue.is_pull_request:
-        verdict = None if update.state.retracted else update.state.verdict
-        writes.append(partial(posting.put_label, verdict, settings.label_prefix, github, issue))
+        status = None if update.state.retracted else update.state.status
+        writes.append(partial(posting.put_label, status, settings.label_prefix, github, issue))
     for write in writes:
         with suppress(Gone):  # A command may have been deleted.
             _retried(settings, write)

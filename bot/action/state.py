@@ -24,6 +24,8 @@ class State(Value):
     fingerprint: str = ""
     """That of the reporter's own Case."""
     verdict: Verdict | None = None
+    status: str | None = None
+    """What its label says."""
     releases: tuple[str, ...] = ()
     """The default matrix at the time of the last result."""
 

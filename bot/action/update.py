@@ -11,6 +11,7 @@ from bot.action.state import State, with_state
 from bot.commands import Action, Command
 from bot.comment import changes
 from bot.comment.text import prose
+from bot.report_parts import status
 from bot.thread import effects
 from bot.thread.posting import review_body
 from workers.model.case import Case
@@ -23,6 +24,7 @@ REVIEW_FAULT = (
     "pull request."
 )
 _ROOM_FOR_STATE = 5000
+_ROOM_FOR_MARKER = 1000
 
 
 @dataclass
@@ -143,6 +145,7 @@ class _ResultReader:
             subject=self._task.digest,
             fingerprint=self._result.fingerprint,
             verdict=None if silent else findings.verdict,
+            status=None if silent else status(findings),
             releases=releases,
             retracted=False,
         )
@@ -166,6 +169,6 @@ class _ResultReader:
 
     def _checked(self, markdown: str) -> str:
         check_harmless(markdown, self._page_url)
-        if len(markdown) > comment.LIMIT - _ROOM_FOR_STATE:
+        if len(markdown) > comment.LIMIT - _ROOM_FOR_MARKER:
             raise ValueError("it is too long for a comment")
         return markdown

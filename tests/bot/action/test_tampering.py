@@ -20,10 +20,12 @@ from bot.github.values import Issue
 from bot.intake import Report
 from tests.bot.comment.test_escaping import PINGS, Rendered
 from tests.harness.reports import nothing_to_run
-from tests.samples import COMMIT, SHA, bisection, fixed, hostile_text, saturated
+from tests.samples import COMMIT, SHA, bisection, fixed, hostile_text, minimized, saturated
 from workers.errors import BadInput
 from workers.model.changes import Difference, OwnTest, Review, Status
+from workers.model.check import CheckedOperator, Health, ModelCheck, ModelProblem
 from workers.model.diagnosis import Condition, Diagnosis, Location
+from workers.model.findings import ReportPart
 
 NAME = "example-tvm-1"
 OF_TVM = re.compile(r"https://(redirect\.)?github\.com/apache/tvm/(pull|commit|blob)/")
@@ -51,7 +53,15 @@ def full_result():
         breaks=(Difference(name="x", summary="x", commit=SHA, script="x"),),
         unchecked=("x",),
     )
-    last = fixed(tried=findings.tried)
+    said = {"operator": "x", "status": Health.WRONG, "summary": "x"}
+    problem = ModelProblem(**said, node="x", version="0.25.0", diagnosis=diagnosis)
+    check = ModelCheck(
+        version="0.25.0",
+        operators=(CheckedOperator(**said, nodes=1, affected=1),),
+        problems=(problem.but(minimized=minimized()),),
+        notes=("x",),
+    )
+    last = fixed(tried=findings.tried, check=check)
     return Result(
         case=case, findings=findings, review=review, after={1: last}, problems={2: "x"}
     ).but(task="digest 1 2", finished=True, releases=("0.25.0",))
@@ -79,8 +89,16 @@ def assert_well_formed(markdown, markers):
     assert not page.open
 
 
-@pytest.mark.parametrize("action", [Action.TRY, Action.REVIEW])
-def test_no_string_of_the_result_reaches_the_comment_as_markup(action):
+@pytest.mark.parametrize(
+    ("action", "unread"),
+    [
+        (Action.TRY, {"review"}),
+        (Action.CHECK, {"review", "case", "findings"}),
+        (Action.REVIEW, {"after", "case", "findings"}),
+    ],
+    ids=["try", "check", "review"],
+)
+def test_no_string_of_the_result_reaches_the_comment_as_markup(action, unread):
     issue = Issue(
         repository_id=1, repository="a/b", number=1, is_pull_request=action == Action.REVIEW
     )
@@ -90,11 +108,11 @@ def test_no_string_of_the_result_reaches_the_comment_as_markup(action):
         Thread(issue, issue, [], None, Report("", ""), False), State(), answers, task=task
     )
     event, honest = Event(repository="a/b"), full_result()
-    assert update_for(plan, honest, event, ("0.25.0",)).body
+    assert update_for(plan, honest, event, ("0.25.0",)).replies
 
     shown = set()
     for attack in ATTACKS:
-        for forged in forgeries(honest.model_dump(mode="json"), attack):
+        for forged in forgeries(honest.model_dump(mode="json", exclude=unread), attack):
             with suppress(ValueError, LookupError):
                 update = update_for(plan, Result.model_validate(forged), event, ("0.25.0",))
                 shown |= {(update.body, 2), *((reply, 0) for reply in update.replies.values())}
@@ -111,7 +129,7 @@ def test_no_string_of_the_result_reaches_the_comment_as_markup(action):
     [
         *("@octocat", "&#64;octocat", "\\@octocat", "#12", "GH-12", "www.evil.example"),
         *("[x](https://evil.example)", "[x]\n\n[x]: https://evil.example", "<https://a.example>"),
-        *("![x](y)", "<img src=x>", "<details open>", "<sub>@octocat</sub>", "<details>\n@octocat"),
+        *("![x](y)", "<img src=x>", "<!-- x", "<sub>@octocat</sub>", "<details>\n@octocat"),
         "[x](https://github.com/apache/tvm/blob/v0.25.0/../../../../evil/x)",
         "[x](https://github.com/apache/tvm/blob/v0.25.0/%2e%2e/x)",
         "[x](https://github.com/apache/tvm/issues/1)",
@@ -126,7 +144,10 @@ def test_the_last_check_refuses_what_the_renderer_might_miss(markdown):
 @given(hostile_text)
 def test_the_last_check_passes_whatever_the_renderer_has_escaped(text):
     page = "https://github.example/a/b/actions/runs/1"
-    check_harmless(render(*saturated(text), page_url=page), page)
+    case, findings = saturated(text)
+    parts = findings.with_parts([ReportPart(what=text, findings=findings)] * 2)
+    for each in (findings, parts):
+        check_harmless(render(case, each, page_url=page), page)
 
 
 @pytest.mark.parametrize("content", ["{", "[]", '{"fingerprint": "-->"}', "[" * 100_000])

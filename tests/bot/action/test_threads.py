@@ -4,12 +4,14 @@ import pytest
 
 from bot.action.results import read_result, write_result
 from bot.action.state import state_in
+from bot.comment.text import prose
 from tests.harness.reports import nothing_to_run
 from tests.samples import fixed
 from workers import engine
 from workers.errors import Fault
 from workers.model.changes import Difference, Review
 from workers.model.findings import Findings, Verdict
+from workers.reasons.check import NoCheck
 
 SCHEDULE = ("schedule", {})
 SCRIPT = "```python\nimport tvm\n\nprint({!r}, tvm.cpu())\n```"
@@ -104,6 +106,10 @@ def test_roles_and_quotas_are_those_of_the_service(site, jobs, number, investiga
     before = len(site.bot_comments(number))
     jobs.both()
     assert len(site.bot_comments(number)) == before + 4
+
+
+def test_a_stage_that_cannot_start_gives_its_own_reason(site, jobs, number):
+    assert prose(NoCheck.NO_MODEL()) in say(site, jobs, number, "/repro check")
 
 
 def test_one_run_answers_every_command_that_is_waiting(site, jobs, number, investigated):
