@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from bot import commands
 from bot.action.builds import with_builds
+from bot.action.claimed import claimed_cases
 from bot.action.plan import ThreadPlan
 from bot.action.results import Result
 from bot.commands import Action, Command
@@ -59,6 +60,7 @@ class Worker:
         assert plan.task
         self._thread, self._state, self._task = plan.thread, plan.state, plan.task
         self._settings, self._progress, self._save = settings, progress, save
+        self._github = github
         self._workflows = Workflows(github.api, plan.thread.origin.repository)
         self._blobs = BlobStore(settings)
         self._downloader = _WatchedDownloader(
@@ -89,8 +91,12 @@ class Worker:
         except NoHistory as error:
             self._progress(error.reason)
             self._update(problems=dict.fromkeys(self._task.commands, str(error.reason)))
-        else:
-            self._update(review=review(change, self._settings, progress=self._progress))
+            return
+        settings, progress = self._settings, self._progress
+        stored = claimed_cases(
+            change, pull.repository, self._github, self._downloader, settings, progress
+        )
+        self._update(review=review(change, settings, stored=stored, progress=progress))
 
     def _investigate(self, report: Report) -> None:
         own, task = read_report(report, self._downloader), self._task

@@ -125,6 +125,7 @@ class Runner:
         self.summary = (home / "summary").read_text() or self.summary
         self.after_job(name, home, self._cache)
         shutil.rmtree(home)
+        shutil.rmtree(self._cache, ignore_errors=True)  # The next job gets a new machine.
         return "failure" if failed else "success"
 
     def _script(self, step, context, home):
@@ -166,7 +167,6 @@ class Runner:
         match step["uses"].partition("@")[0].removeprefix("actions/"):
             case "checkout":
                 (home / given["path"]).symlink_to(ROOT)
-                shutil.rmtree(self._cache, ignore_errors=True)  # A runner is a new machine.
             case "upload-artifact":
                 if Path(given["path"]).exists():
                     shutil.copytree(given["path"], self.artifacts / given["name"])

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.harness.reports import FIXED_IN_0_26, nothing_to_run, script_report
+from tests.harness.reports import FAILS, FIXED_IN_0_26, nothing_to_run, script_report
 from tests.harness.workflows import FOLDER, Runner, load
 
 SCHEDULE = ("schedule", {"schedule": "23 4 * * *"})
@@ -53,10 +53,14 @@ def test_a_pull_request_from_a_fork_is_reviewed(site, runner, history):
     files = {"python/tvm/answer.py": "# Empty.\n", "tests/python/test_answer.py": NEW_TEST}
     head = history.pull_request(1, files)
     runner.settings |= {"tvm_git": history.folder, "versions": "0.26.0"}
-    number = site.open_pull_request("Answer", head)
+    site.repositories[0].clone_url = str(history.folder)
+    number = site.open_pull_request("Answer", head, body="Fixes #2")
+    site.open_issue(*script_report(FAILS))
     assert runner.deliver() == BOTH, runner.log
     [comment] = site.bot_comments(number)
-    assert f"(`{head[:7]}`) makes 1 of its own tests pass" in comment
+    assert f"(`{head[:7]}`) " in comment
+    assert "makes 1 of its own tests pass" in comment
+    assert "| `example/tvm#2` |" in comment.partition("still fail")[2]
 
 
 def test_without_a_sandbox_nothing_runs_and_a_command_is_told_so(site, runner, tmp_path):
