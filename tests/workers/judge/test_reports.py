@@ -8,11 +8,8 @@ import pytest
 from bot.downloads import Downloader
 from bot.intake import Report, read_report
 from workers.blobs import BlobStore
-from workers.judge.grid.evidence import Conditions, GridRelease
-from workers.judge.verdict import decide
-from workers.model.case import Case, Program
-from workers.model.findings import Findings
-from workers.model.trial import Build
+from workers.matrix import run_matrix
+from workers.model.case import Case
 from workers.settings import WorkerSettings
 from workers.trials.lab import Lab
 
@@ -76,14 +73,10 @@ def judged(tmp_path_factory):
         script = IMPORTS + "".join(map(textwrap.dedent, code))
         log = f"```\n{pasted}\n```\n\n" * bool(pasted)
         body = f"TVM {versions[0]}. {prose}\n\n{log}```python\n{script}\n```\n"
-        case, record = read_report(Report("[Bug] A fault", body), downloader), {}
-        releases = tuple(GridRelease(version=version) for version in versions)
-        conditions = Conditions(releases=releases, run_seconds=60, hang_seconds=10)
-        while not isinstance(found := decide(case, conditions, record), Findings):
-            record |= {ask.key: lab.warm(Build(version=ask.version), ask.trial) for ask in found}
-        return found
+        lab.case = read_report(Report("[Bug] A fault", body), downloader).but(versions=versions)
+        return run_matrix(lab)
 
-    with Lab(Case(programs=(Program(source=IMPORTS + "import onnxruntime"),)), settings) as lab:
+    with Lab(Case(), settings) as lab:
         yield judged
 
 
