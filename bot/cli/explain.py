@@ -9,7 +9,10 @@ from workers.reasons.matrix import Decided, Explained
 
 
 def explanation(findings: Findings) -> str:
-    return printable("\n".join(_lines(findings)))
+    lines = [] if findings.parts else list(_lines(findings))
+    for part in findings.parts:
+        lines += [Explained.PART(what=part.what), *_lines(part.findings)]
+    return printable("\n".join(lines))
 
 
 def _lines(findings: Findings) -> Iterator[str]:

@@ -74,7 +74,7 @@ class Because(Catalog):
     LIMIT = "The sandbox stopped the run at one of its limits."
     FAILS = "The run shows the failure that the report, or the other runs, describe."
     REFUSED = "TVM rejects on purpose the input on which an older release failed."
-    GOT_PAST = "The step that failed succeeds, and only later does the script lack something."
+    GOT_PAST = "The step that failed succeeds, and the script stops later for another reason."
     INVALID_INPUT = "The input is invalid, so the failure is no fault of TVM's."
     OVERRULED = "A reference agrees with TVM, and not with the script's check."
     DISPUTED = "Two references disagree with each other."

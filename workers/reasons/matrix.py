@@ -71,6 +71,7 @@ class Note(Catalog):
         "{version} does not have the reported failure, "
         "but its result differs from that of {reference}: {detail}."
     )
+    STOPS_LATER = "On {version} the step that failed succeeds. The script then stops with {seen}."
     ASIDE = "Beside the report, on {version}: {what}."
     ALSO_TRIED = "Also tried {what}. On {version} it gives {seen}."
     ALSO_PASSES = "Also tried {what}. On {version} it passes."
@@ -123,5 +124,6 @@ class Purpose(Catalog):
 class Explained(Catalog):
     """The lines of `run --explain`."""
 
+    PART = "The bug in {what}:"
     CELL = "{version}, {target}: {outcome}, by the rule `{rule}`. {why}"
     VERDICT = "The verdict is {verdict}, by the rule `{rule}`. {why}"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.cli.explain import explanation
 from workers.judge.grid.evidence import Conditions, GridRelease, own_release
 from workers.judge.verdict import decide
 from workers.model.case import Case, Program, Symptom
@@ -75,6 +76,9 @@ def test_each_cell_and_the_verdict_name_their_rule():
     assert findings.rule == "stopped-failing"
     assert [run.rule for run in findings.runs] == ["other-failure", "fails", "runs-to-its-end"]
     assert f"in TVM: InternalError: {QUOTE}" in findings.runs[1].evidence
+    lines = explanation(findings).splitlines()
+    assert "0.21, llvm: reproduced, by the rule `fails`. " + Because.FAILS() in lines
+    assert lines[-1].startswith("The verdict is fixed, by the rule `stopped-failing`.")
 
 
 def test_every_rule_is_spelled_out():
@@ -126,6 +130,7 @@ def test_a_crash_in_another_step_is_another_crash(newer, outcome):
     claim = Symptom(kind="crash", signal="SIGBUS", from_report=True)
     findings = of_row([crashes(1), newer], symptom=claim, reported_version="0.20")
     assert findings.runs[1].outcome == outcome
+    assert any(map(Note.STOPS_LATER.matches, findings.notes)) == (outcome == "passed")
 
 
 @pytest.mark.parametrize(

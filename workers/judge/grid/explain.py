@@ -78,6 +78,7 @@ def notes(verdict: Verdict, cells: Sequence[Cell]) -> list[str]:
     found: list[str] = []
     if verdict.reproduced:
         found += _differences(failing(cells)[-1]) + _wrong_though_it_passes(cells)
+        found += _stops_though_it_passes(cells[-1])
     elif any(cell.failures and cell.judgement.rule == Rule.UNCLAIMED for cell in cells):
         found.append(Note.MAYBE_NOT_YOURS())
     found += [cell.release.label for cell in cells if cell.release.label]
@@ -162,6 +163,13 @@ def _wrong_though_it_passes(cells: Sequence[Cell]) -> list[str]:
                 facts = {"reference": quoted(each.against), "detail": quoted(one_line(each.detail))}
                 return [Note.PASSES_BUT_WRONG(version=cell.version, **facts)]
     return []
+
+
+def _stops_though_it_passes(newest: Cell) -> list[str]:
+    if newest.judgement.rule != Rule.GOT_PAST:
+        return []
+    seen = Facts(newest.seen, newest.expectation).others[0].summary
+    return [Note.STOPS_LATER(version=newest.version, seen=quoted(seen))]
 
 
 def _version_notes(newest: Cell) -> list[str]:
