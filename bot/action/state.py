@@ -24,6 +24,8 @@ class State(Value):
     fingerprint: str = ""
     """That of the reporter's own Case."""
     verdict: Verdict | None = None
+    bugs: dict[Verdict, int] = {}
+    """How many of the report's bugs have each verdict."""
     status: str | None = None
     """What its label says."""
     releases: tuple[str, ...] = ()

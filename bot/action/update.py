@@ -1,5 +1,6 @@
 """What to write on a thread, decided from its plan and the result of its task. No I/O."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from bot import comment
@@ -11,7 +12,7 @@ from bot.action.state import State, with_state
 from bot.commands import Action, Command
 from bot.comment import changes
 from bot.comment.text import prose
-from bot.report_parts import status
+from bot.report_parts import parts_of, status
 from bot.thread import effects
 from bot.thread.posting import review_body
 from workers.model.case import Case
@@ -145,12 +146,13 @@ class _ResultReader:
             subject=self._task.digest,
             fingerprint=self._result.fingerprint,
             verdict=None if silent else findings.verdict,
+            bugs=dict(Counter(part.findings.verdict for part in parts_of(findings))),
             status=None if silent else status(findings),
             releases=releases,
             retracted=False,
         )
         new = [version for version in self._task.new_releases if version in releases]
-        if new and findings.verdict != before.verdict:
+        if new and update.state.bugs != before.bugs:
             key, text = effects.release_news(findings, new)
             update.replies[key] = self._checked(text)
 

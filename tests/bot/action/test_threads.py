@@ -6,7 +6,7 @@ from bot.action.results import read_result, write_result
 from bot.action.state import state_in
 from bot.comment.text import prose
 from tests.harness.reports import nothing_to_run
-from tests.samples import fixed
+from tests.samples import fixed, present, several
 from workers import engine
 from workers.errors import Fault
 from workers.model.changes import Difference, Review
@@ -223,6 +223,23 @@ def test_the_schedule_tests_only_followed_findings_and_only_once(site, jobs, num
     jobs.both(SCHEDULE)
     assert ["open" in case.programs[0].source for case in investigated] == [True]
     assert len(site.bot_comments(number + 1)) == 1, "the verdict is the same, so there is no reply"
+
+
+def test_a_release_that_fixes_one_of_two_bugs_is_announced(site, jobs, monkeypatch):
+    found = [several(Max=present(), Sum=present()), several(Max=present(), Sum=fixed())]
+
+    def investigate(case, settings, on_findings, **options):
+        on_findings(findings := found.pop(0))
+        return findings
+
+    monkeypatch.setattr(engine, "investigate", investigate)
+    jobs.set(versions="0.25.0")
+    number = site.open_issue("[Bug] Fails", SCRIPT.format("two"))
+    jobs.both()
+    jobs.set(versions="0.25.0,0.26.0")
+    jobs.both(SCHEDULE)
+    _, news = site.bot_comments(number)
+    assert "`Sum`" in news
 
 
 def test_a_link_that_has_died_does_not_undo_a_finding(site, jobs, investigated, monkeypatch):
