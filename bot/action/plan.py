@@ -15,7 +15,7 @@ from bot.github.values import Comment
 from bot.settings import Settings
 from bot.thread import effects, permissions
 from bot.thread.requests import (
-    Request,
+    CommandRequest,
     Written,
     unanswered_requests,
     works_on_pull_request,
@@ -112,7 +112,7 @@ class _ThreadPlanner:
         self._plan = ThreadPlan(thread, thread.state)
         self._work: dict[int, Command] = {}
 
-    def take(self, request: Request) -> None:
+    def take(self, request: CommandRequest) -> None:
         comment, command = request.comment, request.command
         earlier = self._earlier_actions(comment)
         refusal = self._refusal(request, sum(a in (Action.RUN, Action.REVIEW) for a in earlier))
@@ -136,7 +136,7 @@ class _ThreadPlanner:
         own = (pair for pair in self._written if pair[0].author == comment.author)
         return [_action(command) for each, command in own if each.id < comment.id]
 
-    def _refusal(self, request: Request, reruns: int) -> str | None:
+    def _refusal(self, request: CommandRequest, reruns: int) -> str | None:
         issue, state = self._thread.issue, self._plan.state
         assert issue
         if issue.is_pull_request:
@@ -149,7 +149,7 @@ class _ThreadPlanner:
             request, issue.author, held_back=held_back, reruns=reruns, quota=self._quota
         )
 
-    def _do(self, request: Request) -> str | None:
+    def _do(self, request: CommandRequest) -> str | None:
         """The reply, unless the command joins the task."""
         command, state = request.command, self._plan.state
         assert isinstance(command, Command)

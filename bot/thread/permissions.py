@@ -1,7 +1,7 @@
 """Who may give which command, and how the bot reacts to one."""
 
 from bot.commands import Action
-from bot.thread.requests import Request
+from bot.thread.requests import CommandRequest
 
 IDLE_ANSWERS = 5
 """A day's answers to commands that start nothing, for one person below the triage role."""
@@ -11,7 +11,7 @@ NOT_THEIR_PULL_REQUEST = "That takes the triage role or higher, or being the pul
 
 
 def refusal_on_issue(
-    request: Request, author: str, *, held_back: bool, reruns: int, quota: int
+    request: CommandRequest, author: str, *, held_back: bool, reruns: int, quota: int
 ) -> str | None:
     """Why the command is refused, or None. `reruns` is how many this person has had today."""
     if request.by_maintainer:
@@ -25,7 +25,7 @@ def refusal_on_issue(
 
 
 def refusal_on_pull_request(
-    request: Request, author: str, *, stops_a_review: bool, reruns: int, quota: int
+    request: CommandRequest, author: str, *, stops_a_review: bool, reruns: int, quota: int
 ) -> str | None:
     if request.by_maintainer:
         return None
@@ -34,17 +34,17 @@ def refusal_on_pull_request(
     return request.denial if request.by_maintainer is None else NOT_THEIR_PULL_REQUEST
 
 
-def acts(request: Request, refusal: str | None) -> bool:
+def acts(request: CommandRequest, refusal: str | None) -> bool:
     """True if the command is obeyed and does more than ask for help."""
     return not refusal and request.action not in (None, Action.HELP)
 
 
-def is_answered(request: Request, refusal: str | None, idle_answers: int) -> bool:
+def is_answered(request: CommandRequest, refusal: str | None, idle_answers: int) -> bool:
     """False once this person has had a day's answers, so that nobody can make the bot chatter."""
     return acts(request, refusal) or bool(request.by_maintainer) or idle_answers < IDLE_ANSWERS
 
 
-def reaction(request: Request, refusal: str | None) -> str:
+def reaction(request: CommandRequest, refusal: str | None) -> str:
     return "-1" if refusal else "eyes" if request.action else "confused"
 
 

@@ -31,7 +31,7 @@ Written = tuple[Comment, Command | Malformed]
 
 
 @dataclass(frozen=True)
-class Request:
+class CommandRequest:
     comment: Comment
     command: Command | Malformed
     by_maintainer: bool | None
@@ -60,12 +60,14 @@ def unanswered_requests(
     thread: list[Comment],
     settings: Settings,
     github: GitHub,
-) -> list[Request]:
+) -> list[CommandRequest]:
     """Those of the written commands to which the thread holds no reply, in the same order."""
     fresh = [pair for pair in written if not has_reply(thread, github.login, pair[0].id)]
     roles = {login: _standing(github, issue, login) for login in {c.author for c, _ in fresh}}
     return [
-        Request(c, with_posts(_checked(command, settings), c, issue, thread), *roles[c.author])
+        CommandRequest(
+            c, with_posts(_checked(command, settings), c, issue, thread), *roles[c.author]
+        )
         for c, command in fresh
     ]
 

@@ -16,7 +16,7 @@ from bot.settings import Settings
 from bot.store import JobState, PullRequestJob, Store, changes, jobs, tables
 from bot.store.jobs import Priority
 from bot.thread import effects, permissions
-from bot.thread.requests import Request, works_on_pull_request
+from bot.thread.requests import CommandRequest, works_on_pull_request
 from workers.model.changes import Review
 from workers.model.order import ReviewOrder
 
@@ -93,7 +93,7 @@ def _track(session: Session, row: tables.PullRequest, pull: Issue) -> str | None
 
 
 def _obey(
-    session: Session, settings: Settings, pull: Issue, order: ReviewOrder, request: Request
+    session: Session, settings: Settings, pull: Issue, order: ReviewOrder, request: CommandRequest
 ) -> None:
     cancels = request.action == Action.CANCEL
     stops_one = cancels and bool(jobs.unfinished(session, pull, [jobs.REVIEW]))

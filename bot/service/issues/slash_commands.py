@@ -13,7 +13,7 @@ from bot.settings import Settings
 from bot.store import Investigation, Store, investigations, jobs, marks
 from bot.store.tables import HandledCommand
 from bot.thread import effects, permissions
-from bot.thread.requests import Request, unanswered_requests, written_commands
+from bot.thread.requests import CommandRequest, unanswered_requests, written_commands
 from workers.model.order import Stage
 
 
@@ -24,7 +24,7 @@ def new_commands(
     store: Store,
     settings: Settings,
     github: GitHub,
-) -> list[Request]:
+) -> list[CommandRequest]:
     """The thread's commands that are yet to be dealt with, in the order they were written."""
     with store.read() as session:
         began = marks.get(session, marks.BEGAN, 0)
@@ -35,7 +35,7 @@ def new_commands(
 
 
 def acknowledge(
-    session: Session, issue: jobs.IssueKey, request: Request, refusal: str | None
+    session: Session, issue: jobs.IssueKey, request: CommandRequest, refusal: str | None
 ) -> bool:
     """Note the command as dealt with, and react. False if its author gets no more answers today."""
     comment, acts = request.comment, permissions.acts(request, refusal)
@@ -54,7 +54,7 @@ class CommandHandler:
     row: Investigation
     settings: Settings
     text: Intake
-    request: Request
+    request: CommandRequest
 
     def obey(self) -> None:
         comment, command = self.request.comment, self.request.command
