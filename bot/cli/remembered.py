@@ -16,17 +16,15 @@ MOST_CASES = 200
 
 class RememberedCase(Value):
     name: str
-    """`owner/repo#N`, or the name of the report's file."""
+    """`owner/repo#N`, or the end of the report's path."""
     case: Case
     findings: Findings
 
 
-def remember(home: Path, source: str, remembered: RememberedCase) -> None:
-    """It replaces what the same source gave before. A home that is not writable costs only that."""
-    identity = str(Path(source).resolve()) if Path(source).is_file() else remembered.name
-    file = (
-        home / FOLDER / f"{hashlib.sha256(identity.encode(errors='replace')).hexdigest()[:16]}.json"
-    )
+def remember(home: Path, remembered: RememberedCase) -> None:
+    """It replaces an earlier case of its name. A home that is not writable costs only that."""
+    digest = hashlib.sha256(remembered.name.encode(errors="replace")).hexdigest()
+    file = home / FOLDER / f"{digest[:16]}.json"
     with suppress(OSError):
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.write_text(remembered.model_dump_json(), encoding="utf-8")

@@ -89,7 +89,7 @@ class Session:
             kept = RememberedCase(
                 name=source_name(self._source), case=self._case, findings=findings
             )
-            remember(self._settings.home, self._source, kept)
+            remember(self._settings.home, kept)
 
     def _release(self, version: str) -> str:
         return self._catalog.get(version).version

@@ -30,9 +30,11 @@ def read_source(source: str, downloader: Downloader) -> Case:
 
 
 def source_name(source: str) -> str:
-    """The name of the file, or `owner/repo#N`."""
+    """`owner/repo#N`, or a file's name after its folder's, since many are called `issue.md`."""
     issue = None if Path(source).is_file() else _ISSUE.fullmatch(source)
-    return f"{issue[1]}#{int(issue[2])}" if issue else Path(source).name
+    return (
+        f"{issue[1]}#{int(issue[2])}" if issue else "/".join(Path(source).resolve().parts[1:][-2:])
+    )
 
 
 def _fetch(repository: str, number: int) -> Report:

@@ -35,13 +35,16 @@ def pairs(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
     if change.build:
         yield Pair(bare(version), NamedBuild(change.name, change.build))
         return
+    if change.left_out and not change.whole and (wheels := _wheels(lab, change, version)):
+        yield wheels
+        return
+    if not (change.whole or change.python):  # No release needs to be installed to say so.
+        raise NoHistory(Try.NATIVE() if change.left_out else Try.NO_CODE())
     environment, repository = lab.environments.ensure(version), change.repository
     release = InstalledRelease(environment)
     commit = find_release(repository, version, environment.commit) if repository else None
     if change.whole:
         yield _whole_tree(lab, change, release, commit)
-    elif change.left_out and (wheels := _wheels(lab, change, version)):
-        yield wheels
     else:
         for pair in _laid_over(change, release, commit):
             yield replace(pair, partial=bool(change.left_out))
@@ -49,8 +52,7 @@ def pairs(lab: Lab, change: Change, version: str) -> Iterator[Pair]:
 
 def _laid_over(change: Change, release: InstalledRelease, commit: str | None) -> Iterator[Pair]:
     """The change applied; or else reverted; or else its files in place of the release's."""
-    if not (edits := edits_for(change, release)):
-        raise NoHistory(Try.NATIVE() if change.left_out else Try.NO_CODE())
+    edits = edits_for(change, release)
     obstacle = Try.ALREADY_IN(version=release.version)
     if not (commit and _holds(change, commit)):
         try:

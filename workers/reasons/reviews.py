@@ -42,7 +42,7 @@ class Totals(Catalog):
     )
     NOTHING = "From {old} to {new}: no case has been compared."
     UNDECIDED = "For {count:,} of them we could not tell."
-    RUN_TEST = "To run one of ONNX's tests again: {command}."
+    RUN_TEST = "To run one case again: {command}."
     RUN_ISSUE = "To run an issue's case again: {command}."
     CONFIRMED = "Each difference was confirmed by a second run."
     UNFINISHED = "This comparison is still running, so it may find more."
