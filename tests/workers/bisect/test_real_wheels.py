@@ -96,6 +96,8 @@ def test_repacked_wheels_confirm_a_native_commit(settings, history, importer, tm
     broken, fix = importer
     history.commit("Start", {"src/sort.cc": "int narrow;\n"})
     history.git("tag", "v0.25.0")
+    # With this both wheels are nearer to 0.26.0, so each is installed only beside its packages.
+    history.commit("Tidy up", {"src/other.cc": "int other;\n"})
     before = history.commit("Fix the datatype of binary operators", {"src/binary.cc": "int b;\n"})
     commit = history.commit("Widen", {"src/sort.cc": "long wide;\n"})
     history.git("tag", "v0.26.0")
