@@ -10,7 +10,7 @@ from workers.model.judgement import Outcome
 from workers.reasons import quoted, series
 from workers.reasons.retests import Retested
 
-_LATER_STAGES = ("culprit", "minimized", "diagnosis", "tried")
+_LATER_STAGES = ("culprit", "minimized", "diagnosis", "tried", "check")
 
 
 def versions_run(findings: Findings) -> set[str]:

@@ -92,6 +92,13 @@ def test_a_file_that_is_not_there_is_our_fault(machine):
         machine("worker").path(absent)
 
 
+def test_a_removed_file_is_gone_for_every_machine(machine):
+    removed, kept = (machine("bot").put(content) for content in (b"a secret", b"weights"))
+    machine("bot").remove([removed.sha256, "0" * 64])
+    assert [machine("worker").has(blob) for blob in (removed, kept)] == [False, True]
+    assert not (machine("bot").folder / removed.sha256).exists()
+
+
 def test_eviction_spares_what_is_needed_or_new(machine, monkeypatch):
     store = machine("bot")
     needed, spare = (store.put(os.urandom(600_000)) for _ in range(2))
