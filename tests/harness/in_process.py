@@ -19,6 +19,7 @@ from bot.settings import Settings
 from bot.store import Job, Store, jobs, marks
 from tests.fakes.github import FakeGitHub
 from workers.engine import run_stage
+from workers.queue.lanes import WORKER_LANES
 from workers.queue.messages import Ticket
 from workers.trials.lab import Lab
 
@@ -56,6 +57,11 @@ class Bot:
             order = self.order_of(job)
             with Lab(order.case, self.settings) as lab:
                 self.answer(job, run_stage(order, lab))
+
+    def play_workers(self, findings_for):
+        """Answer each stage, in any lane, with what the function gives for its Order."""
+        while job := next(filter(None, map(self.take, WORKER_LANES)), None):
+            self.answer(job, findings_for(self.order_of(job)))
 
     def order_of(self, job):
         return StageWork.model_validate_json(job.payload).order

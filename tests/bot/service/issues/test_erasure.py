@@ -37,9 +37,7 @@ def investigated(bot, body=LEAKY):
     model = BlobStore(bot.settings).put(f"reduced {SECRET}".encode())
     found = fixed(minimized=minimized(script=f"key = '{SECRET}'", model=model))
     found = found.but(runs=(run("0.25.0", log=SECRET), *found.runs[1:]))
-    for lane in ("verdict", "minimize", "bisect"):
-        while job := bot.take(lane):
-            bot.answer(job, found.but(program=bot.order_of(job).case.programs[0]))
+    bot.play_workers(lambda order: found.but(program=order.case.programs[0]))
     assert SECRET in bot.comment(number).body
     return number
 

@@ -35,9 +35,7 @@ def retested(bot, issue, result):
     with bot.store.write() as session:
         retest(session, investigations.find(session, issue), (NEW,))
     bot.answer(bot.take("verdict"), result)
-    for lane in ("minimize", "bisect"):
-        while job := bot.take(lane):
-            bot.answer(job, bot.order_of(job).findings)
+    bot.play_workers(lambda order: order.findings)
     return {part.what: part.findings for part in bot.store.find(issue).findings.parts}
 
 

@@ -31,11 +31,9 @@ def answered(bot):
 
 @pytest.fixture
 def reproduced(bot, site):
-    issue = bot.github.issue(site.repository, bot.hears(site.open_issue, *script_report(FAILS)))
-    for lane in ("verdict", "minimize", "bisect"):
-        while job := bot.take(lane):
-            bot.answer(job, fixed())
-    return issue.number
+    number = bot.hears(site.open_issue, *script_report(FAILS))
+    bot.play_workers(lambda order: fixed())
+    return number
 
 
 @pytest.fixture
