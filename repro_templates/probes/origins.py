@@ -29,6 +29,7 @@ from repro_templates.probes.variants import diagnoser
 MOST_CONVERSIONS = 2000
 MOST_REPORTS = 16
 """Together they keep the record within what a trial may send."""
+MOST_CALLS = 8
 _AREAS = {
     "frontend": "/frontend/",
     "rule": "/legalize_ops/",
@@ -36,7 +37,7 @@ _AREAS = {
     "operator": "/relax/op/",
     "pass": "/transform/|/dlight/|/backend/",
 }
-_SCAFFOLDING = re.compile(r"/(script|testing|ir|runtime|target|op|transform)[/.]|expr|builder")
+_SCAFFOLDING = re.compile(r"/(script|testing|ir|runtime|target|op)[/.]|expr|builder|functor")
 """A script calls these to build its case, and they are seldom what it tests."""
 
 Tracer = Callable[[FrameType, str, Any], Any]
@@ -68,6 +69,14 @@ def _head_line(file: str, first: int) -> int:
 def _head(code: CodeType) -> dict[str, Any]:
     """The function's `def`. Python counts its decorators as its first lines."""
     return _place(code, _head_line(code.co_filename, code.co_firstlineno))
+
+
+def _wrapper(code: CodeType) -> dict[str, Any]:
+    """The function, and the native one to which it hands its work if it ends in such a call."""
+    last = max(line or 0 for _, _, line in code.co_lines())
+    body = "".join(linecache.getlines(code.co_filename)[code.co_firstlineno : last])
+    native = re.search(r"(?m)^ {4}(?: {4})?return (_ffi_api|cpp)(?:\.\w+)*(\.\w+)\(", body)
+    return _head(code) | {"native": native[1] + native[2] if native else ""}
 
 
 def _text(frame: FrameType) -> str:
@@ -137,7 +146,8 @@ class _Origins:
         self.lines: dict[CodeType, set[int]] = {}
         self.last_test = 0
         """The line of the last `if` that a converter or a rule has run."""
-        self.called: CodeType | None = None
+        self.called: dict[CodeType, None] = {}
+        """The functions that the script has called, the last one last."""
         self.blamed: dict[str, str] = {}
         self.as_imported: str | None = None
         self.mislowered: str | None = None
@@ -147,7 +157,8 @@ class _Origins:
     def on_call(self, frame: FrameType, event: str, argument: Any) -> Tracer | None:
         area, caller = _area(frame.f_code.co_filename), frame.f_back
         if _is_testable(frame.f_code.co_filename) and self.is_called_by_script(frame):
-            self.called = frame.f_code
+            self.called.pop(frame.f_code, None)
+            self.called[frame.f_code] = None
         if not area or not caller or self.settled:
             return None
         if area == "frontend" and self.importing and _is_converter(frame, caller):
@@ -164,13 +175,14 @@ class _Origins:
         elif area == "frontend" and caller is owner:
             record.setdefault("helpers", {})[frame.f_code.co_qualname] = _head(frame.f_code)
         elif area == "topi" and "compute" not in record:
-            record["compute"] = _head(frame.f_code)
+            record["compute"] = _wrapper(frame.f_code)
         return self.on_line if area in ("frontend", "rule", "topi") else None
 
     def is_called_by_script(self, frame: FrameType) -> bool:
-        """Constructors and operators do not count."""
+        """Constructors, operators and what only walks or prints a module do not count."""
         file = frame.f_back.f_code.co_filename if frame.f_back else ""
-        return file == str(self.recorder.script) and not frame.f_code.co_name.startswith("__")
+        is_tool = re.search("^__|visit|script|show", frame.f_code.co_name)
+        return file == str(self.recorder.script) and not is_tool
 
     def convert(self, frame: FrameType, caller: FrameType) -> None:
         if self.open:  # one converter may call another
@@ -285,7 +297,7 @@ class _Origins:
             "walker": walker and _place(walker.f_code, walker.f_lineno),
             "rules": list(self.rules.values()),
             "passes": list(map(_head, self.passes)),
-            "called": self.called and _head(self.called),
+            "called": list(map(_wrapper, list(self.called)[-MOST_CALLS:])),
             "lines": [[_head(code), sorted(lines)] for code, lines in self.lines.items()],
         }
         self.recorder.report(f"origins {key}", seen)

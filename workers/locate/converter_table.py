@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from workers.history.scopes import scopes_at
 from workers.judge.failures import is_unimplemented
 from workers.locate.failing_case import FailingCase
+from workers.locate.traces import Origins
 from workers.model.diagnosis import Location
+from workers.reasons import quoted
 from workers.reasons.locate import Known
 
 _TABLE = re.compile(r"^ *(?:def (_get|create)_convert_map\(|self\.convert_map = \{$)", re.MULTILINE)
@@ -19,7 +21,18 @@ def converter_table(case: FailingCase) -> Iterator[Location]:
     signature = case.failing.signature
     if not signature or not is_unimplemented(signature):
         return
-    file = signature.place.partition(":")[0]
+    yield from _table_beside(case, signature.place.partition(":")[0], Known.TABLE())
+
+
+def table_of_shared_converter(case: FailingCase, origins: Origins) -> Iterator[Location]:
+    """A converter that serves many operators may just be the wrong one for this one."""
+    if (work := origins.of_node(origins.failing)) and "<locals>" in work.place.function:
+        yield from _table_beside(
+            case, work.place.file, Known.SHARED(operator=quoted(work.operator))
+        )
+
+
+def _table_beside(case: FailingCase, file: str, evidence: str) -> Iterator[Location]:
     is_exported = "from_exported_program" in case.original.program.source
     own = "exported_program_translator.py" if is_exported else "fx_translator.py"
     file = file.replace(_SHARED_BY_TORCH, own)
@@ -29,4 +42,4 @@ def converter_table(case: FailingCase) -> Iterator[Location]:
         if table := _TABLE.search(source):
             line = source.count("\n", 0, table.start()) + 1
             function = min(scopes_at(source, [line]), default=None)
-            yield Location(file=file, function=function, line=line, evidence=Known.TABLE())
+            yield Location(file=file, function=function, line=line, evidence=evidence)

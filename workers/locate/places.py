@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from workers.locate.sources import source_of
-from workers.locate.traces import Arithmetic, Line, Origins, Translation
+from workers.locate.traces import Arithmetic, Line, Origins, Translation, Wrapper
 from workers.model.diagnosis import MOST_LOCATIONS, Location
 from workers.model.observation import Frame
 from workers.reasons import Reason, quoted
@@ -23,8 +23,10 @@ _PLUMBING = re.compile(r"/_?ffi|logging\.|diagnostic|/error\.|/runtime/(object|m
 _HELPER = re.compile(
     r"\.h$|_module\.cc$|^src/(node|support|script)/|/(ir|op|arith|sym|script|driver)/"
     r"|(block_builder|vm_build|build|build_module|pipeline|_type_checker|expr|utils)\.py$"
+    r"|/schedule/(concrete_|traced_)?schedule\.(cc|py)$"
 )
 _CALLS_KERNELS = re.compile(r"(_module|/vm|/graph_executor|/thread_pool)\.cc$")
+_BUILDS_KERNELS = re.compile(r"/tirx?/build\.py$")
 _NAMED_OPERATOR = re.compile(r"\b(?:relax|R)\.(?:\w+\.)?(\w+)")
 
 
@@ -75,6 +77,15 @@ class Clues:
     def narrowed(self, place: Frame, evidence: Reason) -> Location:
         return at(place.but(line=self.spectrum.line_in(place) or place.line), evidence)
 
+    def unwrapped(self, function: Wrapper, evidence: Reason) -> Location:
+        """The native code that does the function's work, if that is known."""
+        # A name in lower case would be taken for the schedule primitive that has it.
+        names = [function.function] * function.function[:1].isupper() + [function.native]
+        files = (source_of(name, self.version, relay=self.is_relay) for name in names)
+        if file := next(filter(None, files), None):
+            return Location(file=file, evidence=evidence)
+        return self.narrowed(function, evidence)
+
     def converter(self, work: Translation, evidence: Reason) -> Iterator[Location]:
         """With the function that does its work, as the base class does for many operators."""
         yield self.narrowed(work.place, evidence)
@@ -111,7 +122,9 @@ class Clues:
         for rule in rules if len(rules) < FEW else ():
             lowers = why(operator=quoted(rule.operator))
             own = [] if rule.place.file.endswith("/common.py") else [rule.place]
-            yield from (self.narrowed(one, lowers) for one in filter(None, [*own, rule.compute]))
+            yield from (self.narrowed(place, lowers) for place in own)
+            if rule.compute:
+                yield self.unwrapped(rule.compute, lowers)
 
     def of_spectrum(self, among: str) -> Iterator[Location]:
         spectrum = self.spectrum
@@ -182,10 +195,15 @@ def of_failure(
     for frame in responsible[:1]:
         if not step or frame in (*compiled, *frames[:1]):  # else it merely started the pass
             yield at(frame, Known.ON_STACK())
+    # A primitive that refuses its arguments has them from a rule.
+    scheduling = (frame for frame in python if "/dlight/" in frame.file)
+    yield from (at(frame, Known.SCHEDULES()) for frame in [*scheduling][:1])
     if step:
         yield from clues.source(step, Known.DEFINES_RUNNING)
     yield from clues.of_mistyped()
     yield from clues.of_converters()
+    if not lowering and any(_BUILDS_KERNELS.search(frame.file) for frame in python):
+        yield from clues.of_rules(clues.origins.rules)
     thrower = (frame for frame in ordered if not frame.file.endswith(".h"))
     yield from (at(frame, Known.RAISES()) for frame in [*thrower][:1])
 
@@ -277,9 +295,8 @@ def of_kernel_builder(clues: Clues) -> Iterator[Location]:
         yield clues.narrowed(max(ran, key=lambda pair: pair[0])[1], Known.BUILDS())
 
 
-def of_last_call(clues: Clues) -> Iterator[Location]:
-    """For a script that checks what one function returns. That may only wrap native code."""
-    if called := clues.origins.called:
-        evidence = Known.CALLED(name=quoted(called.function[:100]))
-        file = source_of(called.function, clues.version)
-        yield Location(file=file, evidence=evidence) if file else at(called, evidence)
+def of_last_calls(clues: Clues) -> Iterator[Location]:
+    """For a script that checks what a function returns. Passes come first, then the last calls."""
+    calls = sorted(clues.origins.called, key=lambda call: "/transform/" in call.file)[::-1]
+    for call in calls if len(calls) <= FEW or clues.is_minimal else ():
+        yield clues.unwrapped(call, Known.CALLED(name=quoted(call.function[:100])))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from repro_templates.compat import kind_of
@@ -17,7 +17,7 @@ from workers.judge.failures import OUT_OF_MEMORY
 from workers.judge.strict import judged_error
 from workers.locate import places
 from workers.locate.conditions import conditions, vary
-from workers.locate.converter_table import converter_table
+from workers.locate.converter_table import converter_table, table_of_shared_converter
 from workers.locate.failing_case import FailingCase, JudgedProgram
 from workers.locate.places import Clues, Spectrum
 from workers.locate.slowdown import where_time_goes
@@ -126,11 +126,14 @@ def _of_wrong_result(
     if step:
         found += clues.source(step, Known.DEFINES_GUILTY)
     found += places.of_kernel_builder(clues)
-    if not (found or step) and run.observation.compiled:
+    # A script may call a code generator by its registered name, which no probe sees.
+    generator = re.search(r"""["']target\.build\.(\w+)""", run.program.source)
+    if not (found or step) and (run.observation.compiled or generator):
         intrinsics = read(Intrinsics, run).rules if clues.is_minimal else {}
-        found += places.of_generated_code(clues, kind_of(case.findings.target), intrinsics)
+        target = generator[1] if generator else kind_of(case.findings.target)
+        found += places.of_generated_code(clues, target, intrinsics)
     elif not (found or step or run.observation.format):
-        found += places.of_last_call(clues)
+        found += places.of_last_calls(clues)
     return places.best(found)
 
 
@@ -165,7 +168,8 @@ def _of_failure(
         return places.of_kernel_crash(clues, native)
     # The backend of torch.compile is in that folder too, and goes on to compile.
     if any("/frontend/" in f.file and not f.file.endswith("/dynamo.py") for f in frames):
-        return places.of_import_error(clues, frames, error.type if error else "")
+        found = places.of_import_error(clues, frames, error.type if error else "")
+        return chain(found, table_of_shared_converter(case, clues.origins))
     return places.of_failure(clues, frames, native, step, error.message if error else "")
 
 

@@ -13,6 +13,13 @@ Report = TypeVar("Report", bound=Value)
 Line = tuple[str, str, int]
 
 
+class Wrapper(Frame):
+    """A function of TVM's that is written in Python."""
+
+    native: str = Field("", max_length=200)
+    """The native function to which it hands its work, as `sources.txt` names it."""
+
+
 class Translation(Value):
     """One node that a converter took, or one operator that a rule lowered."""
 
@@ -23,7 +30,7 @@ class Translation(Value):
     """Relax operators, each with the line that first made one."""
     helpers: dict[str, Frame] = {}
     """The importer's other functions that it called."""
-    compute: Frame | None = None
+    compute: Wrapper | None = None
     """The TOPI function that it called."""
     declines: bool = False
     """True for a rule that returned its operator as it was."""
@@ -37,8 +44,8 @@ class Origins(Value):
     walker: Frame | None = None
     passes: tuple[Frame, ...] = ()
     """Those that are written in Python."""
-    called: Frame | None = None
-    """The last function that the script called, other than those that build a case."""
+    called: tuple[Wrapper, ...] = ()
+    """The last functions that the script called, other than those that build a case."""
     lines: tuple[tuple[Frame, tuple[int, ...]], ...] = ()
     failing: str | None = None
     mistyped: str | None = None

@@ -66,7 +66,10 @@ def test_a_rule_that_declines_is_known_by_its_condition(lab):
     assert rule["declines"] and "out_layout !=" in linecache.getline(
         str(file), rule["place"]["line"]
     )
-    assert origins["called"]["function"] == "Analyzer.simplify"
+    assert [(call["function"], call["native"]) for call in origins["called"]] == [
+        ("LegalizeOps", "_ffi_api.LegalizeOps"),
+        ("Analyzer.simplify", "_ffi_api.AnalyzerSimplify"),
+    ]
 
 
 @pytest.mark.parametrize(("operator", "fails_later"), [("Abs", False), ("LpPool", True)])

@@ -7,7 +7,7 @@ from workers.locate import places, scripts
 from workers.locate.conditions import VariationResult, conditions
 from workers.locate.places import Clues, Spectrum
 from workers.locate.sources import source_of
-from workers.locate.traces import Origins, Planned, Translation
+from workers.locate.traces import Origins, Planned, Translation, Wrapper
 from workers.model.diagnosis import Location
 from workers.model.findings import Findings
 from workers.model.observation import Frame
@@ -82,6 +82,19 @@ def test_an_intrinsic_leads_to_its_rule_or_else_to_the_code_generator():
     files = [f"src/target/llvm/{name}_llvm.cc" for name in ("intrin_rule", "codegen")]
     assert [place.file for place in found] == files
     assert not [*places.of_generated_code(clues, "llvm", {})]
+
+
+def test_a_function_that_the_script_calls_leads_to_the_native_code_behind_it():
+    calls = (
+        Wrapper(file="python/tvm/relax/transform/transform.py", function="FuseOps"),
+        Wrapper(file="python/tvm/tirx/function.py", function="f", native="_ffi_api.Specialize"),
+        Wrapper(file="python/tvm/relax/utils.py", function="split", line=4),
+    )
+    assert ranked(places.of_last_calls(Clues("0.26.0", Origins(called=calls), Spectrum()))) == [
+        ("src/relax/transform/fuse_ops.cc", None),
+        ("split", 4),
+        ("src/tirx/ir/specialize.cc", None),
+    ]
 
 
 def test_a_late_error_leads_to_the_line_that_emitted_the_operator_it_names():
