@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import onnx
 
+from repro_templates.formats.arrays import PATTERNS
 from repro_templates.formats.onnx import graphs, structure, tensors
 from repro_templates.formats.onnx.evaluate import run, settle, symbols
 from repro_templates.formats.onnx.outline import outline, position_of
 from repro_templates.formats.onnx.reference import IMPORTERS, plain_session
-from repro_templates.formats.onnx.subject import Subject, invent
+from repro_templates.formats.onnx.subject import Subject, declare, invent
 from repro_templates.formats.protocol import ImporterCall, Reducer
 
 # A server imports this module once, so that each of its forks is spared these.
@@ -77,6 +78,17 @@ def prepare_for_test(subject: Subject) -> Subject:
     return Subject(model, {names[name]: value for name, value in subject.inputs.items()})
 
 
+def add_reader(subject: Subject) -> Subject:
+    """Add the first result to a new input whose elements differ, and output that sum too."""
+    result, first = subject.copy(), (run(subject) or [np.empty(0)])[0]
+    graph = result.model.graph
+    result.inputs["addend"] = addend = PATTERNS["ramp"].make(first.shape, first.dtype)
+    graph.input.append(declare("addend", addend))
+    graph.node.append(onnx.helper.make_node("Add", [graph.output[0].name, "addend"], ["sum"]))
+    graph.output.append(declare("sum", addend))
+    return result
+
+
 def _restamp(model: onnx.ModelProto, is_compared: bool) -> None:
     """`make_model` stamps an IR version and an opset that the onnxruntime of its day may refuse."""
     for opset in model.opset_import if is_compared else ():
@@ -110,7 +122,7 @@ def converting(subject: Subject, variables: Mapping[str, Any]) -> int | None:
 _EDITS = (
     *(structure.cut, structure.enter, structure.bypass, structure.keep_outputs, structure.expose),
     *(structure.repeat_operand, structure.drop_operand, structure.drop_attributes),
-    *(structure.hoist_constants, structure.tidy, prepare_for_test),
+    *(structure.hoist_constants, structure.tidy, prepare_for_test, add_reader),
     *(tensors.crop, tensors.fill, tensors.fix_shapes, tensors.unfreeze),
 )
 REDUCER = Reducer(capture, Subject.load, _EDITS, settle, outline, run, producer, converting)

@@ -123,6 +123,7 @@ def test_a_model_whose_results_are_all_equal_is_refused_for_a_test(edit):
     text = "g (float[2] x) => (float[2] y) <float[2] w = {0, 0}> { y = Mul(x, w) }"
     assert edit(text, "fill", names=["x"], pattern="varied", telling=True) is None
     assert edit(text, "fill", names=["x", "w"], pattern="varied", telling=True)
+    assert edit(text, "add_reader", telling=True)[0] == "Mul Add"
 
 
 def test_a_value_that_the_text_would_round_is_written_in_python(edit):

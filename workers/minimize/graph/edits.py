@@ -221,3 +221,6 @@ def for_a_test(outline: Outline, *, telling: bool) -> Iterator[Edit]:
             "then": then,
             "telling": telling,
         }
+    # Some results have equal elements whatever the inputs are, as that of ConstantOfShape does.
+    if telling and "add_reader" in outline.edits:
+        yield {"name": "add_reader", "then": then, "telling": True}

@@ -58,7 +58,6 @@ def _of_model(
     """A draft that compares the model's results with its reference, whatever the bug was."""
     real, simplified = material.models
     ways = [(real, edit) for edit in edits.for_a_test(real.outline, telling=True)]
-    # Some results have equal elements whatever the inputs are, as that of ConstantOfShape does.
     ways.append((simplified, [*edits.for_a_test(simplified.outline, telling=False)][-1]))
     # A kept model is gone from its server once a later edit has been tried.
     for model, edit in (way for way in ways if not way[0].outline.kept):
