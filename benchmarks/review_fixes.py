@@ -40,7 +40,7 @@ def fixes(settings: WorkerSettings, only: list[str]) -> Iterator[tuple[str, Chan
 def main() -> None:
     settings, every, adding = WorkerSettings(), Counter[str](), Counter[str]()
     for subject, change in fixes(settings, sys.argv[1:]):
-        found = review(change, settings, node_tests=False)
+        found = review(change, settings, operators=False)
         sides = Counter((test.before.value, test.after.value) for test in found.tests)
         grade = "shown" if (Status.FAILED, Status.PASSED) in sides else "not shown"
         grade = "false" if any(after == Status.FAILED for _, after in sides) else grade

@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from bot.cli import action, backlog, changes, check, doctor, investigate, operate, serve, versions
+from bot.cli import (
+    action,
+    backlog,
+    changes,
+    check,
+    doctor,
+    fuzz,
+    investigate,
+    operate,
+    serve,
+    versions,
+)
 from workers.errors import BadInput, Fault
 
 app = typer.Typer(
@@ -14,7 +25,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (investigate, check, changes, backlog, versions, doctor, serve, operate, action):
+for module in (
+    investigate,
+    check,
+    changes,
+    fuzz,
+    backlog,
+    versions,
+    doctor,
+    serve,
+    operate,
+    action,
+):
     module.register(app)
 
 

@@ -89,7 +89,11 @@ def review(
     if out:
         prepare_folder(out, inputs=[Path(change)])
     found = review(
-        opened, settings, versions=comma_list(versions), stored=_stored(), progress=Progress()
+        opened,
+        settings,
+        versions=comma_list(versions),
+        stored=stored_reproductions(),
+        progress=Progress(),
     )
     show_result(found.model_dump(), comment.review(found), as_json, out)
     _save_page(out, "review.html", found=found, row=None)
@@ -121,7 +125,7 @@ def compare(
     from workers.trials.lab import Lab
 
     settings, progress = _settings(), Progress()
-    sides = [_release_or_change(side, settings) for side in (old, new)]
+    sides = [release_or_change(side, settings) for side in (old, new)]
     if out:
         prepare_folder(out, inputs=[Path(old), Path(new)])
     suites = suite or list(Suite)
@@ -130,7 +134,7 @@ def compare(
             lab,
             pair_of(lab, *sides),
             suites=suites,
-            stored=_stored() if Suite.STORED in suites else (),
+            stored=stored_reproductions() if Suite.STORED in suites else (),
             only=only,
             causes=not no_bisect,
         )
@@ -150,7 +154,7 @@ def _settings() -> "WorkerSettings":
     return settings
 
 
-def _release_or_change(given: str, settings: "WorkerSettings") -> "str | Change":
+def release_or_change(given: str, settings: "WorkerSettings") -> "str | Change":
     from workers.versions.catalog import Catalog
 
     if re.match(r"v?[0-9]+\.[0-9]", given) and not Path(given).exists():
@@ -158,7 +162,7 @@ def _release_or_change(given: str, settings: "WorkerSettings") -> "str | Change"
     return _open(given, settings)
 
 
-def _stored() -> list["StoredCase"]:
+def stored_reproductions() -> list["StoredCase"]:
     """The service's reproductions, then the others that were run from this home."""
     from bot.cli.remembered import recall
     from bot.settings import Settings

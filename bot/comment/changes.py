@@ -41,8 +41,10 @@ def review(found: Review) -> str:
         _differences("❌ It breaks", found.breaks),
         _scripts("Reproductions", found.breaks),
         _tests(found.tests),
-        _differences(f"❌ {Reviewed.STILL_FAIL()}", found.unfixed),
-        _differences("✅ It fixes", found.fixes),
+        _differences(f"❌ {Reviewed.STILL_FAIL()}", found.still_fails),
+        _scripts("Reproductions of what remains", found.still_fails),
+        _differences("✅ It fixes", found.fixes, failure=Reviewed.ERROR_BEFORE()),
+        _scripts("Tests of what it fixes", found.fixes),
         _unchecked(found.unchecked),
     )
 
@@ -75,7 +77,9 @@ def _tests(tests: Sequence[OwnTest]) -> str:
     return paragraphs(table(list(filled), rows), _more(tests)) if rows else ""
 
 
-def _differences(title: str, differences: Sequence[Difference], most: int = _MOST_ROWS) -> str:
+def _differences(
+    title: str, differences: Sequence[Difference], most: int = _MOST_ROWS, failure: str = "Failure"
+) -> str:
     if not (groups := by_cause(differences)):
         return ""
     columns = 3 if any(each.commit or each.suspects for each in differences) else 2
@@ -83,7 +87,7 @@ def _differences(title: str, differences: Sequence[Difference], most: int = _MOS
         [_names(group), prose(group[0].summary, 200), _commit(group)][:columns]
         for group in groups[:most]
     ]
-    header = ["Cases", "Failure", "Commit"][:columns]
+    header = ["Cases", failure, "Commit"][:columns]
     return paragraphs(f"{title}:", table(header, rows), _more(groups, most))
 
 
@@ -110,7 +114,7 @@ def _scripts(title: str, differences: Sequence[Difference]) -> str:
 
 def _names(group: Sequence[Difference]) -> str:
     others = len(group) - _MOST_NAMES
-    names = ", ".join(code(each.name, 80) for each in group[:_MOST_NAMES])
+    names = ", ".join(code(each.name, 160) for each in group[:_MOST_NAMES])
     return f"{names} and {others} more" if others > 0 else names
 
 

@@ -28,7 +28,7 @@ def of_review(row: PullRequest) -> Badge:
         return Badge(Listed.BREAKS(), "failed")
     if any(test.after == Status.FAILED for test in found.tests):
         return Badge(Listed.TESTS_FAIL(), "failed")
-    if found.unfixed:
+    if found.still_fails:
         return Badge(Listed.DOES_NOT_FIX(), "failed")
     if not (found.fixes or wording.ran_anything(found)):
         return Badge(Listed.NOTHING_RUN(), "inconclusive")

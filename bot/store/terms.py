@@ -98,7 +98,7 @@ def of_review(review: Review) -> Iterator[str]:
     yield from (review.sha or "", *review.unchecked)
     for test in review.tests:
         yield from (test.name, test.summary)
-    for difference in (*review.breaks, *review.unfixed, *review.fixes):
+    for difference in (*review.breaks, *review.still_fails, *review.fixes):
         yield from (difference.name, difference.summary, difference.script or "")
 
 

@@ -105,7 +105,7 @@ def release_news(findings: Findings, releases: Collection[str]) -> tuple[str, st
 def is_news(review: Review) -> bool:
     """A review that nobody asked for is posted only if it has news, or replaces an earlier one."""
     ran = any(test.after != Status.NOT_RUN for test in review.tests)
-    return bool(ran or review.fixes or review.breaks or review.unfixed)
+    return bool(ran or review.fixes or review.breaks or review.still_fails)
 
 
 def _has_script(case: Case) -> bool:

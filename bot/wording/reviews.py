@@ -22,7 +22,7 @@ def review_headline(found: Review) -> str:
     effects = (
         found.breaks and Reviewed.BREAKS(cases=count(len(found.breaks), "case")),
         failing and Reviewed.FAILS_OWN(count=failing),
-        found.unfixed and Reviewed.LEAVES_UNFIXED(issues=count(len(found.unfixed), "issue")),
+        found.still_fails and Reviewed.LEAVES_UNFIXED(cases=count(len(found.still_fails), "case")),
         shown and Reviewed.MAKES_OWN_PASS(count=shown),
         *_on_releases(found),
         found.fixes and Reviewed.FIXES(cases=count(len(found.fixes), "case")),
@@ -49,23 +49,25 @@ def _on_releases(found: Review) -> list[str]:
 def ran_anything(found: Review) -> bool:
     tests = (test for test in found.tests if not test.on_releases)
     passed = any(Status.PASSED in (test.before, test.after) for test in tests)
-    return bool(passed or found.node_tests or found.reproductions)
+    return bool(passed or found.node_tests or found.reproductions or found.generated)
 
 
 def what_ran(found: Review) -> str:
     if not found.having:
         return ""
-    stored = count(found.reproductions, "stored reproduction")
-    if found.variants:
-        stored = Reviewed.WITH_VARIANTS(stored=stored, variants=count(found.variants, "variant"))
-    return Reviewed.WHAT_RAN(
+    ran = Reviewed.WHAT_RAN(
         without=found.without,
         having=found.having,
         own=count(
             sum(t.after != Status.NOT_RUN and not t.on_releases for t in found.tests), "test"
         ),
         nodes=count(found.node_tests, "ONNX node test"),
-        stored=stored,
+        stored=count(found.reproductions, "stored reproduction"),
+    )
+    existing = Reviewed.EXISTING(tests=count(found.existing_tests, "existing test"))
+    generated = Reviewed.GENERATED(cases=count(found.generated, "generated case"))
+    return joined(
+        ran, *[existing] * bool(found.existing_tests), *[generated] * bool(found.generated)
     )
 
 

@@ -1,9 +1,11 @@
 """Runs one Call in TVM, and says whether TVM is wrong beyond doubt."""
 
+import ctypes
 import linecache
 import re
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +27,10 @@ PASSED, FAILED, UNDECIDED = "passed", "failed", "undecided"
 ERROR, CRASH, SHAPE, DTYPE, VALUES = "error", "crash", "shape", "dtype", "values"
 _MARGIN = 0.3
 """A result is right within this part of the tolerance, so no last bit turns right into wrong."""
+_M_PERTURB, _DIRT = -6, 0xB1
+"""glibc then fills new memory with bytes that make a large number in every dtype."""
+_NO_POOL = ("tvm.cpu())", 'tvm.cpu(), memory_cfg="naive")')
+"""A pool would hand out memory that still holds the results of an earlier call."""
 _NOT_FINITE = (values.NAN, values.INF, values.EXTREME)
 
 Outcome = dict[str, Any]
@@ -91,7 +97,10 @@ def check(call: Call, code: Code | None = None, signs: bool = False) -> Outcome:
     code, names = code or frontend.code(call), dict[str, Any]()
     execute(f"{code.imports}\n{code.model}", names)
     try:
-        execute(f"{code.convert}\n{code.run}", names)
+        building, _, running = code.run.replace(*_NO_POOL).rpartition("\n")
+        execute(f"{code.convert}\n{building}", names)
+        with _dirty_memory():
+            execute(running, names)
     except Exception as error:
         return described(error) | {"witnesses": witnesses(call)}
     results = names["result"] if code.returns_tuple else [names["result"]]
@@ -111,6 +120,17 @@ def check(call: Call, code: Code | None = None, signs: bool = False) -> Outcome:
     if kind == VALUES and agreeing and not signs and _may_be_rounding(call, got, expected):
         return {"status": UNDECIDED}
     return {"status": FAILED, "kind": kind, "detail": detail, "witnesses": agreeing}
+
+
+@contextmanager
+def _dirty_memory() -> Iterator[None]:
+    """A kernel that leaves its result unwritten must not pass by the luck of fresh zeros."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_PERTURB, _DIRT)
+    try:
+        yield
+    finally:
+        libc.mallopt(_M_PERTURB, 0)
 
 
 def _opinions(call: Call) -> list[Arrays]:

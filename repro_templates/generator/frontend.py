@@ -27,7 +27,7 @@ class Code:
     convert: str
     """Leaves TVM's module in `mod`."""
     run: str
-    """Leaves what TVM returns in `result`."""
+    """Compiles it. Its last line runs it, and leaves what TVM returns in `result`."""
     returns_tuple: bool
 
 

@@ -15,6 +15,7 @@ import onnx
 from onnx.backend.test.case import node as node_tests
 from onnx.reference import ReferenceEvaluator
 
+from repro_templates.arrays import FINE, difference
 from repro_templates.formats.onnx.reference import RANDOM_OPERATORS, plain_session
 from repro_templates.generator import values
 from repro_templates.generator.arguments import AXIS, LONGEST_LIST, guessed
@@ -42,7 +43,9 @@ _NUMBER = re.compile(r"axis|group|batch_dims|^[kp]$|start|end|size|num_|sampling
 _DTYPE_CODE = re.compile(r"^to$|dtype$|datatype$")
 _CHOICE = re.compile(r"""["'`]([a-z][a-z_]+)["'`]|\b([A-Z][A-Z_]{2,})\b|\b([a-z]+)(?=,| ?\(def)""")
 _SCALAR = re.compile(r"must be a scalar|^(\(optional\) )?(a )?(scalar|0-D)\b(?! or)", re.I)
-_SETTING = re.compile(r"scale$|zero_point|^(min|max|roi|scales|depth|ratio|start|limit|delta)$")
+_SETTING = re.compile(
+    r"scale$|zero_point|threshold$|^(min|max|roi|scales|depth|ratio|start|limit|delta)$"
+)
 _RELAX = (
     "from tvm.relax.frontend.onnx import from_onnx",
     "mod = from_onnx(model)",
@@ -98,14 +101,13 @@ def _parameters(operator: str, opset: int) -> Parameters:
     for formal in schema.inputs:
         types = allowed.get(formal.type_str, [formal.type_str])
         dtypes = tuple(dtype for dtype in values.DTYPES if _type_name(dtype) in types)
-        is_list = set(dtypes) <= {"int32", "int64"} and not INDEX.search(formal.name)
         if dtypes:
             found[formal.name] = Parameter(
                 "tensors" if formal.option.name == "Variadic" else "tensor",
                 formal.option.name == "Optional",
                 choices=dtypes,
                 group=formal.type_str,
-                is_setting=is_list or bool(_is_setting(operator, formal)),
+                is_setting=_is_list(formal.name, dtypes) or bool(_is_setting(operator, formal)),
             )
     for name, formal in sorted(schema.attributes.items()):
         default = _plain(formal.default_value) if formal.default_value.type else None
@@ -114,6 +116,11 @@ def _parameters(operator: str, opset: int) -> Parameters:
         choices = values.DTYPES if kind == "tensor" else choices
         found[name] = Parameter(kind, not formal.required, default, choices, name, kind == "tensor")
     return found
+
+
+def _is_list(name: str, dtypes: tuple[str, ...]) -> bool:
+    """True for an input that holds a shape, axes or the like."""
+    return set(dtypes) <= {"int32", "int64"} and not INDEX.search(name)
 
 
 def _is_setting(operator: str, formal: Any) -> object:
@@ -328,25 +335,26 @@ def references(call: Call) -> Iterator[Arrays]:
     context = onnx.checker.C.CheckerContext()
     context.ir_version, context.opset_imports = model.ir_version, {"": call.form}
     onnx.checker.check_node(model.graph.node[-1], context)
+    # Of most operators, `onnx.reference` knows only the newest version.
+    is_old = any(int(call.form) < since <= USUAL_OPSET for since in _versions()[call.operator])
     if session := _session(model):
-        yield session.run(None, inputs)
+        yield (first := session.run(None, inputs))
+    elif is_old:
+        raise InvalidCall("no reference has this version of the operator")
     else:
         _check_in_float32(call)
     with np.errstate(all="ignore"):
-        yield [np.asarray(each) for each in ReferenceEvaluator(model).run(None, inputs)]
+        second = [np.asarray(each) for each in ReferenceEvaluator(model).run(None, inputs)]
+    if not is_old or all(difference(*pair)[0] in FINE for pair in zip(second, first, strict=True)):
+        yield second
 
 
 def _check_in_float32(call: Call) -> None:
     """`onnx.reference` checks little, so onnxruntime must at least accept the rest of the call."""
     own = next((each.dtype for each in call.data.values()), "")
     alike = {n: values.as_dtype(t, "float32") for n, t in call.data.items() if t.dtype == own}
-    for twin in (call.having(alike), *forms(call)):
-        with suppress(onnx.shape_inference.InferenceError):
-            model, inputs = _built(twin)
-            if twin.arguments.keys() == call.arguments.keys() and (session := _session(model)):
-                session.run(None, inputs)
-                return
-    raise InvalidCall("onnxruntime runs nothing like it")
+    model, inputs = _built(call.having(alike))
+    plain_session(model).run(None, inputs)
 
 
 def _check_rules(call: Call) -> None:
@@ -358,12 +366,19 @@ def _check_rules(call: Call) -> None:
     axes = [axis for value in axes for axis in (value if isinstance(value, list) else [value])]
     formals = onnx.defs.get_schema(call.operator, call.form).inputs
     scalars = [given[f.name] for f in formals if f.name in given and _SCALAR.search(f.description)]
+    lists = [
+        given[f.name]
+        for f in formals
+        if f.name in given and _is_list(f.name, known[f.name].choices)
+        if not re.search("scalar|0-D", f.description, re.IGNORECASE)
+    ]
     data = list(call.data.values())
     shape = given["shape"].items if given.get("allowzero") and "shape" in call.tensors else []
     broken = (
         call.operator.startswith(RANDOM_OPERATORS) or given.get("training_mode"),
         int(call.form) < _FIRST_WITH_NEGATIVE_AXES and any(axis < 0 for axis in axes),
         any(tensor.shape for tensor in scalars),
+        any(len(tensor.shape) != 1 for tensor in lists),
         given.get("auto_pad", "NOTSET") != "NOTSET" and "pads" in given,
         0 in shape and -1 in shape,
         call.operator in ("Conv", "ConvTranspose") and _has_wrong_bias(call),

@@ -2,12 +2,12 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from workers.changes.batches import Batches, Ran, not_run
+from workers.changes.batches import Batches, Ran, not_run, program
 from workers.changes.change import Change
 from workers.changes.native import ReleasesAround
 from workers.changes.reach import changed_names, parse
@@ -23,6 +23,7 @@ from workers.history.repository import NoHistory
 from workers.judge.effects import may_be_a_misfit
 from workers.model.builds import Fit, NamedBuild, Pair, bare
 from workers.model.changes import OwnTest, Status
+from workers.model.trial import Trial
 from workers.reasons.changes import Tests, Unchecked
 from workers.stages import Stage
 from workers.trials.runner import Runner
@@ -76,6 +77,15 @@ class OwnTests:
             rows.append(self._row(name, before, after).but(on_releases=True))
         return OwnResults(tuple(rows), late=late)
 
+    def models(self, runner: Runner, pair: Pair) -> list[bytes]:
+        """The ONNX models that the tests import."""
+        if not any("from_onnx" in text for text in self.files.values()) or runner.budget.used_up:
+            return []
+        main = program("tested_models", f"main({list(self.added)[:MOST_TESTS]!r})")
+        files = {path: text.encode(errors="replace") for path, text in self.files.items()}
+        left = runner.observe(pair.having.build, Trial(program=main, files=files)).files
+        return [left[name] for name in sorted(left) if name.endswith(".onnx")]
+
     def _on(
         self, runner: Runner, sides: Sequence[NamedBuild], names: list[str]
     ) -> tuple[list[dict[str, Ran]], frozenset[str]]:
@@ -126,6 +136,17 @@ def _trusted(pair: Pair, before: Ran, after: Ran) -> tuple[Ran, Ran]:
 
 def own_tests(change: Change, release: str | None) -> OwnTests:
     """`release` is a commit that has the files for a patch that does not say where it starts."""
+    paths = filter(_TEST_FILE.fullmatch, filter(is_test_code, change.edits))
+    return gather_tests(change, release, paths, edited_tests)
+
+
+def gather_tests(
+    change: Change,
+    release: str | None,
+    paths: Iterable[str],
+    choose: Callable[[list[ast.stmt], list[ast.stmt]], dict[str, bool]],
+) -> OwnTests:
+    """`choose` picks a file's tests from its statements before the change and after it."""
     tests, repository = OwnTests(), change.repository
     start = change.base or release
     tree = runnable_files(repository, start) if repository and start else {}
@@ -138,13 +159,13 @@ def own_tests(change: Change, release: str | None) -> OwnTests:
         before = read_texts(repository, [blob])[blob] if repository and blob else None
         return before, edit.made_to(path, before) if edit else before
 
-    for path in filter(_TEST_FILE.fullmatch, filter(is_test_code, change.edits)):
+    for path in paths:
         try:
             before, after = sides(path)
         except (DoesNotApply, NoHistory):
             tests.unchecked.append(Unchecked.NO_FILE(file=path))
             continue
-        if after and (names := _edited(parse(before) or [], body := parse(after) or [])):
+        if after and (names := choose(parse(before) or [], body := parse(after) or [])):
             tests.added |= {f"{path}::{name}": added for name, added in names.items()}
             tests.files[path] = _without_others(after, body, names)
             for other in _companions(path, after):
@@ -154,9 +175,9 @@ def own_tests(change: Change, release: str | None) -> OwnTests:
     return tests
 
 
-def _edited(old: list[ast.stmt], new: list[ast.stmt]) -> dict[str, bool]:
+def edited_tests(old: list[ast.stmt], new: list[ast.stmt]) -> dict[str, bool]:
     """Where only a helper was edited, the tests that call it stand for it."""
-    before, after = _tests(old), _tests(new)
+    before, after = tests_in(old), tests_in(new)
     names = [n for n in after if n not in before or changed_names([before[n]], [after[n]])]
     if not names:
         helpers = set(changed_names(old, new))
@@ -167,7 +188,7 @@ def _edited(old: list[ast.stmt], new: list[ast.stmt]) -> dict[str, bool]:
 def _without_others(source: str, body: list[ast.stmt], names: Collection[str]) -> str:
     """One decorator of another release's API would keep the whole file from loading."""
     lines, used = source.split("\n"), {name for node in body for name in _names_used(node)}
-    others = _tests(body).keys() - {*names, *used}
+    others = tests_in(body).keys() - {*names, *used}
     for node in body:
         if isinstance(node, ast.FunctionDef) and node.name in others:
             first = min([node.lineno, *(each.lineno for each in node.decorator_list)]) - 1
@@ -175,13 +196,13 @@ def _without_others(source: str, body: list[ast.stmt], names: Collection[str]) -
     return "\n".join(lines)
 
 
-def _tests(body: list[ast.stmt]) -> dict[str, ast.stmt]:
+def tests_in(body: list[ast.stmt]) -> dict[str, ast.stmt]:
     found: dict[str, ast.stmt] = {}
     for node in body:
         if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
             found[node.name] = node
         elif isinstance(node, ast.ClassDef) and node.name.startswith("Test"):
-            found |= {f"{node.name}::{name}": test for name, test in _tests(node.body).items()}
+            found |= {f"{node.name}::{name}": test for name, test in tests_in(node.body).items()}
     return found
 
 

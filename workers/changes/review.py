@@ -1,9 +1,9 @@
 """Reviews a change: its own tests, and whatever else we have that reaches its code."""
 
-import math
 from collections.abc import Callable, Sequence
 
 from workers.changes.change import Change
+from workers.changes.existing_tests import existing_tests, run_existing
 from workers.changes.native import ReleasesAround, releases_around
 from workers.changes.node_tests import NodeTests
 from workers.changes.own_tests import OwnResults, OwnTests, own_tests
@@ -11,8 +11,8 @@ from workers.changes.pairs import likeliest_pairs, nearest_releases
 from workers.changes.reach import Reach, reach_of
 from workers.changes.resolve import read_change
 from workers.changes.stored import StoredCase, stored_cases
-from workers.changes.variants import run_variants
 from workers.errors import BadInput
+from workers.generate.contrast import contrast
 from workers.history.closing import TVM
 from workers.history.repository import NoHistory
 from workers.history.span import find_release
@@ -20,17 +20,19 @@ from workers.model.builds import Fit, Pair
 from workers.model.case import Case, Program
 from workers.model.changes import Difference, Effect, Review, Status
 from workers.model.order import ReviewOrder
+from workers.reasons import quoted
 from workers.reasons.changes import Tests, Try, Unchecked
+from workers.reasons.generate import Generated
 from workers.settings import WorkerSettings
 from workers.trials.budget import Deadline
 from workers.trials.lab import Lab
 from workers.trials.runner import Runner
 
-MOST_NODE_TESTS = 100
 MOST_PAIRS = 3
-MOST_VARIANTS = 100
 OWN_TESTS_SHARE = 0.5
 """Of the review's time, so that tests which hang leave some for the other checks."""
+GENERATED_SHARE = 0.6
+"""Of the time that is left by then."""
 _STILL_FAILING = (Effect.DOES_NOT_FIX, Effect.CHANGES_FAILURE)
 
 
@@ -49,17 +51,18 @@ def review(
     *,
     versions: Sequence[str] = (),
     stored: Sequence[StoredCase] = (),
-    node_tests: bool = True,
+    operators: bool = True,
     progress: Callable[[str], None] = lambda text: None,
 ) -> Review:
+    """Without `operators`, only its own tests and the stored reproductions are run."""
     reviewer = _Reviewer(change, settings, progress)
     if tried := reviewer.run_own_tests(versions):
         pair, reach = tried
-        if node_tests:
-            reviewer.run_node_tests(pair, reach)
         unbroken = reviewer.run_stored(stored, pair, reach)
-        if not pair.partial:  # Without its native part, a change is blamed for nothing.
-            reviewer.run_variants(unbroken, pair)
+        if operators and not pair.partial:  # Without its native part, it is blamed for nothing.
+            reviewer.run_existing_tests(pair, reviewer.run_generated(pair, unbroken))
+        if operators:
+            reviewer.run_node_tests(pair, reach)
         reviewer.note(Unchecked.ELSEWHERE())
     return reviewer.result()
 
@@ -75,6 +78,8 @@ class _Reviewer:
         self._found = Review(change=change.name, sha=change.sha)
         self._left_out: list[str] = []
         """What there was no time for."""
+        self._models: list[bytes] = []
+        """The ONNX models of its own tests."""
 
     def result(self) -> Review:
         if not self._left_out:
@@ -93,9 +98,7 @@ class _Reviewer:
         tests = own_tests(
             change, find_release(repository, releases[0], None) if repository else None
         )
-        # The Lab installs what its programs import.
-        programs = tuple(Program(source=text) for text in ("import tvm", *tests.files.values()))
-        with Lab(Case(programs=programs), self._settings, self._progress) as lab:
+        with Lab(_case_of(tests), self._settings, self._progress) as lab:
             runner = Runner(lab, Deadline(self._deadline.left * OWN_TESTS_SHARE))
             try:
                 pair, own = self._best_pair(runner, likeliest_pairs(lab, change, releases), tests)
@@ -113,6 +116,7 @@ class _Reviewer:
             self._update(tests=own.rows)
             if own.late:
                 self._left_out.append(Unchecked.OWN_TESTS_LEFT(count=len(own.late)))
+            self._models = tests.models(runner, pair) if pair and not pair.partial else []
             return (pair, reach_of(lab, pair)) if pair else None
 
     def _best_pair(
@@ -154,17 +158,15 @@ class _Reviewer:
             if names is None:
                 self._left_out.append(Unchecked.ALL_NODE_TESTS_LEFT())
                 return
-            chosen = names[:MOST_NODE_TESTS]
-            found = suite.differences(pair, chosen)
+            found = suite.differences(pair, names)
         if found.out_of_time:
             self._left_out.append(Unchecked.NODE_TESTS_LEFT(count=found.out_of_time))
-        if (ran := len(chosen) - found.out_of_time) and not found.telling:
+        if (ran := len(names) - found.out_of_time) and not found.telling:
             self.note(Unchecked.NONE_PASSES(count=ran))
             return
-        if names != chosen:
-            self.note(Unchecked.SAMPLED(chosen=ran, count=len(names)))
         self.note(*found.unchecked)
-        self._update(fixes=tuple(found.fixed), breaks=tuple(found.broken), node_tests=ran)
+        self._add(found.broken, found.fixed)
+        self._update(node_tests=ran)
 
     def run_stored(
         self, stored: Sequence[StoredCase], pair: Pair, reach: Reach
@@ -199,31 +201,53 @@ class _Reviewer:
         elif answer.effect == Effect.BREAKS:
             self._update(breaks=(difference, *found.breaks))
         elif is_claimed and answer.effect in _STILL_FAILING:
-            self._update(unfixed=(*found.unfixed, difference))
+            self._update(still_fails=(*found.still_fails, difference))
         elif is_claimed or answer.effect == Effect.CANNOT_TELL:
             self.note(Unchecked.UNCLEAR(name=stored.name, summary=answer.summary))
         return answer.effect
 
-    def run_variants(self, stored: list[StoredCase], pair: Pair) -> None:
-        """Each reproduction has an even share of the variants that are left."""
-        cut_short = 0
-        for position, each in enumerate(stored):
-            share = math.ceil((MOST_VARIANTS - self._found.variants) / (len(stored) - position))
-            if not share or self._deadline.used_up:
-                cut_short += 1
-                continue
-            self._progress(f"Running variants of {each.name}")
-            varied = run_variants(each, pair, self._settings, share, self._deadline)
-            cut_short += varied.cut_short
-            self._update(breaks=(*self._found.breaks, *varied.broken))
-            self._update(variants=self._found.variants + varied.ran)
-        if cut_short and self._deadline.used_up:
-            self._left_out.append(Unchecked.VARIANTS_LEFT(count=cut_short))
-        elif cut_short:
-            self.note(Unchecked.FEWER_VARIANTS(count=cut_short))
+    def run_generated(self, pair: Pair, stored: list[StoredCase]) -> list[str]:
+        """Returns the operators that the change may affect."""
+        models = [*self._models, *filter(None, (each.model(self._settings) for each in stored))]
+        budget = Deadline(self._deadline.left * GENERATED_SHARE)
+        found = contrast(pair, self._settings, budget, models, self._progress)
+        self._add(found.breaks, found.fixes, found.still_fails)
+        self._update(generated=found.generated)
+        self.note(*found.unchecked)
+        self._left_out += [Generated.LEFT()] * bool(found.operators and budget.used_up)
+        return found.operators
+
+    def run_existing_tests(self, pair: Pair, operators: list[str]) -> None:
+        repository = self._change.repository
+        release = find_release(repository, pair.version, None) if repository else None
+        if not (tests := existing_tests(self._change, release, operators)).added:
+            return
+        with Lab(_case_of(tests), self._settings, self._progress) as lab:
+            budget = Deadline(self._deadline.left * OWN_TESTS_SHARE)
+            found = run_existing(tests, Runner(lab, budget), pair)
+        self._add(found.broken)
+        self._update(existing_tests=found.ran)
+        self._left_out += [Unchecked.EXISTING_LEFT(count=found.late)] * bool(found.late)
+        if found.outdated:
+            self.note(Unchecked.OUTDATED(tests=", ".join(map(quoted, found.outdated))))
+
+    def _add(
+        self,
+        breaks: Sequence[Difference],
+        fixes: Sequence[Difference] = (),
+        still_fails: Sequence[Difference] = (),
+    ) -> None:
+        found = self._found
+        self._update(breaks=(*found.breaks, *breaks), fixes=(*found.fixes, *fixes))
+        self._update(still_fails=(*found.still_fails, *still_fails))
 
     def _update(self, **fields: object) -> None:
         self._found = self._found.but(**fields)
+
+
+def _case_of(tests: OwnTests) -> Case:
+    """A Lab installs what the programs of its Case import."""
+    return Case(programs=tuple(Program(source=t) for t in ("import tvm", *tests.files.values())))
 
 
 def _undecided(own: OwnResults) -> list[str]:

@@ -75,6 +75,13 @@ class StoredCase:
         with Lab(self.case, settings) as lab:
             return CaseUnderChange(Runner(lab, budget), self.findings).on(pair, twice=True)
 
+    def model(self, settings: WorkerSettings) -> bytes | None:
+        """Its minimal ONNX model, if it has one."""
+        small, blobs = self.findings.minimized, BlobStore(settings)
+        if small and small.model and small.model_name.endswith(".onnx") and blobs.has(small.model):
+            return blobs.path(small.model).read_bytes() if small.model.size < 1 << 20 else None
+        return None
+
     def _lost_files(self, settings: WorkerSettings) -> bool:
         """Those of a closed issue may have been evicted."""
         return not all(BlobStore(settings).has(file.blob) for file in self.case.files)

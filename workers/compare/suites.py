@@ -12,7 +12,7 @@ from workers.changes.stored import StoredCase, stored_cases
 from workers.compare.causes import explained
 from workers.errors import BadInput
 from workers.history.repository import NoHistory
-from workers.model.builds import Pair, bare
+from workers.model.builds import NamedBuild, Pair, bare
 from workers.model.changes import Comparison, Difference, Effect, Part, PartDone, Suite, merged
 from workers.model.order import ComparisonOrder
 from workers.reasons import quoted
@@ -40,6 +40,11 @@ def pair_of(lab: Lab, old: str | Change, new: str | Change) -> Pair:
     if without.having.build == having.having.build:
         raise BadInput(f"OLD and NEW are the same build, {without.having.label}.")
     return replace(having, without=without.having)
+
+
+def build_of(lab: Lab, side: str | Change) -> NamedBuild:
+    """A release, or a release with a Change."""
+    return _side(lab, side, []).having
 
 
 def _side(lab: Lab, side: str | Change, releases: list[str]) -> Pair:

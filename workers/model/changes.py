@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
+from pydantic import AliasChoices, Field
+
 from workers.model.judgement import Outcome
 from workers.model.value import Value
 from workers.reasons import Sentence
@@ -81,10 +83,10 @@ class OwnTest(Value):
 
 
 class Difference(Value):
-    """A node test or a stored reproduction that passes on one side only."""
+    """A test, a stored reproduction or a generated case that fails on one side, or on both."""
 
     name: str
-    """ONNX's name for the test, or `owner/repo#N` and what was varied."""
+    """The name of the test, `owner/repo#N`, or the generated call."""
     summary: Sentence
     """Its failure, on the side that fails."""
     cause: str = ""
@@ -94,7 +96,7 @@ class Difference(Value):
     suspects: tuple[str, ...] = ()
     """Where no commit is confirmed, the likeliest."""
     script: str | None = None
-    """A minimal reproduction, for the first of its cause."""
+    """A minimal reproduction. That of a generated case is a test too."""
 
 
 def by_cause(differences: Iterable[Difference]) -> list[list[Difference]]:
@@ -118,11 +120,14 @@ class Review(Value):
     tests: tuple[OwnTest, ...] = ()
     fixes: tuple[Difference, ...] = ()
     breaks: tuple[Difference, ...] = ()
-    unfixed: tuple[Difference, ...] = ()
-    """Issues that it says it fixes, and that still fail."""
+    still_fails: tuple[Difference, ...] = Field(
+        (), validation_alias=AliasChoices("still_fails", "unfixed")
+    )
+    """Issues that it says it fixes, and cases with the bug that it mends elsewhere."""
     node_tests: int = 0
     reproductions: int = 0
-    variants: int = 0
+    existing_tests: int = 0
+    generated: int = Field(0, validation_alias=AliasChoices("generated", "variants"))
     """How many of each were run."""
     out_of_time: bool = False
     """It stopped at its time limit. `unchecked` then starts with what was left out."""
@@ -131,7 +136,7 @@ class Review(Value):
     @property
     def is_bad_news(self) -> bool:
         fails_own = any(test.after == Status.FAILED for test in self.tests)
-        return bool(fails_own or self.breaks or self.unfixed)
+        return bool(fails_own or self.breaks or self.still_fails)
 
 
 class Comparison(Value):

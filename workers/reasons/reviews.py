@@ -7,7 +7,7 @@ class Reviewed(Catalog):
     EFFECTS = "{change} {effects}."
     BREAKS = "breaks {cases}"
     FAILS_OWN = "fails {count} of its own tests"
-    LEAVES_UNFIXED = "leaves {issues} unfixed"
+    LEAVES_UNFIXED = "leaves {cases} unfixed"
     MAKES_OWN_PASS = "makes {count} of its own tests pass"
     FIXES = "fixes {cases}"
     FAIL_ON_RELEASE = "has {tests} failing on {without}, which lacks it"
@@ -18,9 +18,10 @@ class Reviewed(Catalog):
     NOTHING_RUN = "Nothing could be run for {change}."
 
     WHAT_RAN = "Without it: {without}. With it: {having}. Run: {own} of its own, {nodes}, {stored}."
-    WITH_VARIANTS = "{stored}, {variants} of those"
+    EXISTING = "Also run: {tests} of the operators that it touches."
+    GENERATED = "Compared on both sides: {cases}."
     IDLE_TEST = "⚠️ This new test passes without the change."
-    STILL_FAIL = "It says that it fixes these, and they still fail"
+    STILL_FAIL = "The bug that it sets out to fix remains in these"
 
     UNDER_WAY = "The review of `{head}` is under way."
     UNFINISHED = (

@@ -149,7 +149,7 @@ def test_the_list_of_reviews_shows_bad_news_and_an_old_review_says_what_to_do(si
     reviews = {
         "reviewed": clean,
         "nothing run": clean.but(node_tests=0),
-        "does not fix": clean.but(unfixed=REVIEW.breaks),
+        "does not fix": clean.but(still_fails=REVIEW.breaks),
         "its tests fail": clean.but(tests=(failing,)),
         "out of date": clean.but(sha="a" * 40),
     }

@@ -5,7 +5,6 @@ import json
 
 from bot.comment import changes as comment
 from tests.command import tvm_repro
-from tests.samples import minimized
 from tests.workers.bisect.test_real_wheels import FINDINGS, PROGRAM, converter
 from workers.changes.local import open_change
 from workers.changes.native import ReleasesAround, releases_around
@@ -51,18 +50,6 @@ def test_fails_for_one_parameter(number):
 def test_needs_a_package():
     pytest.importorskip("no_such_package")
 """
-RUNS_TOPK = """
-import numpy as np
-import onnx
-import tvm
-from tvm.relax.frontend.onnx import from_onnx
-
-text = '''<ir_version: 8, opset_import: ["" : 17]>
-g (float[3] x) => (float[2] y) <int64[1] k = {2}> { y, i = TopK<largest = 1>(x, k) }'''
-mod = from_onnx(onnx.parser.parse_model(text))
-vm = tvm.relax.VirtualMachine(tvm.compile(mod, "llvm"), tvm.cpu())
-vm["main"](tvm.runtime.tensor(np.array([2, 1, 3], "float32")))
-"""
 
 
 def diff(path, old, new):
@@ -85,8 +72,11 @@ def test_a_fault_in_one_converter_is_caught_and_nothing_else_is_blamed(settings,
     done = tvm_repro("review", "fault.patch", *options, folder=tmp_path)
     assert (done.returncode, done.stdout[:1]) == (1, "{"), done.stderr
     found = json.loads(done.stdout)
-    assert (found["base"], found["fixes"]) == ("0.26.0", [])
-    assert {each["name"] for each in found["breaks"]} == {"test_softsign", "test_softsign_example"}
+    assert (found["base"], found["fixes"], found["still_fails"]) == ("0.26.0", [], [])
+    *generated, first, second = found["breaks"]
+    assert {first["name"], second["name"]} == {"test_softsign", "test_softsign_example"}
+    assert generated and all(each["name"].startswith("Softsign(") for each in generated)
+    assert "def test_softsign():" in generated[0]["script"]
     assert {t["name"].partition("::")[2]: (t["before"], t["after"]) for t in found["tests"]} == {
         "test_needs_the_change": ("failed", "passed"),
         "test_proves_nothing": ("passed", "passed"),
@@ -94,7 +84,7 @@ def test_a_fault_in_one_converter_is_caught_and_nothing_else_is_blamed(settings,
         "test_fails_for_one_parameter": ("failed", "failed"),
         "test_needs_a_package": ("not-run", "not-run"),
     }
-    assert "breaks 2 cases" in found["comment"]
+    assert f"breaks {len(found['breaks'])} cases" in found["comment"]
     assert found["comment"].count("passes without the change") == 1
 
 
@@ -134,7 +124,7 @@ def test_a_review_says_what_its_time_limit_left_out(settings, tmp_path):
     assert [each.name for each in stored] == ["a/tvm#1 (TopK)", "a/tvm#1 (Max)"]
     settings = settings.model_copy(update={"review_seconds": 1e-9})
     change = read_change(patch, settings)
-    found = review(change, settings, versions=["0.26.0"], stored=stored, node_tests=False)
+    found = review(change, settings, versions=["0.26.0"], stored=stored, operators=False)
     assert found.out_of_time
     assert "left out 5 of the change's own tests, 2 of the stored" in found.unchecked[0]
 
@@ -153,29 +143,9 @@ def test_stored_reproductions_are_run_if_they_reach_the_change(settings, tmp_pat
         for number, program in ((1, PROGRAM), (2, elsewhere))
     ]
     change = open_change(str(tmp_path / "a.patch"), settings)
-    found = review(change, settings, versions=["0.26.0"], stored=stored, node_tests=False)
+    found = review(change, settings, versions=["0.26.0"], stored=stored, operators=False)
     assert ([each.name for each in found.breaks], found.reproductions) == (["a/tvm#1"], 1)
     assert "issue 9, of which no reproduction is stored" in found.unchecked[0]
-
-
-def test_a_change_that_spares_a_stored_case_is_caught_by_its_variants(
-    settings, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("workers.changes.review.MOST_VARIANTS", 6)
-    site = Environments(settings, Catalog(settings)).ensure("0.26.0").site_packages
-    source = (site / IMPORTER).read_text()
-    sound = converter(source, "TopK")
-    faulty = sound.replace('attr.get("largest", 1)', "1")
-    (tmp_path / "a.patch").write_text(
-        diff(f"python/{IMPORTER}", source, source.replace(sound, faulty))
-    )
-    findings = FINDINGS.but(minimized=minimized(script=RUNS_TOPK))
-    stored = [StoredCase("a/tvm#1", Case(programs=(PROGRAM,)), findings)]
-    change = open_change(str(tmp_path / "a.patch"), settings)
-    found = review(change, settings, versions=["0.26.0"], stored=stored, node_tests=False)
-    assert (found.reproductions, found.variants) == (1, 6)
-    assert [each.name for each in found.breaks] == ["a/tvm#1 with largest = 0"]
-    assert any("Not every variant" in said for said in found.unchecked)
 
 
 def test_a_candidate_is_the_base_only_where_it_is_much_nearer(history, settings):
