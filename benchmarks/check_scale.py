@@ -39,7 +39,7 @@ def measure(nodes: int, widths: int, cap: float) -> float:
 def main() -> None:
     parser = commands.options(__doc__)
     parser.add_argument("--nodes", type=int, default=500)
-    parser.add_argument("--widths", type=int, default=5, help="each adds 11 distinct nodes")
+    parser.add_argument("--widths", type=int, default=5, help="each adds about 10 distinct nodes")
     args = parser.parse_args()
     commands.confine(args.cores)
     cold = cold_run()

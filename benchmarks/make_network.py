@@ -30,7 +30,7 @@ def main(file: str, count: int, widths: int) -> None:
         inner = add("Relu", add("Conv", start, weight(width, width, 3, 3), pads=[1] * 4))
         inner = add("MaxPool", inner, kernel_shape=[3, 3], pads=[1] * 4)
         gate = add("Sigmoid", add("GlobalAveragePool", inner))
-        joined = add("Add", add("Mul", inner, gate), start)
+        joined = add("Relu", add("Add", add("Mul", inner, gate), start))
         value, before = add("Softmax", joined, axis=1), width
     ends = (("x", 3), (value, before))
     x, y = (helper.make_tensor_value_info(name, 1, ["N", size, 16, 16]) for name, size in ends)

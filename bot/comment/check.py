@@ -77,11 +77,13 @@ def _seen(result: Checked | CheckedOperator) -> str:
 
 
 def _whole(found: ModelCheck) -> str:
-    if not found.whole:
-        return CheckSays.WHOLE_LATER() if found.open_problems else ""
-    is_listed = any(not problem.operator for problem in found.open_problems)
-    is_told = is_listed or found.whole.status == Health.OK
-    return "" if is_told else prose(CheckSays.WHOLE(summary=_seen(found.whole)))
+    """The headline says that the whole model runs, and a problem of its own that it fails."""
+    problems, whole = found.open_problems, found.whole
+    if any(not problem.operator for problem in problems):
+        return ""
+    if whole and (whole.status == Health.NOT_CHECKED or (problems and not whole.status.is_fault)):
+        return prose(CheckSays.WHOLE(summary=_seen(whole)))
+    return CheckSays.WHOLE_LATER() if problems else ""
 
 
 def _problem(number: int, problem: ModelProblem, newest: str, longest_script: int) -> str:

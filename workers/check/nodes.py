@@ -1,6 +1,7 @@
 """Runs the pieces of a model on the releases, and gathers their faults into problems."""
 
 import itertools
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -35,6 +36,7 @@ class NodeChecker:
         self.results: dict[str, dict[int, Checked]] = {}
         """By release, then by piece."""
         self._runs: dict[tuple[str, int], Checked] = {}
+        self._cores = threading.Semaphore(runner.lab.parallelism)
         self._last_news = time.monotonic()
 
     def check(self, version: str, among: Iterable[int] | None = None) -> None:
@@ -48,10 +50,11 @@ class NodeChecker:
         self.results[version] = statuses(self.pieces, partial(self._run_all, version), among)
 
     def run(self, version: str, program: Program, **fields: Any) -> Checked:
-        if self.runner.budget.used_up:
-            return not_checked(NodeSays.OUT_OF_TIME())
-        build = Build(version=version)
-        return result_of(self.runner.attempt(build, program, Expectation(), **fields).judgement)
+        with self._cores:  # One more run at a time would start one more server.
+            if self.runner.budget.used_up:
+                return not_checked(NodeSays.OUT_OF_TIME())
+            run = self.runner.attempt(Build(version=version), program, Expectation(), **fields)
+        return result_of(run.judgement)
 
     def _run_all(self, version: str, numbers: Iterable[int]) -> Mapping[int, Checked]:
         wanted = list(dict.fromkeys(numbers))

@@ -1,6 +1,7 @@
-"""The check as a whole: every node, then the whole model, then each problem by itself."""
+"""The check as a whole: every node and the whole model, then each problem by itself."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from packaging.version import Version
 
@@ -41,8 +42,7 @@ def check_model(
     wholes = {}
     for version in reversed(releases):
         if version in thorough:
-            nodes.check(version)
-            wholes[version] = _whole(nodes, program, version)
+            wholes[version] = _nodes_and_whole(nodes, program, version)
         elif faulty := nodes.faulty(newest):
             lab.progress(CheckStep.OTHER_RELEASE(version=version))
             nodes.check(version, faulty)
@@ -77,19 +77,25 @@ def _official_releases(lab: Lab) -> list[str]:
     return [each.version for each in [each for each in matrix if not each.community] or matrix]
 
 
-def _whole(nodes: NodeChecker, program: Program, version: str) -> Checked | None:
-    """It is run if every node is fine, and as the control of errors that the pieces show.
+def _nodes_and_whole(nodes: NodeChecker, program: Program, version: str) -> Checked | None:
+    """Check the nodes, and return the whole model's result. Its one long run goes on beside theirs.
 
+    It shows a fault that takes two nodes, and is the control of the errors that the pieces show.
     A reporter's script is not run: its investigation has already said what it does.
     """
-    results, faulty = nodes.results[version], nodes.faulty(version)
-    if not runs_lone_model(program) or any(results[n].status != Health.FAILS for n in faulty):
+    if not runs_lone_model(program):
+        nodes.check(version)
         return None
-    nodes.runner.lab.progress(CheckStep.WHOLE(version=version))
-    seconds = max(nodes.runner.lab.settings.run_seconds, nodes.runner.budget.left / 2)
-    whole = nodes.run(version, program, seconds=seconds)
-    if whole.status == Health.OK:
-        results.update(dict.fromkeys(faulty, not_checked(NodeSays.NOT_IN_WHOLE())))
+    runner = nodes.runner
+    seconds = max(runner.lab.settings.run_seconds, runner.budget.left / 2)
+    pool = ThreadPoolExecutor(1)
+    running = pool.submit(nodes.run, version, program, seconds=seconds)
+    pool.shutdown(wait=False)  # So that an interruption need not wait for it.
+    nodes.check(version)
+    if (whole := running.result()).status == Health.OK:
+        results = nodes.results[version]
+        errors = [n for n in nodes.faulty(version) if results[n].status != Health.WRONG]
+        results.update(dict.fromkeys(errors, not_checked(NodeSays.NOT_IN_WHOLE())))
     return whole
 
 

@@ -25,7 +25,7 @@ class CheckSays(Catalog):
         "reference gave it."
     )
     WHOLE = "The whole model: {summary}"
-    WHOLE_LATER = "The whole model was not run. It may show more once these are fixed."
+    WHOLE_LATER = "A fault that takes several nodes may show once these are fixed."
     NOT_SPLIT = "The model could not be taken apart ({cause}), so only the whole of it was run."
     NO_TIME_TO_SHRINK = "The time ran out before {problems} could be minimized and located."
 
@@ -59,6 +59,5 @@ class CheckStep(Catalog):
     SPLITTING = "Running the reference, and taking the model apart"
     NODES = "Checking {nodes} on {version}, as {pieces}"
     DONE = "Checked {done} of {pieces} on {version}"
-    WHOLE = "Running the whole model on {version}"
     OTHER_RELEASE = "Trying the faults on {version}"
     SHRINKING = "Minimizing and locating problem {number} of {total}"
