@@ -5,14 +5,13 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
 from inspect import signature
 from typing import Any
 
 from repro_templates import compat
 from repro_templates.arrays import flatten
-from repro_templates.compat import COMPILERS as COMPILERS
+from repro_templates.compat import COMPILERS
 from repro_templates.formats import FORMATS, oracle
 from repro_templates.formats.protocol import Imported
 from repro_templates.patching import wrap
@@ -28,10 +27,6 @@ _ALWAYS_KEPT, _KEPT_BYTES = 4, 16 << 20
 """Beyond these, our copies would look like a leak to a script that measures memory."""
 _IN_TVM = re.compile("-packages/tvm(_ffi)?/")
 """Some of the `tvm` module's own functions are defined in tvm-ffi."""
-
-
-def inside(recorder: Recorder) -> AbstractContextManager[None]:
-    return recorder.inside()
 
 
 def split_compile_call(

@@ -21,7 +21,7 @@ from repro_templates.compat import COMPILERS, PASS_HOMES, member
 from repro_templates.formats import FORMATS, oracle, reducer
 from repro_templates.formats.protocol import ImporterCall
 from repro_templates.patching import when_imported, wrap
-from repro_templates.probes.activity import inside, split_compile_call
+from repro_templates.probes.activity import split_compile_call
 from repro_templates.probes.recorder import Recorder
 
 MOST_RECORDINGS = 4
@@ -183,7 +183,7 @@ class _Lift:
             "runs": recording.runs,
         }
         # What cannot be lifted is reduced as a script.
-        with inside(self.recorder), contextlib.suppress(Exception):
+        with self.recorder.inside(), contextlib.suppress(Exception):
             fields |= (
                 self.of_model(name)
                 if recording.model

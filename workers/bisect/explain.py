@@ -12,8 +12,8 @@ from workers.history.span import Span
 from workers.judge.flakiness import THRESHOLD, FailureRate
 from workers.model.bisection import MOST_RESUMPTIONS, Commit, Suspect
 from workers.model.judgement import Outcome
-from workers.reasons import count
-from workers.reasons.bisect import History, Search, Suspicion, joined, sentence
+from workers.reasons import count, joined
+from workers.reasons.bisect import History, Search, Suspicion, sentence
 
 FAR_BEHIND = 0.4
 """Below this share of the best score, a commit would only fill the list of suspects."""

@@ -35,7 +35,8 @@ from workers.model.bisection import Bisection, Commit, Suspect
 from workers.model.case import Kind
 from workers.model.findings import Findings
 from workers.model.judgement import Outcome
-from workers.reasons.bisect import History, Search, joined
+from workers.reasons import joined
+from workers.reasons.bisect import History, Search
 from workers.stages import Stage
 from workers.trials.budget import Budget, OutOfTime
 from workers.trials.lab import Lab

@@ -10,7 +10,8 @@ from workers.model.case import Kind
 from workers.model.changes import Effect
 from workers.model.findings import Findings
 from workers.model.judgement import Expectation, Outcome
-from workers.reasons.bisect import Search, joined
+from workers.reasons import joined
+from workers.reasons.bisect import Search
 from workers.reasons.changes import Try
 from workers.trials.budget import OutOfTime
 from workers.trials.runner import Runner, failure_rate, met_a_limit

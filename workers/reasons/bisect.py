@@ -3,7 +3,6 @@
 from enum import StrEnum
 
 from workers.reasons.catalog import Catalog
-from workers.reasons.catalog import joined as joined
 
 
 def sentence(*clauses: str) -> str:

@@ -48,10 +48,6 @@ def call_each_function(piece: Piece) -> list[Piece]:
     ]
 
 
-def call_entry_point(definitions: list[Piece]) -> Piece | None:
-    return next((called for piece in definitions for called in call_each_function(piece)), None)
-
-
 def steps_in_prose(definitions: list[Piece], prose: str) -> Piece | None:
     """Inline code, such as `run(-5)`, that puts the pasted definitions to use."""
     known = {name for piece in definitions for name in piece.code.defined}

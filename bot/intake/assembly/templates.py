@@ -107,10 +107,6 @@ def further_checks(file: str, dialect: str, evidence: Evidence) -> list[Program]
     return checks
 
 
-def for_module(file: str, dialect: str, evidence: Evidence) -> Program | None:
-    return next(iter(further_checks(file, dialect, evidence)), None)
-
-
 def for_words_alone(evidence: Evidence) -> list[Program]:
     """A claim so specific that the text is a whole case."""
     step = _schedule_step(evidence)

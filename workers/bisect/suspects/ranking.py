@@ -15,7 +15,8 @@ from workers.bisect.suspects.clues import Clue, FailureFacts, clues_from, file_k
 from workers.bisect.suspects.terms import phrases_in, words_in
 from workers.history.changes import CommitDiff, is_native, is_python
 from workers.history.closing import TVM, closed_issues
-from workers.reasons.bisect import Source, Suspicion, joined
+from workers.reasons import joined
+from workers.reasons.bisect import Source, Suspicion
 
 MAX_DIFF = 30_000
 """Characters read of each file's diff. What is longer is a move or a rewrite."""
