@@ -23,6 +23,8 @@ _REWRITES = tuple(
         (r"\s+", " "),
     )
 )
+# Importers list the operators that they lack from a set, whose order changes from run to run.
+_LACKED = re.compile(r"(?i)((?:not|un) ?supported[^:\[\n]{0,40}(?:: |\[))([\w.']+(?:, [\w.']+)+)")
 _FILLER = frozenset({"check", "failed", "is", "false", "n", "vs", "the", "a", "to", "of", "in"})
 _COMPARED_WORDS = 60
 _SUBJECT = re.compile(
@@ -39,6 +41,7 @@ def normalize(message: str) -> str:
     message = in_one_spelling(message[:8000])
     for pattern, replacement in _REWRITES:
         message = pattern.sub(replacement, message)
+    message = _LACKED.sub(lambda m: m[1] + ", ".join(sorted(m[2].split(", "))), message)
     return message.strip()[:1000]
 
 

@@ -57,3 +57,14 @@ def test_any_message_is_like_itself_and_fits_one_line(text):
     assert "\n" not in message
     assert len(message) <= 1000
     assert not message or alike(message, message)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "The following operators are not supported for frontend ONNX: {}, {}",
+        "Unsupported function types ['{}.default', '{}.default']",
+    ],
+)
+def test_the_order_in_which_an_importer_lists_operators_does_not_matter(form):
+    assert normalize(form.format("Celu", "GRU")) == normalize(form.format("GRU", "Celu"))
