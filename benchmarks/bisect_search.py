@@ -25,7 +25,7 @@ from workers.blobs import BlobStore
 from workers.builds.overlays import InstalledRelease
 from workers.culprit import find_culprit
 from workers.history.clone import open_history
-from workers.history.repository import NoHistory, Repository
+from workers.history.repository import GitRepository, NoHistory
 from workers.history.span import find_release
 from workers.matrix import run_matrix
 from workers.model.findings import Findings
@@ -39,7 +39,7 @@ ROOT = Path(__file__).parents[1]
 SKIP = 125
 
 
-def commit_of(lab: Lab, repository: Repository, version: str) -> str:
+def commit_of(lab: Lab, repository: GitRepository, version: str) -> str:
     built_from = lab.environments.ensure(version).commit
     return find_release(repository, version, built_from) or repository.main()
 
@@ -50,7 +50,7 @@ def step(folder: Path) -> int:
     findings = order.findings
     boundary = found_boundary(findings) if findings else None
     assert findings and findings.program and boundary
-    repository = Repository(folder / "git")
+    repository = GitRepository(folder / "git")
     commit = repository.resolve("BISECT_HEAD") or ""
     with Lab(order.case, WorkerSettings()) as lab:
         for version in reversed(boundary.releases):

@@ -31,7 +31,7 @@ ENOUGH_GB = 5
 Status = Literal["ok", "note", "problem"]
 
 
-class Diagnosis(NamedTuple):
+class Examination(NamedTuple):
     name: str
     status: Status
     text: str
@@ -42,7 +42,7 @@ class _Note(Exception):
     """Something works less well, but works."""
 
 
-def diagnose(settings: Settings, *, service: bool) -> Iterator[Diagnosis]:
+def diagnose(settings: Settings, *, service: bool) -> Iterator[Examination]:
     checks: dict[str, Callable[[Settings], str]] = {
         "Settings": _no_unknown_settings,
         "Home": partial(_folder, "home"),
@@ -57,23 +57,25 @@ def diagnose(settings: Settings, *, service: bool) -> Iterator[Diagnosis]:
     failed: set[str] = set()
     for name, check in checks.items():
         if name in ("Trial", "GPU") and failed - {"Settings"}:
-            yield Diagnosis(name, "note", "not tried, because of the problems above")
+            yield Examination(name, "note", "not tried, because of the problems above")
             continue
         try:
-            yield Diagnosis(name, "ok", check(settings))
+            yield Examination(name, "ok", check(settings))
         except _Note as note:
-            yield Diagnosis(name, "note", str(note))
+            yield Examination(name, "note", str(note))
         except (Fault, BadInput, OSError) as error:
             failed.add(name)
-            yield Diagnosis(name, "problem", str(error))
+            yield Examination(name, "problem", str(error))
     if not service:
         text = f"not checked, as {PREFIX}REPOSITORIES is unset; `doctor --service` checks it"
-        yield Diagnosis("Service", "note", text)
+        yield Examination("Service", "note", text)
         return
     from bot.service.checks import check_service  # It brings the database and GitHub.
 
     for each in check_service(settings):
-        yield Diagnosis(each.name, "problem" if each.problem else "ok", each.problem or each.detail)
+        yield Examination(
+            each.name, "problem" if each.problem else "ok", each.problem or each.detail
+        )
 
 
 def _no_unknown_settings(settings: Settings) -> str:

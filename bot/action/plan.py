@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from bot.action.event import Event
 from bot.action.state import State
 from bot.action.threads import Thread
-from bot.commands import Action, Command, Malformed
+from bot.commands import Action, Command, MalformedCommand
 from bot.github.client import GitHub
 from bot.github.values import Comment
 from bot.settings import Settings
@@ -118,7 +118,9 @@ class _ThreadPlanner:
         refusal = self._refusal(request, sum(a in (Action.RUN, Action.REVIEW) for a in earlier))
         if not permissions.is_answered(request, refusal, idle_answers=len(earlier)):
             return
-        text = refusal or (command.reply if isinstance(command, Malformed) else self._do(request))
+        text = refusal or (
+            command.reply if isinstance(command, MalformedCommand) else self._do(request)
+        )
         reaction = permissions.reaction(request, refusal)
         obeyed = permissions.acts(request, refusal)
         self._plan.answers.append(Answer(comment.id, reaction, obeyed, text))
@@ -210,5 +212,5 @@ def _follows(thread: Thread, state: State) -> bool:
     return is_open and not state.muted and not state.retracted
 
 
-def _action(command: Command | Malformed) -> Action | None:
+def _action(command: Command | MalformedCommand) -> Action | None:
     return command.action if isinstance(command, Command) else None

@@ -14,7 +14,7 @@ from bot.action.results import read_result, result_file
 from bot.action.threads import Threads, marker_on, name_of
 from bot.action.update import Update, update_for
 from bot.github.client import GitHub
-from bot.github.errors import Gone, RateLimited, Unavailable
+from bot.github.errors import GitHubDown, Gone, RateLimited
 from bot.github.values import Issue
 from bot.settings import Settings
 from bot.thread import posting
@@ -99,7 +99,7 @@ def _retried(settings: Settings, step: Callable[[], T]) -> T:
     for attempt in range(settings.job_attempts - 1):
         try:
             return step()
-        except Unavailable as error:
+        except GitHubDown as error:
             pause = settings.retry_seconds * 2**attempt
             if isinstance(error, RateLimited):
                 pause = error.pause()

@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Plan:
+class BacklogPlan:
     versions: tuple[str, ...] = ()
     bisect: bool = False
     minimize: bool = False
@@ -38,7 +38,7 @@ class Plan:
 
 class Triage:
     def __init__(
-        self, settings: Settings, store: Store, plan: Plan, progress: Callable[[str], None]
+        self, settings: Settings, store: Store, plan: BacklogPlan, progress: Callable[[str], None]
     ) -> None:
         self._settings, self._store, self._plan, self._progress = settings, store, plan, progress
         self._github = GitHub(settings)

@@ -27,7 +27,7 @@ def backlog(
 ) -> None:
     """Triage a repository's open issues into a report. It resumes, and posts only if told to."""
     from bot.backlog import report
-    from bot.backlog.triage import Plan, Triage
+    from bot.backlog.triage import BacklogPlan, Triage
     from bot.cli.output import prepare_folder
     from bot.cli.progress import Progress
     from bot.cli.source import comma_list
@@ -42,7 +42,9 @@ def backlog(
         raise BadInput("--post needs TVM_REPRO_GITHUB_TOKEN, or an App's id and key.")
     prepare_folder(out, inputs=[])
     store = Store(settings)
-    plan = Plan(comma_list(versions), bisect=bisect, minimize=minimize, again=again, post=post)
+    plan = BacklogPlan(
+        comma_list(versions), bisect=bisect, minimize=minimize, again=again, post=post
+    )
     triage = Triage(settings, store, plan, progress)
     issues = triage.issues(repository, label)
     chosen, entries, unsent = issues[:limit], [], 0

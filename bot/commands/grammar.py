@@ -46,7 +46,7 @@ class Command(Value):
     """From the thread, newest first: that comment, or else the ones to fall back on."""
 
 
-class Malformed(Value):
+class MalformedCommand(Value):
     cause: str
     form: str
 

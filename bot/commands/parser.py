@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from bot.commands.grammar import ALIASES, USAGE, Action, Command, Malformed, change_named
+from bot.commands.grammar import ALIASES, USAGE, Action, Command, MalformedCommand, change_named
 from bot.comment.text import line as one_line
 from workers.reasons import quoted
 
@@ -26,7 +26,7 @@ class _Mistake(Exception):
     pass
 
 
-def parse(comment_body: str | None) -> Command | Malformed | None:
+def parse(comment_body: str | None) -> Command | MalformedCommand | None:
     lines = re.split(r"\r\n?|\n", (comment_body or "").removeprefix("\ufeff"))
     if not any(map(_START.match, lines)):
         return None
@@ -83,7 +83,7 @@ def _diff(tokens: list[Token]) -> str:
     return next((text for text in blocks if re.search(r"^\+\+\+ .*\n@@ ", text, re.MULTILINE)), "")
 
 
-def _command(name: str, arguments: str, diff: str) -> Command | Malformed:
+def _command(name: str, arguments: str, diff: str) -> Command | MalformedCommand:
     action = ALIASES.get(name, Action.RUN)
     first, rest = [*arguments.split(maxsplit=1), "", ""][:2]
     if name not in ALIASES and first.lower() in USAGE:
@@ -91,13 +91,15 @@ def _command(name: str, arguments: str, diff: str) -> Command | Malformed:
     elif name not in ALIASES and first and "=" not in arguments and not _COMMENT_URL.match(first):
         guesses = difflib.get_close_matches(first.lower()[:40], list(USAGE), n=1)
         form = USAGE[Action(guesses[0]) if guesses else Action.RUN].form
-        return Malformed(cause=f"{_quoted(first)} is not a command; see `/repro help`.", form=form)
+        return MalformedCommand(
+            cause=f"{_quoted(first)} is not a command; see `/repro help`.", form=form
+        )
     if action == Action.TRY and diff and not arguments:
         return Command(action=action, change=diff)
     try:
         return Command.model_validate({"action": action, **_arguments(action, arguments)})
     except _Mistake as mistake:
-        return Malformed(cause=str(mistake), form=USAGE[action].form)
+        return MalformedCommand(cause=str(mistake), form=USAGE[action].form)
 
 
 def _arguments(action: Action, text: str) -> dict[str, object]:

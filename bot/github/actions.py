@@ -6,7 +6,7 @@ from pathlib import Path
 import requests
 
 from bot.github.api import Api
-from bot.github.errors import Unavailable
+from bot.github.errors import GitHubDown
 from workers.model.value import Value
 
 _SECONDS = 60
@@ -57,6 +57,6 @@ class Workflows:
                     digest.update(chunk)
                     out.write(chunk)
         except requests.RequestException as error:
-            raise Unavailable(f"An artifact did not download ({type(error).__name__}).") from None
+            raise GitHubDown(f"An artifact did not download ({type(error).__name__}).") from None
         if artifact.digest and artifact.digest != f"sha256:{digest.hexdigest()}":
-            raise Unavailable("An artifact does not have the digest that GitHub gives for it.")
+            raise GitHubDown("An artifact does not have the digest that GitHub gives for it.")

@@ -14,7 +14,7 @@ from typing import Any
 import requests
 from github import Auth, Github
 
-from bot.github.errors import Absent, Denied, Forbidden, Gone, RateLimited, Unavailable
+from bot.github.errors import Absent, Denied, Forbidden, GitHubDown, Gone, RateLimited
 from bot.settings import Settings
 from workers.errors import Fault
 
@@ -96,7 +96,7 @@ class Api:
         except ValueError:
             data = None
             if status < 300:
-                raise Unavailable(f"{self._base} did not answer with JSON.") from None
+                raise GitHubDown(f"{self._base} did not answer with JSON.") from None
         if status >= 300:
             raise _failure(f"{verb} {url}", status, headers, _message(data))
         return headers, data
@@ -109,7 +109,7 @@ class Api:
         try:
             return self._requester.requestJson(verb, url, query, input=body)
         except (requests.RequestException, RuntimeError) as error:
-            raise Unavailable(
+            raise GitHubDown(
                 f"GitHub could not be reached at {self._base} ({type(error).__name__})."
             ) from error
 
@@ -140,7 +140,7 @@ def _failure(request: str, status: int, headers: dict[str, Any], message: str) -
             return RateLimited(max(1, float(headers["x-ratelimit-reset"]) - time.time()))
         return RateLimited(None)
     if status >= 500:
-        return Unavailable(said)
+        return GitHubDown(said)
     if status == 410 and "version" in lowered:
         return Denied(f"{said}. API version {API_VERSION} is retired: upgrade tvm-repro.")
     if status == 404 or (status == 410 and "deleted" in lowered):

@@ -13,7 +13,7 @@ from github import Auth
 
 from bot.github.api import Api
 from bot.github.app import App
-from bot.github.errors import Absent, Denied, Gone, Unavailable
+from bot.github.errors import Absent, Denied, GitHubDown, Gone
 from bot.github.values import Comment, Issue, Repository, text_of
 from bot.settings import Settings
 from workers.model.changes import PullRequest
@@ -158,7 +158,7 @@ class GitHub:
 
     def _write_comment(self, issue: Issue, verb: str, path: str, body: str) -> None:
         if "id" not in (self._call(issue.repository, verb, path, {"body": body}) or {}):
-            raise Unavailable("GitHub did not confirm the comment.")
+            raise GitHubDown("GitHub did not confirm the comment.")
 
     def _call(self, name: str, verb: str, path: str, body: object = None) -> Any:
         return self._as_installed(name, lambda: self.api.call(verb, f"/repos/{name}{path}", body))

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from workers.errors import BadInput, Outage
 
 
-class Unavailable(Outage):
+class GitHubDown(Outage):
     """A server error or a network fault. A write may have landed all the same."""
 
 
-class RateLimited(Unavailable):
+class RateLimited(GitHubDown):
     def __init__(self, seconds: float | None) -> None:
         wait = f"in {seconds:.0f} s" if seconds is not None else "in a few minutes"
         super().__init__(

@@ -80,7 +80,7 @@ def _case(
     prose = "\n".join(document.prose)
     target = stated_target(title, prose) or "llvm"
     error = next(iter(symptom.messages), symptom.error_type or "")
-    evidence = templates.Evidence(title, prose, text, symptom.kind, target, error)
+    evidence = templates.ReportFacts(title, prose, text, symptom.kind, target, error)
     plan = Plan(document, attachments, evidence, symptom)
     plan.make()
     missing = [*plan.dead_links(), *attachments.missing, *plan.missing]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bot import wording
 from bot.store.changes import Compared
-from bot.store.tables import PullRequest
+from bot.store.tables import ReviewedPullRequest
 from workers.model.changes import Status
 from workers.reasons.titles import Listed
 
@@ -14,12 +14,12 @@ class Badge(NamedTuple):
     style: str = ""
 
 
-def is_out_of_date(row: PullRequest) -> bool:
+def is_out_of_date(row: ReviewedPullRequest) -> bool:
     """True if the pull request has a newer commit than the one that was reviewed."""
     return bool(row.review and row.review.sha and row.review.sha != row.head)
 
 
-def of_review(row: PullRequest) -> Badge:
+def of_review(row: ReviewedPullRequest) -> Badge:
     if not (found := row.review):
         return Badge(Listed.NO_RESULT())
     if is_out_of_date(row):

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Path, Request, Response
 from bot.comment import changes as comment
 from bot.pages.views import PAGE_SIZE, PageNumber, Paging, attachment, page
 from bot.store import Store, browsing, changes, jobs
-from bot.store.tables import PullRequest
+from bot.store.tables import ReviewedPullRequest
 
 
 def add(routes: APIRouter, store: Store) -> None:
@@ -31,7 +31,7 @@ def add(routes: APIRouter, store: Store) -> None:
     @routes.get("/reviews/{review_id}")
     def review(request: Request, review_id: Annotated[int, Path(ge=0, lt=2**31)]) -> Response:
         with store.read() as session:
-            if not (row := session.get(PullRequest, review_id)):
+            if not (row := session.get(ReviewedPullRequest, review_id)):
                 raise HTTPException(404, "There is no such review.")
             under_way = bool(jobs.unfinished(session, row, [jobs.REVIEW]))
         return page(

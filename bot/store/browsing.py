@@ -8,7 +8,7 @@ from sqlalchemy import Text, func, select, type_coerce
 from sqlalchemy.orm import Session
 
 from bot.store import repositories, terms
-from bot.store.tables import Investigation, PullRequest, Retraction
+from bot.store.tables import Investigation, Retraction, ReviewedPullRequest
 
 
 def investigation_id(session: Session, repository: str, number: int) -> int | None:
@@ -26,21 +26,21 @@ def standing(session: Session, retractions: Iterable[Retraction]) -> set[int]:
     return set(session.scalars(latest.group_by(Retraction.investigation_id)))
 
 
-def reviews_matching(session: Session, search: str, limit: int) -> list[PullRequest]:
+def reviews_matching(session: Session, search: str, limit: int) -> list[ReviewedPullRequest]:
     """Newest first. The database narrows them by their stored JSON, and `_has` decides."""
     if not (words := terms.words(search)):
         return []
-    query = select(PullRequest).order_by(PullRequest.updated_at.desc())
-    stored = type_coerce(PullRequest.review, Text)
+    query = select(ReviewedPullRequest).order_by(ReviewedPullRequest.updated_at.desc())
+    stored = type_coerce(ReviewedPullRequest.review, Text)
     for word in words:
         if word.number is None and (letters := re.findall("[A-Za-z]+", word.text)):
             part = max(letters, key=len)
-            query = query.where(PullRequest.title.icontains(part) | stored.icontains(part))
+            query = query.where(ReviewedPullRequest.title.icontains(part) | stored.icontains(part))
     with session.scalars(query.execution_options(yield_per=limit)) as rows:
         return list(islice((row for row in rows if _has(row, words)), limit))
 
 
-def _has(row: PullRequest, words: Sequence[terms.Word]) -> bool:
+def _has(row: ReviewedPullRequest, words: Sequence[terms.Word]) -> bool:
     review = terms.as_shown(terms.of_review(row.review)) if row.review else ""
     text = f"{row.title} {review}".lower()
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from bot.store import repositories
 from bot.store.jobs import IssueKey
-from bot.store.tables import ComparisonPart, PullRequest
+from bot.store.tables import ComparisonPart, ReviewedPullRequest
 from workers.model.changes import Comparison, merged
 from workers.model.value import Value
 from workers.reasons import count
@@ -23,18 +23,20 @@ IssueTest = Callable[[str, int], bool]
 _ISSUE_NAME = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]+)")
 
 
-def pull_request(session: Session, pull: IssueKey) -> PullRequest | None:
-    query = select(PullRequest).filter_by(repository_id=pull.repository_id, number=pull.number)
+def pull_request(session: Session, pull: IssueKey) -> ReviewedPullRequest | None:
+    query = select(ReviewedPullRequest).filter_by(
+        repository_id=pull.repository_id, number=pull.number
+    )
     return session.scalar(query)
 
 
-def pull_requests(session: Session, limit: int, offset: int) -> list[PullRequest]:
-    query = select(PullRequest).order_by(PullRequest.updated_at.desc())
+def pull_requests(session: Session, limit: int, offset: int) -> list[ReviewedPullRequest]:
+    query = select(ReviewedPullRequest).order_by(ReviewedPullRequest.updated_at.desc())
     return list(session.scalars(query.offset(offset).limit(limit)))
 
 
 def pull_request_total(session: Session) -> int:
-    return session.scalar(select(func.count(PullRequest.id))) or 0
+    return session.scalar(select(func.count(ReviewedPullRequest.id))) or 0
 
 
 @dataclass(frozen=True)

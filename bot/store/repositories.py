@@ -9,9 +9,9 @@ from bot.store.tables import (
     Investigation,
     Job,
     JobSubject,
-    PullRequest,
     RepositoryName,
     Retraction,
+    ReviewedPullRequest,
 )
 
 PUBLIC_VIEW = "public-view"
@@ -24,7 +24,7 @@ _IS_PUBLIC = _investigations.c.repository_id.in_(_PUBLIC_IDS)
 
 ONLY_PUBLIC = (
     with_loader_criteria(Investigation, Investigation.repository_id.in_(_PUBLIC_IDS)),
-    with_loader_criteria(PullRequest, PullRequest.repository_id.in_(_PUBLIC_IDS)),
+    with_loader_criteria(ReviewedPullRequest, ReviewedPullRequest.repository_id.in_(_PUBLIC_IDS)),
     *(
         with_loader_criteria(
             table,
@@ -73,7 +73,10 @@ def public_names(session: Session) -> set[str]:
 
 def stored(session: Session) -> list[tuple[int, str]]:
     """The id and name of each repository of which an issue or a pull request is stored."""
-    both = (select(table.repository_id, table.repository) for table in (Investigation, PullRequest))
+    both = (
+        select(table.repository_id, table.repository)
+        for table in (Investigation, ReviewedPullRequest)
+    )
     return [(repository_id, name) for repository_id, name in session.execute(union(*both))]
 
 

@@ -14,7 +14,15 @@ from bot.settings import Settings
 from bot.store import facets as facet_index
 from bot.store import investigations, jobs, marks, repositories, terms
 from bot.store.database import Database
-from bot.store.tables import Facet, Investigation, Job, JobState, PullRequest, Retraction, ThreadJob
+from bot.store.tables import (
+    Facet,
+    Investigation,
+    Job,
+    JobState,
+    Retraction,
+    ReviewedPullRequest,
+    ThreadJob,
+)
 from workers.errors import BadInput
 from workers.model.case import Case
 from workers.model.findings import Findings
@@ -75,15 +83,15 @@ class Store(Database):
         with self.read() as session:
             return investigations.find(session, issue)
 
-    def named(self, reference: str) -> Investigation | PullRequest:
+    def named(self, reference: str) -> Investigation | ReviewedPullRequest:
         """By its URL, `owner/repo#N` or number. Raises BadInput unless exactly one is stored."""
         words = terms.words(reference)
         if len(words) != 1 or (word := words[0]).number is None:
             raise BadInput(f"{reference!r} is not an issue's URL, owner/repo#N or a number.")
-        found: list[Investigation | PullRequest] = []
+        found: list[Investigation | ReviewedPullRequest] = []
         with self.read() as session:
             found += session.scalars(select(Investigation).filter_by(number=word.number))
-            found += session.scalars(select(PullRequest).filter_by(number=word.number))
+            found += session.scalars(select(ReviewedPullRequest).filter_by(number=word.number))
             if name := word.repository:
                 its_id = repositories.id_of(session, name)
                 found = [

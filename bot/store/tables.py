@@ -105,7 +105,7 @@ class Retraction(Table):
     investigation: Mapped[Investigation] = relationship(lazy="joined")
 
 
-class PullRequest(Table):
+class ReviewedPullRequest(Table):
     """One that has been sent to review."""
 
     __tablename__ = "pull_requests"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot import commands
-from bot.commands import Action, Command, Malformed
+from bot.commands import Action, Command, MalformedCommand
 from bot.commands.grammar import USAGE, Posted
 from bot.github.client import GitHub
 from bot.github.errors import Forbidden, RateLimited
@@ -27,13 +27,13 @@ ROLES_HIDDEN = (
 NO_SUCH_COMMENT = "That URL is not of a comment that a person wrote on this issue."
 MOST_POSTS = 10
 
-Written = tuple[Comment, Command | Malformed]
+Written = tuple[Comment, Command | MalformedCommand]
 
 
 @dataclass(frozen=True)
 class CommandRequest:
     comment: Comment
-    command: Command | Malformed
+    command: Command | MalformedCommand
     by_maintainer: bool | None
     """None if GitHub would not say."""
     denial: str = NOT_ALLOWED
@@ -73,16 +73,16 @@ def unanswered_requests(
 
 
 def with_posts(
-    command: Command | Malformed, given_in: Comment, issue: Issue, thread: list[Comment]
-) -> Command | Malformed:
+    command: Command | MalformedCommand, given_in: Comment, issue: Issue, thread: list[Comment]
+) -> Command | MalformedCommand:
     """Add the comment that the command names, or else the latest in which others posted code."""
-    if isinstance(command, Malformed) or command.action != Action.RUN:
+    if isinstance(command, MalformedCommand) or command.action != Action.RUN:
         return command
     people = [each for each in reversed(thread) if each.author and not each.by_bot]
     if command.comment:
         chosen = [each for each in people if each.id == command.comment]
         if not chosen:
-            return Malformed(cause=NO_SUCH_COMMENT, form=USAGE[command.action].form)
+            return MalformedCommand(cause=NO_SUCH_COMMENT, form=USAGE[command.action].form)
     else:
         others = (each for each in people if each.author != issue.author and each.id < given_in.id)
         chosen = [each for each in others if "import" in each.body][:MOST_POSTS]
@@ -103,7 +103,7 @@ def _standing(github: GitHub, issue: Issue, login: str) -> tuple[bool | None, st
         return None, ROLE_UNKNOWN
 
 
-def _checked(command: Command | Malformed, settings: Settings) -> Command | Malformed:
+def _checked(command: Command | MalformedCommand, settings: Settings) -> Command | MalformedCommand:
     """A mistyped version must not cancel the run that is under way."""
     if isinstance(command, Command):
         try:
@@ -113,5 +113,5 @@ def _checked(command: Command | Malformed, settings: Settings) -> Command | Malf
                 if command.good and command.bad and releases[-1] == releases[-2]:
                     raise BadInput(f"`good` and `bad` are the same release, {releases[-1]}.")
         except BadInput as error:
-            return Malformed(cause=str(error), form=USAGE[command.action].form)
+            return MalformedCommand(cause=str(error), form=USAGE[command.action].form)
     return command

@@ -28,7 +28,7 @@ def explore(
 ) -> Lines:
     known = _calls_in_models() if frontend == "onnx" else []
     for operator, count in counts.items():
-        for call, seen in search.Search(frontend, changed, f"{seed} {operator}").run(
+        for call, seen in search.GuidedSearch(frontend, changed, f"{seed} {operator}").run(
             operator, count, known
         ):
             yield _about(call) | seen | {"steps": [], "path": hash(tuple(seen["steps"]))}

@@ -1,4 +1,4 @@
-"""A model as a plain list of operators. A format that subclasses `Graph` gets every edit."""
+"""A model as a plain list of operators. A format that subclasses `Dataflow` gets every edit."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -31,7 +31,7 @@ class Node:
 
 
 @dataclass
-class Graph(ABC):
+class Dataflow(ABC):
     nodes: list[Node]
     inputs: dict[str, Array]
     constants: dict[str, Array]
@@ -137,7 +137,7 @@ class Graph(ABC):
         name = self.outputs[output]
         return next((i for i, node in enumerate(self.nodes) if name in node.outputs), None)
 
-    def settle(self, original: "Graph") -> None:
+    def settle(self, original: "Dataflow") -> None:
         """Keep the outputs that are tensors, and refuse a graph less valid than the original."""
         results = self.results()
         if results is None:

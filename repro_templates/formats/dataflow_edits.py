@@ -1,4 +1,4 @@
-"""The edits of a `dataflow.Graph`. Each returns a new one, which is yet to be settled."""
+"""The edits of a `Dataflow`. Each returns a new one, which is yet to be settled."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from repro_templates.formats import arrays
-from repro_templates.formats.dataflow import Graph, Node
+from repro_templates.formats.dataflow import Dataflow, Node
 from repro_templates.formats.protocol import Array, ImporterCall, Invalid, Reducer
 
 
-def cut(graph: Graph, keep: list[int], feed: str = "") -> Graph:
+def cut(graph: Dataflow, keep: list[int], feed: str = "") -> Dataflow:
     """Keep these nodes, fed with the values that they had. See `arrays.stays_constant`."""
     chosen = [graph.nodes[position] for position in keep]
     read = dict.fromkeys(name for node in chosen for name in node.inputs)
@@ -38,47 +38,47 @@ def cut(graph: Graph, keep: list[int], feed: str = "") -> Graph:
     return result
 
 
-def expose(graph: Graph) -> Graph:
+def expose(graph: Dataflow) -> Dataflow:
     """Make an output of each value that is computed when the model runs, in the nodes' order."""
     hidden = graph.known_at_import().union(*(n.inputs[:1] for n in graph.nodes if n.mutates))
     names = [name for node in graph.nodes for name in node.outputs if name not in hidden]
     return graph.but(outputs=names, is_excerpt=True)
 
 
-def keep_outputs(graph: Graph, keep: list[int]) -> Graph:
+def keep_outputs(graph: Dataflow, keep: list[int]) -> Dataflow:
     return graph.but(outputs=[graph.outputs[position] for position in keep], is_excerpt=True)
 
 
-def _with_node(graph: Graph, position: int, *nodes: Node, **changes: Any) -> Graph:
+def _with_node(graph: Dataflow, position: int, *nodes: Node, **changes: Any) -> Dataflow:
     before, after = graph.nodes[:position], graph.nodes[position + 1 :]
     return replace(graph, nodes=[*before, *nodes, *after], **changes)
 
 
-def bypass(graph: Graph, node: int, operand: int) -> Graph:
+def bypass(graph: Dataflow, node: int, operand: int) -> Dataflow:
     """Let the node's readers read one of its operands."""
     skipped = graph.nodes[node]
     return _with_node(graph, node).renamed({skipped.outputs[0]: skipped.inputs[operand]})
 
 
-def repeat_operand(graph: Graph, node: int, operand: int) -> Graph:
+def repeat_operand(graph: Dataflow, node: int, operand: int) -> Dataflow:
     old = graph.nodes[node]
     inputs = [old.inputs[operand]] * len(old.inputs)
     return _with_node(graph, node, replace(old, inputs=inputs)).but()
 
 
-def drop_attributes(graph: Graph, node: int, names: list[str]) -> Graph:
+def drop_attributes(graph: Dataflow, node: int, names: list[str]) -> Dataflow:
     old = graph.nodes[node]
     kept = {name: value for name, value in old.attributes.items() if name not in names}
     return _with_node(graph, node, graph.trimmed(replace(old, attributes=kept))).but()
 
 
-def _changed(graph: Graph, change: Callable[[str, Array], Array], **changes: Any) -> Graph:
+def _changed(graph: Dataflow, change: Callable[[str, Array], Array], **changes: Any) -> Dataflow:
     inputs = {name: change(name, value) for name, value in graph.inputs.items()}
     constants = {name: change(name, value) for name, value in graph.constants.items()}
     return graph.but(inputs=inputs, constants=constants, **changes)
 
 
-def crop(graph: Graph, shapes: dict[str, list[int]], extents: list[list[int]]) -> Graph:
+def crop(graph: Dataflow, shapes: dict[str, list[int]], extents: list[list[int]]) -> Dataflow:
     """Cut tensors down to these shapes, and swap each (old, new) extent in the arguments."""
     swaps = {old: new for old, new in extents}  # noqa: C416
     nodes = [graph.renumbered(node, swaps) for node in graph.nodes]
@@ -87,7 +87,7 @@ def crop(graph: Graph, shapes: dict[str, list[int]], extents: list[list[int]]) -
     )
 
 
-def fill(graph: Graph, names: list[str], pattern: str, in_range: bool = False) -> Graph:
+def fill(graph: Dataflow, names: list[str], pattern: str, in_range: bool = False) -> Dataflow:
     """Give these tensors values that are short to write."""
     return _changed(
         graph,
@@ -97,11 +97,11 @@ def fill(graph: Graph, names: list[str], pattern: str, in_range: bool = False) -
     )
 
 
-def fix_shapes(graph: Graph) -> Graph:
+def fix_shapes(graph: Dataflow) -> Dataflow:
     return graph.fixed()
 
 
-def unfreeze(graph: Graph, names: list[str]) -> Graph:
+def unfreeze(graph: Dataflow, names: list[str]) -> Dataflow:
     """Turn these constants into inputs."""
     constants = {name: value for name, value in graph.constants.items() if name not in names}
     inputs = graph.inputs | {name: graph.constants[name] for name in names}
@@ -109,7 +109,7 @@ def unfreeze(graph: Graph, names: list[str]) -> Graph:
 
 
 def reducer(
-    kind: type[Graph],
+    kind: type[Dataflow],
     capture: Callable[[ImporterCall], tuple[Any, str]],
     converting: Callable[[Any, Mapping[str, Any]], int | None],
     *own_edits: Callable[..., Any],

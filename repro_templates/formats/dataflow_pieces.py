@@ -1,22 +1,22 @@
-"""Splits a `dataflow.Graph` into pieces."""
+"""Splits a `Dataflow` into pieces."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from repro_templates.formats.dataflow import Graph
+from repro_templates.formats.dataflow import Dataflow
 from repro_templates.formats.pieces import Cut, Splitter
 
 
 class GraphSplitter(Splitter):
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Dataflow) -> None:
         self.graph = graph
         names = [name for node in graph.nodes for name in node.outputs]
         values = graph.inputs | graph.constants | dict(zip(names, graph.values(names), strict=True))
         known = graph.known_at_import()
         super().__init__(graph.nodes, graph.outputs, set(graph.constants), known, values)
 
-    def build(self, cut: Cut) -> Graph:
+    def build(self, cut: Cut) -> Dataflow:
         names = {*cut.fed}.union(*(node.outputs for node in cut.nodes))
         notes = {name: self.graph.notes[name] for name in names if name in self.graph.notes}
         piece = replace(self.graph, nodes=list(cut.nodes), outputs=cut.outputs, notes=notes)

@@ -138,7 +138,7 @@ class Splitter(ABC):
 
 
 def split(splitter: Splitter, save: Callable[[int, Subject], None]) -> list[dict[str, Any]]:
-    """Save each distinct piece, and return the fields of `workers.check.splitting.Piece` for it."""
+    """Save each distinct piece, and return the fields of `workers.check.splitting.ModelPiece`."""
     pieces: list[dict[str, Any]] = []
     by_likeness: dict[str, int] = {}
     of_node: dict[int, int] = {}

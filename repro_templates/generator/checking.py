@@ -16,8 +16,8 @@ from repro_templates.generator.calls import Call
 from repro_templates.generator.frontend import (
     LARGEST_RESULT,
     Arrays,
-    Code,
     InvalidCall,
+    ScriptParts,
     frontend_named,
     tolerance,
 )
@@ -91,7 +91,7 @@ def described(error: Exception) -> Outcome:
     return {"status": FAILED, "kind": ERROR, "raised": raised}
 
 
-def check(call: Call, code: Code | None = None, signs: bool = False) -> Outcome:
+def check(call: Call, code: ScriptParts | None = None, signs: bool = False) -> Outcome:
     """`witnesses` says how many references agree on the result, and is 0 if two disagree."""
     frontend, expected = frontend_named(call.frontend), expected_of(call)
     code, names = code or frontend.code(call), dict[str, Any]()

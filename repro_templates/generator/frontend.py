@@ -18,7 +18,7 @@ class InvalidCall(Exception):
 
 
 @dataclass(frozen=True)
-class Code:
+class ScriptParts:
     """The parts of a script. The generator runs these very lines, so it publishes what it ran."""
 
     imports: str
@@ -46,7 +46,7 @@ class Frontend(Protocol):
     def reference_code(self, call: Call) -> str:
         """Lines that leave the right results in `expected`, a list of arrays."""
 
-    def code(self, call: Call) -> Code: ...
+    def code(self, call: Call) -> ScriptParts: ...
 
     def warm_up(self) -> None:
         """Do the work that only a first call needs, so that no fork repeats it."""
@@ -62,12 +62,12 @@ def tolerance(call: Call, expected: Arrays) -> tuple[float, float]:
     return (5e-2, 5e-2) if "float16" in dtypes else (1e-3, 1e-4)
 
 
-def script(call: Call, code: Code, expected: Arrays, signs: bool = False) -> str:
+def script(call: Call, code: ScriptParts, expected: Arrays, signs: bool = False) -> str:
     """A program that fails unless TVM agrees with the reference. `signs` counts those of zeros."""
     return f"{code.imports}\n\n{_steps(call, code, expected, signs)}\n"
 
 
-def as_test(call: Call, code: Code, expected: Arrays) -> str:
+def as_test(call: Call, code: ScriptParts, expected: Arrays) -> str:
     """The same program as a test, which both pytest and plain Python run."""
     name = f"test_{call.operator.lower().replace('.', '_').strip('_')}"
     body = textwrap.indent(_steps(call, code, expected, signs=False), "    ")
@@ -76,7 +76,7 @@ def as_test(call: Call, code: Code, expected: Arrays) -> str:
     )
 
 
-def _steps(call: Call, code: Code, expected: Arrays, signs: bool) -> str:
+def _steps(call: Call, code: ScriptParts, expected: Arrays, signs: bool) -> str:
     rtol, atol = tolerance(call, expected)
     close = f"np.testing.assert_allclose(got, want, rtol={rtol}, atol={atol})"
     equal = "np.testing.assert_array_equal(got, want)"

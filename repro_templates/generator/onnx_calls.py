@@ -31,7 +31,7 @@ from repro_templates.generator.calls import (
     Tensor,
     literal,
 )
-from repro_templates.generator.frontend import Arrays, Code, InvalidCall
+from repro_templates.generator.frontend import Arrays, InvalidCall, ScriptParts
 
 _OLDEST_OPSET = 7
 """onnxruntime runs none before it."""
@@ -405,10 +405,10 @@ def reference_code(call: Call) -> str:
     return f"expected = {runner}.run(None, inputs)"
 
 
-def code(call: Call, dialect: str = "relax") -> Code:
+def code(call: Call, dialect: str = "relax") -> ScriptParts:
     importer, convert, run = _RELAY if dialect == "relay" else _RELAX
     imports = ("import numpy as np", "import onnx.reference", "import onnxruntime", "import tvm")
-    return Code(
+    return ScriptParts(
         imports="\n".join([*imports, "from onnx import helper, numpy_helper", importer]),
         model=_model_code(call),
         convert=convert,

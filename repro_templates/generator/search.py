@@ -43,7 +43,7 @@ class _Parent:
     """How often it is chosen, against the others."""
 
 
-class Search:
+class GuidedSearch:
     """Mutates the calls that took a new path through TVM, or that reached a changed line.
 
     It depends on the seed and on TVM's code, and not on time.

@@ -29,7 +29,7 @@ from repro_templates.generator.calls import (
     Tensor,
     literal,
 )
-from repro_templates.generator.frontend import Arrays, Code, InvalidCall
+from repro_templates.generator.frontend import Arrays, InvalidCall, ScriptParts
 
 _DTYPES = ("float32", "float16", "float64", "int64", "int32", "int8", "uint8", "bool")
 _GUESSES = 400
@@ -183,7 +183,7 @@ def references(call: Call) -> Iterator[Arrays]:
     yield from [names["expected"]] * 2
 
 
-def code(call: Call) -> Code:
+def code(call: Call) -> ScriptParts:
     inputs = _inputs(call).values()
     if call.form == FX:
         importer = "from_fx"
@@ -198,7 +198,7 @@ def code(call: Call) -> Code:
             f"program = torch.export.export(Model(), inputs{shapes})\n"
             f"mod = from_exported_program(program{option})"
         )
-    return Code(
+    return ScriptParts(
         imports="import numpy as np\nimport torch\nimport tvm\n"
         f"from tvm.relax.frontend.torch import {importer}",
         model=_model_code(call),

@@ -17,7 +17,7 @@ from repro_templates.formats.protocol import Imported
 from repro_templates.patching import wrap
 from repro_templates.probes.devices import needed_device
 from repro_templates.probes.frames import is_probe
-from repro_templates.probes.recorder import Compiled, Execution, Lineage, Recorder, Replay
+from repro_templates.probes.recorder import Compiled, Execution, Lineage, Recorder, RepeatableCall
 
 Call = Callable[..., Any]
 
@@ -55,7 +55,7 @@ class _Watch:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
         self.machines: dict[int, Compiled] = {}
-        self.pending: dict[int, Replay] = {}
+        self.pending: dict[int, RepeatableCall] = {}
         self.calls = self.bytes = 0
         self.last_call: list[int] = []
         self.last_arguments: Any = None
@@ -171,7 +171,9 @@ class _Watch:
             self.tell(self.recorder.before_kernel, inputs)
         result = self.run(lambda _, *given: run_kernel(function, *given), holder, *args)
         outputs = self.snapshot(result if is_relax else args)
-        self.finished(holder, name, Replay(inputs, outputs, _again(function, args), compiled))
+        self.finished(
+            holder, name, RepeatableCall(inputs, outputs, _again(function, args), compiled)
+        )
         return result
 
     def call_module(self, original: Call, holder: Any, *args: Any, **kwargs: Any) -> Any:
@@ -191,7 +193,9 @@ class _Watch:
         if id(machine) in self.machines and self.wanted():
             inputs = self.snapshot(args)
             again = _again(lambda *given: machine[name](*given), args)
-            self.pending[id(machine)] = Replay(inputs, [], again, self.machines[id(machine)])
+            self.pending[id(machine)] = RepeatableCall(
+                inputs, [], again, self.machines[id(machine)]
+            )
             self.tell(self.recorder.before_execution, self.machines[id(machine)], inputs)
         return original(machine, name, *args, **named)
 
@@ -212,7 +216,7 @@ class _Watch:
         self.bytes += sum(array.nbytes for array in arrays if array is not None)
         return arrays
 
-    def finished(self, holder: Any, name: str, replay: Replay) -> None:
+    def finished(self, holder: Any, name: str, replay: RepeatableCall) -> None:
         self.recorder.replays.append(replay)
         if compiled := self.machines.get(id(holder)):
             execution = Execution(compiled, name, replay.inputs, replay.outputs, replay)

@@ -25,7 +25,7 @@ def install(recorder: Recorder, options: dict[str, str]) -> None:
         # Equal code objects may come from different files.
         if (key := (code.co_filename, code.co_qualname)) not in seen:
             seen.add(key)
-            place = frames.of_tvm(frames.Frame(*key, 0))
+            place = frames.of_tvm(frames.StackFrame(*key, 0))
             is_function = code.co_flags & CO_NEWLOCALS  # the body of a module or class is not
             if place and is_function:
                 name = place.function.replace(".<locals>", "").partition(".<")[0]

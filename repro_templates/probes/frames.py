@@ -25,20 +25,20 @@ KEPT_FRAMES = 40
 SCRIPT = "repro.py"
 
 
-class Frame(NamedTuple):
+class StackFrame(NamedTuple):
     file: str
     function: str
     line: int
 
 
-def of_tvm(frame: Frame) -> Frame | None:
+def of_tvm(frame: StackFrame) -> StackFrame | None:
     """The frame, with its path as in TVM's repository; None if it is not TVM's."""
     if found := _PYTHON.search(frame.file):
         return frame._replace(file=f"python/{found[1]}")
     if found := _NATIVE.search(frame.file):
-        return Frame(posixpath.normpath(found[1]), _bare(frame.function), frame.line)
+        return StackFrame(posixpath.normpath(found[1]), _bare(frame.function), frame.line)
     if "tvm::" in frame.function:
-        return Frame("", _bare(frame.function), 0)
+        return StackFrame("", _bare(frame.function), 0)
     return None
 
 
@@ -52,7 +52,7 @@ def is_probe(file: str) -> bool:
     return any(f"/repro_templates/{part}" in file for part in _PROBING)
 
 
-def is_reference(frame: Frame) -> bool:
+def is_reference(frame: StackFrame) -> bool:
     """In a model format's own checker or runtime."""
     return bool(re.search(r"/(onnx/(checker|shape_inference|reference)|onnxruntime)\b", frame.file))
 
@@ -79,23 +79,25 @@ def _name(code: CodeType) -> str:
     return code.co_name if code.co_qualname == "<module>" else code.co_qualname
 
 
-def of_error(error: BaseException) -> list[Frame]:
+def of_error(error: BaseException) -> list[StackFrame]:
     """Everyone's frames, innermost last. Up to 0.21, TVM puts its own in the message."""
     walked = traceback.walk_tb(error.__traceback__)
-    frames = [Frame(f.f_code.co_filename, _name(f.f_code), line or 0) for f, line in walked]
+    frames = [StackFrame(f.f_code.co_filename, _name(f.f_code), line or 0) for f, line in walked]
     text = str(error)
     if text.startswith("Traceback"):
-        frames += [Frame("", function, 0) for function in _NUMBERED.findall(text)]
+        frames += [StackFrame("", function, 0) for function in _NUMBERED.findall(text)]
         last = frames[-1].function if frames else ""
         frames += [f._replace(function=f.function or last) for f in printed(text)]
     return frames
 
 
-def printed(text: str) -> list[Frame]:
-    return [Frame(file, function, int(line)) for file, line, function in _PRINTED.findall(text)]
+def printed(text: str) -> list[StackFrame]:
+    return [
+        StackFrame(file, function, int(line)) for file, line, function in _PRINTED.findall(text)
+    ]
 
 
-def as_json(frames: list[Frame]) -> list[dict[str, Any]]:
+def as_json(frames: list[StackFrame]) -> list[dict[str, Any]]:
     return [frame._asdict() for frame in filter(None, map(of_tvm, frames))][-KEPT_FRAMES:]
 
 
@@ -108,7 +110,7 @@ def stack_at_death(python_dump: str, stderr: str) -> list[dict[str, Any]]:
     native = printed(stderr.partition("!!!!!!!")[2])[::-1]
     native = [frame for frame in native if "backtrace" not in frame.file and of_tvm(frame)]
     if python and python[-1].function == "run_kernel" and is_probe(python[-1].file):
-        python.append(Frame("python/tvm/runtime", COMPILED_CODE, 0))
+        python.append(StackFrame("python/tvm/runtime", COMPILED_CODE, 0))
     # TVM may be in a library just then; a frame of the script's beneath it is a callback.
     beneath = list(takewhile(lambda frame: frame.file != SCRIPT, reversed(python)))
     return as_json(python + native) if native or any(map(of_tvm, beneath)) else []

@@ -87,7 +87,9 @@ def _files(addresses: list[int]) -> list[str]:
 def _names(addresses: list[int]) -> list[dict[str, Any]]:
     """TVM's functions that have a symbol, innermost last."""
     named = (symbols.name_of(_enclosing(address) or 0) for address in addresses[::-1])
-    return frames.as_json([frames.Frame("", name, 0) for name in named if "std::_F" not in name])
+    return frames.as_json(
+        [frames.StackFrame("", name, 0) for name in named if "std::_F" not in name]
+    )
 
 
 def _watch_signals(recorder: Recorder) -> None:

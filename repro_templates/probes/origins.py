@@ -51,7 +51,7 @@ def _area(file: str) -> str | None:
 
 
 def _place(code: CodeType, line: int) -> dict[str, Any]:
-    return frames.as_json([frames.Frame(code.co_filename, code.co_qualname, line)])[0]
+    return frames.as_json([frames.StackFrame(code.co_filename, code.co_qualname, line)])[0]
 
 
 @cache

@@ -66,7 +66,7 @@ class Compiled:
 
 
 @dataclass
-class Replay:
+class RepeatableCall:
     """A call of compiled code that can be made again. A kernel's outputs are its arguments."""
 
     inputs: list[Any]
@@ -85,7 +85,7 @@ class Execution:
     function: str
     inputs: list[Any]
     outputs: list[Any]
-    replay: Replay | None = None
+    replay: RepeatableCall | None = None
 
 
 class Recorder:
@@ -99,7 +99,7 @@ class Recorder:
         """False in a new interpreter, whose code has no probes in its `except` clauses."""
         self.flaw: dict[str, str] | None = None
         """What is invalid about the model or the values now in use."""
-        self.replays: deque[Replay] = deque(maxlen=KEPT_REPLAYS)
+        self.replays: deque[RepeatableCall] = deque(maxlen=KEPT_REPLAYS)
         self.imports: list[Imported] = []
         self.lineages: list[tuple[Any, Lineage]] = []
         self.compiles: list[Compiled] = []
@@ -266,7 +266,7 @@ class Recorder:
             listener(in_script[-1] if in_script else 0)
 
 
-def _is_raise(stack: list[frames.Frame]) -> bool:
+def _is_raise(stack: list[frames.StackFrame]) -> bool:
     return any(re.search(r"\braise\b", linecache.getline(f.file, f.line)) for f in stack[-1:])
 
 

@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 from repro_templates.arrays import ROUNDING, difference, same_numbers, wrong_elements
-from repro_templates.probes.recorder import Recorder, Replay
+from repro_templates.probes.recorder import Recorder, RepeatableCall
 
 _NUDGES = 12
 _NUDGING_SECONDS = 3
@@ -55,7 +55,7 @@ def assess_stated(recorder: Recorder, got: Any, want: Any) -> tuple[str, str]:
     return result, detail
 
 
-def source_of(recorder: Recorder, got: Any) -> tuple[Replay, int] | None:
+def source_of(recorder: Recorder, got: Any) -> tuple[RepeatableCall, int] | None:
     """The call that gave these numbers, and their position among its results."""
     for replay in reversed(recorder.replays):
         for position, output in enumerate(replay.outputs):

@@ -8,13 +8,13 @@ import tflite
 from tvm.relax.frontend.tflite import from_tflite
 
 from repro_templates.formats.tflite import reference
-from repro_templates.formats.tflite.subject import Graph
+from repro_templates.formats.tflite.subject import TfliteGraph
 from repro_templates.templates import lone_model
 
 
 def make_inputs(model: Any, options: Any) -> dict[str, Any]:
     """In the shapes that the file was converted with, unless others are asked for."""
-    graph = Graph.read(reference.content(model))
+    graph = TfliteGraph.read(reference.content(model))
     tensors = {name: graph.notes[name] for name in graph.inputs}
     declared = {
         name: one.shape if one.shapeSignature is None else one.shapeSignature.tolist()

@@ -9,7 +9,7 @@ from workers.builds.bench import BuildResult, CaseBench
 from workers.builds.overlays import InstalledRelease, Texts
 from workers.history.changes import CommitDiff, is_python
 from workers.history.edits import DoesNotApply, Rewrite, edits_between
-from workers.history.repository import Repository
+from workers.history.repository import GitRepository
 from workers.judge.effects import compare_builds
 from workers.model.builds import NamedBuild, Pair
 from workers.model.changes import Effect
@@ -61,7 +61,7 @@ class End:
     release: InstalledRelease
     older: bool
     result: BuildResult
-    repository: Repository
+    repository: GitRepository
     commit: str
     """The release's own, or the nearest one in the clone."""
     _patches: dict[CommitDiff, Experiment | None] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from workers.history.changes import PACKAGE
 from workers.history.edits import Edits, Rewrite, blob_hash, is_runnable, read_texts, runnable_files
-from workers.history.repository import Repository
+from workers.history.repository import GitRepository
 from workers.model.builds import NamedBuild, Pair, bare
 from workers.model.trial import Build
 from workers.reasons.bisect import Label
@@ -58,7 +58,7 @@ class InstalledRelease:
             self._with(Label.FILES_AFTER, name, {p: edit.after for p, edit in edits.items()}),
         )
 
-    def tree(self, name: str, repository: Repository, commit: str, release: str) -> NamedBuild:
+    def tree(self, name: str, repository: GitRepository, commit: str, release: str) -> NamedBuild:
         """All of a commit's Python. `release` is this wheel's commit, or the nearest one."""
         tree = runnable_files(repository, commit, PACKAGE)
         # A wheel also holds generated and vendored files, which no commit has. Those stay.

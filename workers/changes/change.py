@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from workers.history.closing import closed_issues
 from workers.history.edits import Edit, Edits, is_test_code
-from workers.history.repository import Repository
+from workers.history.repository import GitRepository
 from workers.model.builds import Pair
 from workers.model.changes import PullRequest
 from workers.model.trial import Build
@@ -23,7 +23,7 @@ class Change:
     left_out: tuple[str, ...] = ()
     """Files that go into a wheel and cannot be laid over one: native code, above all."""
     message: str = ""
-    repository: Repository | None = None
+    repository: GitRepository | None = None
     base: str | None = None
     head: str | None = None
     """With no `base`, the change is all of this commit's Python."""

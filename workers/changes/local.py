@@ -26,7 +26,7 @@ from workers.history.edits import (
     read_texts,
     runnable_files,
 )
-from workers.history.repository import NoHistory, Repository
+from workers.history.repository import GitRepository, NoHistory
 from workers.model.trial import Build, LocalBuild
 from workers.settings import WorkerSettings
 from workers.versions.catalog import Catalog
@@ -37,7 +37,7 @@ _VERSION = re.compile(r"""__version__ = (?:version = )?['"]([\w.+]+)""")
 _FOLDER_IN_PTH = re.compile(r"""(?:^|['"])(/[^'"\n]+)""", re.MULTILINE)
 
 
-class _CheckoutHistory(Repository):
+class _CheckoutHistory(GitRepository):
     def read(self, *arguments: str) -> str:
         # Even a diff of two commits reads the index, and would start the monitor.
         return super().read("-c", "core.fsmonitor=false", *arguments)

@@ -7,7 +7,7 @@ from datetime import datetime
 from packaging.version import Version
 
 from workers.changes.change import Change
-from workers.history.repository import Repository
+from workers.history.repository import GitRepository
 from workers.history.span import find_release, release_holds
 from workers.settings import WorkerSettings
 from workers.versions.catalog import Catalog, Release
@@ -49,7 +49,7 @@ def _first_upload(catalog: Catalog, release: Release) -> datetime | None:
     return min(filter(None, dates), default=None)
 
 
-def _was_merged_before(repository: Repository, commit: str, moment: datetime | None) -> bool:
+def _was_merged_before(repository: GitRepository, commit: str, moment: datetime | None) -> bool:
     if not moment or not repository.holds(repository.main(), commit):
         return False
     return int(repository.read("show", "--no-patch", "--format=%ct", commit)) < moment.timestamp()

@@ -20,7 +20,7 @@ from workers.history.edits import (
     is_runnable,
     runnable_files,
 )
-from workers.history.repository import NoHistory, Repository
+from workers.history.repository import GitRepository, NoHistory
 
 _INDEX = re.compile(r"^index ([0-9a-f]{7,40})\.\.([0-9a-f]{7,40})", re.MULTILINE)
 _MOVED = re.compile(r"^(rename|copy) from ", re.MULTILINE)
@@ -33,7 +33,7 @@ _NATIVE_SUFFIXES = (".cc", ".h", ".cu", ".cuh", ".c", ".cpp", ".cmake")
 _NO_FILE = "/dev/null"
 
 
-def read_patch(name: str, text: str, repository: Repository | None) -> Change:
+def read_patch(name: str, text: str, repository: GitRepository | None) -> Change:
     """Raises BadInput. The repository, if there is one, gives the files that it was made from."""
     sections: dict[str, list[FileDiff]] = defaultdict(list)
     left_out, renamed = [], dict[str, str]()
@@ -98,7 +98,7 @@ def _sides(hunk: Hunk) -> tuple[HunkSide, HunkSide]:
     )
 
 
-def _in_full(path: str, hunks: Hunks, repository: Repository | None) -> Edit:
+def _in_full(path: str, hunks: Hunks, repository: GitRepository | None) -> Edit:
     """Whole files merge where hunks would not fit."""
     first = hunks.sections[0]
     with suppress(NoHistory, DoesNotApply):
@@ -150,7 +150,7 @@ def _is_compiled(path: str) -> bool:
     return is_native(path) or (path.endswith(_NATIVE_SUFFIXES) and not _TOP_LEVEL.fullmatch(path))
 
 
-def _among_the_tests(path: str, repository: Repository | None) -> str:
+def _among_the_tests(path: str, repository: GitRepository | None) -> str:
     """The whole path of a test file of which the patch gives only the end. Others are unchanged."""
     if is_runnable(path) or not PurePosixPath(path).name.startswith("test_"):
         return path

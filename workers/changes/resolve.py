@@ -12,7 +12,7 @@ from workers.history.changes import is_native
 from workers.history.clone import open_history
 from workers.history.edits import edits_between
 from workers.history.pull_requests import find_pull_request
-from workers.history.repository import NoHistory, Repository
+from workers.history.repository import GitRepository, NoHistory
 from workers.model.changes import PullRequest
 from workers.reasons.changes import Try
 from workers.settings import WorkerSettings
@@ -50,13 +50,13 @@ def read_change(change: str, settings: WorkerSettings, pull: PullRequest | None 
     return between(head[:7], repository, base, head)
 
 
-def history_if_any(settings: WorkerSettings) -> Repository | None:
+def history_if_any(settings: WorkerSettings) -> GitRepository | None:
     with suppress(NoHistory):
         return open_history(settings)
     return None
 
 
-def between(name: str, repository: Repository, base: str, head: str) -> Change:
+def between(name: str, repository: GitRepository, base: str, head: str) -> Change:
     edits = edits_between(repository, base, head)
     native = tuple(filter(is_native, repository.changed(base, head)))
     message = repository.read(

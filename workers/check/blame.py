@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from workers.check.splitting import Piece
+from workers.check.splitting import ModelPiece
 from workers.judge.failures import Failure, is_unimplemented
 from workers.judge.sameness import is_same
 from workers.model.case import Kind
@@ -35,7 +35,7 @@ def fails_alike(first: Signature | None, second: Signature | None) -> bool:
 
 
 def statuses(
-    pieces: Sequence[Piece], run: RunPieces, among: Iterable[int] | None = None
+    pieces: Sequence[ModelPiece], run: RunPieces, among: Iterable[int] | None = None
 ) -> dict[int, Checked]:
     """By piece, for all that stand for nodes or for those `among`. It asks for few runs.
 

@@ -23,7 +23,7 @@ _FIRST_PASS = {"onnx": "mod = relax.transform.DecomposeOpsForInference()(mod)"}
 """As in each format's template."""
 
 
-class Piece(Value):
+class ModelPiece(Value):
     """A small model that checks one node, and all the nodes that are like it."""
 
     operator: str = Field(max_length=100)
@@ -46,7 +46,7 @@ class PieceIndex(Value):
 
     format: str
     replay: str = ""
-    pieces: tuple[Piece, ...] = ()
+    pieces: tuple[ModelPiece, ...] = ()
     obstacle: str = Field("", max_length=300)
     """Why the model could not be taken apart."""
 

@@ -18,7 +18,7 @@ from workers.model.judgement import Outcome
 from workers.model.observation import Observation
 from workers.model.trial import Build
 from workers.model.value import Value
-from workers.reasons.culprit import Guilt, Part
+from workers.reasons.culprit import Guilt, PartOfTvm
 from workers.trials.budget import Budget
 from workers.trials.lab import Lab
 from workers.trials.runner import Runner, failing_program, failure_rate
@@ -94,7 +94,7 @@ class _CulpritSearch:
     def of_error(self, baseline: Attempt, seed: int) -> Culprit | None:
         seen, step, error = baseline.observation, running_step(baseline), judged_error(baseline)
         frames = error.frames if error else seen.stack
-        if step and part_of(frames) != Part.ANY_IMPORTER:
+        if step and part_of(frames) != PartOfTvm.ANY_IMPORTER:
             return self.guilty(step, Guilt.WAS_RUNNING(), seed)
         stage = stage_of(frames, seen.format)
         return Culprit(stage=stage, version=self.version, evidence=Guilt.STACK()) if stage else None
@@ -137,10 +137,10 @@ class _CulpritSearch:
             return self._of_schedule(primitives, seed)
         if seen.frontend and seen.executed and self.right_as_imported:
             return Culprit(
-                stage=Part.LOWERING(), version=self.version, evidence=Guilt.RIGHT_IN_NUMPY()
+                stage=PartOfTvm.LOWERING(), version=self.version, evidence=Guilt.RIGHT_IN_NUMPY()
             )
         if seen.frontend and seen.executed:
-            stage = Part.IMPORTER_OR_OPERATORS(importer=importer(seen.format))
+            stage = PartOfTvm.IMPORTER_OR_OPERATORS(importer=importer(seen.format))
             return Culprit(stage=stage, version=self.version, evidence=Guilt.NO_PASS_CURES())
         return None
 

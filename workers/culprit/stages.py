@@ -5,30 +5,30 @@ import re
 from repro_templates.formats import FORMATS
 from workers.model.observation import Frame
 from workers.reasons import Reason
-from workers.reasons.culprit import Part
+from workers.reasons.culprit import PartOfTvm
 
 # The first that fits any frame: an importer calls much else, and is still what failed.
 _STAGES = (
-    (r"/frontend/", Part.ANY_IMPORTER),
-    (r"script/parser|/parser/", Part.PARSER),
-    (r"script/printer", Part.PRINTER),
-    (r"tir/schedule/", Part.SCHEDULE),
-    (r"codegen|src/target/(llvm|source|spirv)/", Part.CODE_GENERATOR),
-    (r"compiled code|runtime/(relax_)?vm", Part.RUNTIME),
-    (r"/(arith|sym)/", Part.ANALYZER),
+    (r"/frontend/", PartOfTvm.ANY_IMPORTER),
+    (r"script/parser|/parser/", PartOfTvm.PARSER),
+    (r"script/printer", PartOfTvm.PRINTER),
+    (r"tir/schedule/", PartOfTvm.SCHEDULE),
+    (r"codegen|src/target/(llvm|source|spirv)/", PartOfTvm.CODE_GENERATOR),
+    (r"compiled code|runtime/(relax_)?vm", PartOfTvm.RUNTIME),
+    (r"/(arith|sym)/", PartOfTvm.ANALYZER),
 )
 
 
-def part_of(frames: tuple[Frame, ...]) -> Part | None:
+def part_of(frames: tuple[Frame, ...]) -> PartOfTvm | None:
     places = "\n".join(f"{frame.file} {frame.function}" for frame in frames)
     return next((part for pattern, part in _STAGES if re.search(pattern, places)), None)
 
 
 def stage_of(frames: tuple[Frame, ...], format: str | None = None) -> Reason | None:
     part = part_of(frames)
-    return importer(format) if part == Part.ANY_IMPORTER else part and part()
+    return importer(format) if part == PartOfTvm.ANY_IMPORTER else part and part()
 
 
 def importer(format: str | None) -> Reason:
     known = FORMATS.get(format or "")
-    return Part.IMPORTER(format=known.title) if known else Part.ANY_IMPORTER()
+    return PartOfTvm.IMPORTER(format=known.title) if known else PartOfTvm.ANY_IMPORTER()

@@ -8,7 +8,7 @@ from random import Random
 
 from repro_templates.generator import values
 from repro_templates.generator.sampling import features, most_varied
-from workers.generate.generator import Generator, Outcome, Sample, case_for, sources
+from workers.generate.generator import CallOutcome, Generator, Sample, case_for, sources
 from workers.generate.importers import ONNX, TORCH, Importer, affected, changed_statements
 from workers.judge.effects import may_be_a_misfit
 from workers.model.builds import Pair
@@ -49,7 +49,7 @@ _OF_ANOTHER_BUG = {values.NAN, values.INF, values.EXTREME, values.LARGE, "an emp
 
 
 @dataclass
-class Contrast:
+class CallContrast:
     generated: int = 0
     breaks: list[Difference] = field(default_factory=list)
     fixes: list[Difference] = field(default_factory=list)
@@ -67,9 +67,9 @@ def contrast(
     budget: Budget,
     models: Sequence[bytes] = (),
     progress: Callable[[str], None] = lambda text: None,
-) -> Contrast:
+) -> CallContrast:
     """`models` are ONNX models, whose nodes are further calls to start from."""
-    found = Contrast()
+    found = CallContrast()
     for frontend in (ONNX, TORCH):
         with Lab(case_for(frontend), settings, progress) as lab:
             importer = ChangedImporter(Generator(Runner(lab, budget), frontend), pair)
@@ -94,8 +94,8 @@ def contrast(
 @dataclass(frozen=True)
 class _Run:
     sample: Sample
-    before: Outcome
-    after: Outcome
+    before: CallOutcome
+    after: CallOutcome
 
 
 class ChangedImporter:
@@ -118,7 +118,7 @@ class ChangedImporter:
         self.operators = affected(was, self._importer, lambda o: Random(f"{seed}{o}").random())
         """Those that the change may affect, the nearest first."""
 
-    def add_to(self, found: Contrast, models: Sequence[bytes] = ()) -> None:
+    def add_to(self, found: CallContrast, models: Sequence[bytes] = ()) -> None:
         samples = self.explore(models)
         runs, left = self.run(samples)
         found.generated += len(samples)
@@ -168,14 +168,18 @@ class ChangedImporter:
         )
         return list(map(_Run, samples, before, after))
 
-    def is_broken(self, before: Outcome, after: Outcome) -> bool:
+    def is_broken(self, before: CallOutcome, after: CallOutcome) -> bool:
         if not (before.passed and after.failed) or may_be_a_misfit(self._pair.fit, after.judgement):
             return False
         # One reference alone may accept what is invalid, which the change is right to refuse.
         return not after.is_refusal or after.witnesses > 1
 
     def _minimal(
-        self, runs: list[_Run], failing: Build, passing: Build, failure: Callable[[_Run], Outcome]
+        self,
+        runs: list[_Run],
+        failing: Build,
+        passing: Build,
+        failure: Callable[[_Run], CallOutcome],
     ) -> list[tuple[str, Sample]]:
         """For each cause, the plainest calls that fail on one build and pass on the other."""
         causes = [(self._cause(run.sample, failure(run)), run.sample) for run in runs]
@@ -190,7 +194,7 @@ class ChangedImporter:
                 found[step.name] = cause, step
         return list(found.values())
 
-    def _cause(self, sample: Sample, failure: Outcome) -> str:
+    def _cause(self, sample: Sample, failure: CallOutcome) -> str:
         """A wrong result has no place, so the first changed line that it ran stands in."""
         if failure.raised and (error := failure.judgement.signature):
             return f"{error.type} {error.place}"
@@ -230,7 +234,7 @@ class ChangedImporter:
                 break
             sides = [
                 (failing, sample.outcome),
-                *[(passing, Outcome(status="passed"))] * bool(passing),
+                *[(passing, CallOutcome(status="passed"))] * bool(passing),
             ]
             jobs = [(build, sample.script, outcome) for build, outcome in sides if build]
             if all(generator.runner.in_parallel(lambda job: generator.confirms(*job), jobs)):
@@ -262,7 +266,7 @@ class ChangedImporter:
         ]
 
 
-def may_remain(fixed: Sample, sample: Sample, before: Outcome, after: Outcome) -> bool:
+def may_remain(fixed: Sample, sample: Sample, before: CallOutcome, after: CallOutcome) -> bool:
     """True if the call failed as the mended one did, under its conditions, and fails still."""
     failed_alike = before.failed and before.symptom == fixed.outcome.symptom
     # An error that has become a clear refusal is mended.
@@ -271,7 +275,7 @@ def may_remain(fixed: Sample, sample: Sample, before: Outcome, after: Outcome) -
     return failed_alike and is_sure and not is_refused and fixed.needs <= sample.traits
 
 
-def remains(fixed: Sample, sample: Sample, before: Outcome) -> bool:
+def remains(fixed: Sample, sample: Sample, before: CallOutcome) -> bool:
     """True if a shrunk call that fails with the change has the bug of the `fixed` one."""
     if not may_remain(fixed, sample, before, sample.outcome):
         return False

@@ -36,7 +36,7 @@ _MOST_RUNS = {ONNX: 25, TORCH: 12}
 """To shrink one call."""
 
 
-class Outcome(Value):
+class CallOutcome(Value):
     """What one call did on one build."""
 
     status: Literal["passed", "failed", "undecided"] = "undecided"
@@ -93,7 +93,7 @@ class Sample(Value):
     path: int = 0
     """A digest of the lines that importing it ran."""
     lines: dict[str, frozenset[int]] = {}
-    outcome: Outcome = Outcome()
+    outcome: CallOutcome = CallOutcome()
     start: str = ""
     """The call that it was shrunk from."""
     needs: frozenset[str] = frozenset()
@@ -152,10 +152,10 @@ class Generator:
         found = self._step(build, "trace", calls=[each.call for each in samples], files=files)
         return {each.call: each.result for each in found}
 
-    def check(self, build: Build, samples: Sequence[Sample]) -> list[Outcome]:
+    def check(self, build: Build, samples: Sequence[Sample]) -> list[CallOutcome]:
         found = self._step(build, "check", calls=[each.call for each in samples]) if samples else []
         outcomes = {each.call: each.outcome for each in found}
-        return [outcomes.get(each.call, Outcome()) for each in samples]
+        return [outcomes.get(each.call, CallOutcome()) for each in samples]
 
     def shrink(self, build: Build, samples: Sequence[Sample]) -> list[list[Sample]]:
         """For each, ever plainer calls that fail alike, each with its outcome and its script."""
@@ -163,7 +163,7 @@ class Generator:
         found = self._step(build, "shrink", calls=calls, most_runs=most) if calls else []
         return [[each for each in found if each.start == call] for call in calls]
 
-    def confirms(self, build: Build, script: str, outcome: Outcome) -> bool:
+    def confirms(self, build: Build, script: str, outcome: CallOutcome) -> bool:
         """True if the script has that outcome in a new sandbox and a new interpreter."""
         program = Program(source=script, origin="driver")
         # Only our own runner can lay a change over a release.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from workers.history.repository import Repository
+from workers.history.repository import GitRepository
 from workers.model.bisection import Commit
 
 LOGS_FOLDER = "logs"
@@ -99,7 +99,7 @@ class CommitDiff:
 
 
 def read_changes(
-    repository: Repository, base: str, tip: str, cache: Path | None = None
+    repository: GitRepository, base: str, tip: str, cache: Path | None = None
 ) -> list[CommitDiff]:
     """The commits after `base` that can change a wheel, oldest first. A merge counts as one.
 
@@ -130,7 +130,7 @@ def _keep(file: Path, log: str) -> None:
             partial.unlink(missing_ok=True)
 
 
-def _log(repository: Repository, base: str, tip: str) -> str:
+def _log(repository: GitRepository, base: str, tip: str) -> str:
     return repository.read(
         "log", "--reverse", "--first-parent", "--diff-merges=first-parent", "--patch", "-U0", "-M",
         "--full-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from workers.history.repository import NoHistory, Repository, git
+from workers.history.repository import GitRepository, NoHistory, git
 from workers.reasons.bisect import History
 from workers.settings import WorkerSettings
 
@@ -20,7 +20,7 @@ FRESH_SECONDS = 600
 log = logging.getLogger(__name__)
 
 
-class Clone(Repository):
+class Clone(GitRepository):
     """A bare clone that several workers share."""
 
     def __init__(self, source: str, cache: Path) -> None:
@@ -81,7 +81,7 @@ def _age(path: Path) -> float:
     return time.time() - path.stat().st_mtime
 
 
-def open_history(settings: WorkerSettings, max_age: float = FRESH_SECONDS) -> Repository:
+def open_history(settings: WorkerSettings, max_age: float = FRESH_SECONDS) -> GitRepository:
     """Raises NoHistory with the reason."""
     source = settings.tvm_git.strip()
     if not source:
@@ -91,7 +91,7 @@ def open_history(settings: WorkerSettings, max_age: float = FRESH_SECONDS) -> Re
         clone = Clone(str(path.absolute()) if path.is_file() else source, settings.cache)
         clone.update(max_age)
         return clone
-    repository = Repository(path / ".git" if (path / ".git").exists() else path)
+    repository = GitRepository(path / ".git" if (path / ".git").exists() else path)
     try:
         repository.read("rev-parse", "--git-dir")
     except NoHistory as error:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from workers.history.changes import PACKAGE, is_python
 from workers.history.merging import merge
-from workers.history.repository import NoHistory, Repository
+from workers.history.repository import GitRepository, NoHistory
 from workers.reasons.bisect import History
 
 MAX_BYTES = 32_000_000
@@ -68,14 +68,14 @@ def is_runnable(path: str) -> bool:
     return (is_python(path) or is_test_code(path)) and inside and path != _WRITTEN_BY_THE_BUILD
 
 
-def runnable_files(repository: Repository, commit: str, *folders: str) -> dict[str, str]:
+def runnable_files(repository: GitRepository, commit: str, *folders: str) -> dict[str, str]:
     """The blob of each such file in these folders; by default, in the package and its tests."""
     files = repository.files(commit, *(folders or (PACKAGE, TESTS)))
     return {path: blob for path, blob in files.items() if is_runnable(path)}
 
 
 def edits_between(
-    repository: Repository, before: str, after: str, wanted: Callable[[str], bool] = is_runnable
+    repository: GitRepository, before: str, after: str, wanted: Callable[[str], bool] = is_runnable
 ) -> dict[str, Rewrite]:
     changed = repository.changed(before, after)
     blobs = {path: pair for path, pair in changed.items() if is_runnable(path) and wanted(path)}
@@ -83,7 +83,7 @@ def edits_between(
     return {path: Rewrite(texts.get(old), texts.get(new)) for path, (old, new) in blobs.items()}
 
 
-def read_texts(repository: Repository, blobs: list[str]) -> dict[str, str]:
+def read_texts(repository: GitRepository, blobs: list[str]) -> dict[str, str]:
     if sum(repository.sizes(blobs)) > MAX_BYTES:
         raise NoHistory(History.TOO_LARGE(megabytes=MAX_BYTES // 10**6))
     return repository.texts(blobs)

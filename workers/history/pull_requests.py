@@ -9,7 +9,7 @@ from tempfile import mkdtemp
 
 from workers.history.changes import pull_request_of
 from workers.history.clone import FETCH_SECONDS, Clone
-from workers.history.repository import NoHistory, Repository, git
+from workers.history.repository import GitRepository, NoHistory, git
 from workers.model.changes import PullRequest
 from workers.reasons.bisect import History
 from workers.reasons.changes import Try
@@ -23,19 +23,19 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PullCommits:
-    repository: Repository
+    repository: GitRepository
     before: str
     after: str
     """The commit that it was merged as, or else its head."""
 
 
-class _Fetched(Repository):
+class _Fetched(GitRepository):
     """A repository that borrows the objects of TVM's history, and is deleted with this object.
 
     So nothing of a pull request stays on the disk, or gets into the clone that workers share.
     """
 
-    def __init__(self, history: Repository, cache: Path) -> None:
+    def __init__(self, history: GitRepository, cache: Path) -> None:
         try:
             (cache / PULLS_FOLDER).mkdir(parents=True, exist_ok=True)
             super().__init__(Path(mkdtemp(dir=cache / PULLS_FOLDER)))
@@ -54,7 +54,7 @@ class _Fetched(Repository):
             log.warning("Could not fetch %s. %s", refspecs[0], str(error).replace(source, "URL"))
 
 
-def find_pull_request(history: Repository, pull: PullRequest, cache: Path) -> PullCommits:
+def find_pull_request(history: GitRepository, pull: PullRequest, cache: Path) -> PullCommits:
     """Raises NoHistory, also if the head is not the one that GitHub names."""
     ref, repository = f"refs/pull/{pull.number}/head", history
     # An earlier copy may lack the latest push, so only a mirror with the named head can stand in.
@@ -80,7 +80,7 @@ def find_pull_request(history: Repository, pull: PullRequest, cache: Path) -> Pu
     return _around(repository, pull.number, head, branches)
 
 
-def _branches(repository: Repository, pull: PullRequest) -> list[str]:
+def _branches(repository: GitRepository, pull: PullRequest) -> list[str]:
     """The tip of its base branch. If that is not known, those of main and the release branches."""
     if pull.base_branch is None:
         releases = repository.read("for-each-ref", "--format=%(objectname)", *_RELEASE_BRANCHES)
@@ -92,7 +92,7 @@ def _branches(repository: Repository, pull: PullRequest) -> list[str]:
     return [tip for tip in tips if tip][:1]
 
 
-def _around(repository: Repository, number: int, head: str, branches: list[str]) -> PullCommits:
+def _around(repository: GitRepository, number: int, head: str, branches: list[str]) -> PullCommits:
     if not (base := repository.merge_base(head, *branches)):
         raise NoHistory(Try.UNRELATED())
     if base == head:  # Its own commits were merged, so the branch is taken as it was before.
@@ -107,7 +107,7 @@ def _around(repository: Repository, number: int, head: str, branches: list[str])
     return PullCommits(repository, base, head)
 
 
-def _squashed(repository: Repository, number: int, revisions: list[str]) -> list[PullCommits]:
+def _squashed(repository: GitRepository, number: int, revisions: list[str]) -> list[PullCommits]:
     """The commits whose subject ends with the number, oldest first."""
     found = repository.subjects("--fixed-strings", f"--grep=(#{number})", *revisions)
     return [

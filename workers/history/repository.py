@@ -44,7 +44,7 @@ def git(
     return done.stdout
 
 
-class Repository:
+class GitRepository:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from workers.history.changes import CommitDiff, is_python
-from workers.history.repository import Repository
+from workers.history.repository import GitRepository
 
 _OPENING = re.compile(r"^(?:( *)(?:async )?(?:def|class) (\w+)|[A-Za-z_])", re.MULTILINE)
 
 
 def changed_scopes(
-    repository: Repository, changes: Iterable[CommitDiff], paths: Collection[str]
+    repository: GitRepository, changes: Iterable[CommitDiff], paths: Collection[str]
 ) -> dict[str, set[str]]:
     """By commit, `path:Class.method` for all that it changes in these files.
 

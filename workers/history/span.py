@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from workers.history.changes import CommitDiff, pull_request_of, read_changes
-from workers.history.repository import NoHistory, Repository
+from workers.history.repository import GitRepository, NoHistory
 from workers.model.bisection import Commit
 from workers.reasons.bisect import History
 
@@ -36,7 +36,7 @@ class Span:
         return self.originals.get(change.sha, change.commit).but(removes=change.commit.removes)
 
 
-def find_release(repository: Repository, version: str, built_from: str | None) -> str | None:
+def find_release(repository: GitRepository, version: str, built_from: str | None) -> str | None:
     """The commit of a release: the one that its wheel names, or else its tag."""
     named = re.fullmatch(r"g?([0-9a-f]{7,40})", built_from or "")
     if named and (commit := repository.resolve(named[1])):
@@ -48,7 +48,7 @@ def find_release(repository: Repository, version: str, built_from: str | None) -
     return None
 
 
-def release_holds(repository: Repository, release: str, commit: str) -> bool:
+def release_holds(repository: GitRepository, release: str, commit: str) -> bool:
     """True if the release has the commit, or a cherry-pick of it."""
     if repository.holds(release, commit):
         return True
@@ -58,7 +58,7 @@ def release_holds(repository: Repository, release: str, commit: str) -> bool:
 
 
 def read_span(
-    repository: Repository, older: str, newer: str | None, cache: Path | None = None
+    repository: GitRepository, older: str, newer: str | None, cache: Path | None = None
 ) -> Span:
     main = repository.main()
     tip = newer or main

@@ -12,7 +12,7 @@ from workers.model.judgement import (
     Signature,
     Wrong,
 )
-from workers.model.observation import Comparison, Observation
+from workers.model.observation import Observation, ResultCheck
 from workers.reasons.judge import Seen
 
 REFERENCE = "reference"
@@ -71,15 +71,15 @@ def holding(observation: Observation, expectation: Expectation) -> Judgement | N
     return None
 
 
-def is_wrong(comparison: Comparison) -> bool:
+def is_wrong(comparison: ResultCheck) -> bool:
     return comparison.result not in _FINE
 
 
-def is_reference(comparison: Comparison) -> bool:
+def is_reference(comparison: ResultCheck) -> bool:
     return comparison.against not in _NOT_A_REFERENCE
 
 
-def _trusted(comparisons: tuple[Comparison, ...]) -> list[Comparison]:
+def _trusted(comparisons: tuple[ResultCheck, ...]) -> list[ResultCheck]:
     """Our own guesses at a reference count only where there is nothing better.
 
     A pass that changes the dtype always counts, since a script compares values after a cast.
@@ -93,12 +93,12 @@ def _trusted(comparisons: tuple[Comparison, ...]) -> list[Comparison]:
     return printed or list(comparisons)
 
 
-def _excused(wrong: Comparison, rule: Rule, summary: str) -> Failure:
+def _excused(wrong: ResultCheck, rule: Rule, summary: str) -> Failure:
     signature = Signature(kind=Kind.WRONG_RESULT, type=wrong.result)
     return Failure(signature, summary, obstacle=Obstacle.SCRIPT, in_tvm=False, rule=rule)
 
 
-def _overruled(wrong: list[Comparison], observation: Observation) -> Failure | None:
+def _overruled(wrong: list[ResultCheck], observation: Observation) -> Failure | None:
     """If a reference agrees with TVM, then the script's expected values are at fault."""
     reference = list(filter(is_reference, observation.comparisons))
     numeric = wrong and all(c.result in ("values", "shape") and not c.flaw for c in wrong)
@@ -109,7 +109,7 @@ def _overruled(wrong: list[Comparison], observation: Observation) -> Failure | N
     return _excused(wrong[0], Rule.OVERRULED, Seen.OVERRULED(reference=reference[0].against))
 
 
-def _disputed(wrong: list[Comparison], expectation: Expectation) -> Failure | None:
+def _disputed(wrong: list[ResultCheck], expectation: Expectation) -> Failure | None:
     """References that disagree prove nothing, until a newer TVM has sided with the first."""
     objections = list(filter(is_reference, wrong))
     if expectation.signatures or not objections or not all(c.disputed_by for c in objections):
@@ -118,7 +118,7 @@ def _disputed(wrong: list[Comparison], expectation: Expectation) -> Failure | No
     return _excused(wrong[0], Rule.DISPUTED, summary)
 
 
-def _of_comparison(comparison: Comparison, own: bool, ends_the_run: bool) -> Failure:
+def _of_comparison(comparison: ResultCheck, own: bool, ends_the_run: bool) -> Failure:
     place = "" if own else REFERENCE
     signature = Signature(kind=Kind.WRONG_RESULT, type=comparison.result, place=place)
     if comparison.flaw and (comparison.flaw.what, comparison.result) != ("chance", "shape"):

@@ -18,7 +18,7 @@ from workers.judge.sameness import is_another_crash, is_same
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Rule, Wrong
 from workers.model.observation import Observation
-from workers.reasons.judge import Seen, Shown
+from workers.reasons.judge import RunFact, Seen
 
 _LIMITS = {
     "memory": Seen.MEMORY_LIMIT,
@@ -212,12 +212,12 @@ def _is_harmless(failure: Failure, expectation: Expectation) -> bool:
 
 def what_it_shows(seen: Observation) -> tuple[str, ...]:
     """The facts that the rules go by, for `run --explain`."""
-    shown: list[str] = [Shown.ENDING(ending=seen.ending, status=seen.status, steps=seen.steps)]
+    shown: list[str] = [RunFact.ENDING(ending=seen.ending, status=seen.status, steps=seen.steps)]
     for failure in failures.errors(seen)[:_MOST_SHOWN]:
-        where = Shown.IN_TVM if failure.in_tvm else Shown.OUTSIDE_TVM
-        shown.append((Shown.CAUGHT if failure.caught else where)(error=failure.summary))
+        where = RunFact.IN_TVM if failure.in_tvm else RunFact.OUTSIDE_TVM
+        shown.append((RunFact.CAUGHT if failure.caught else where)(error=failure.summary))
     checks = dict.fromkeys((each.against, each.result) for each in seen.comparisons)
-    shown += [Shown.COMPARED(against=against, result=result) for against, result in checks]
+    shown += [RunFact.COMPARED(against=against, result=result) for against, result in checks]
     if any(raised.assertion for raised in seen.raised):
-        shown.append(Shown.ASSERTION_FAILS())
+        shown.append(RunFact.ASSERTION_FAILS())
     return tuple(shown[: 2 * _MOST_SHOWN])

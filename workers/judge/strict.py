@@ -13,7 +13,7 @@ from workers.judge.failures import of_error
 from workers.judge.rules import judge
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Obstacle, Outcome, Signature, Wrong
-from workers.model.observation import Comparison, Observation, Raised
+from workers.model.observation import Observation, Raised, ResultCheck
 
 _COMPARED = 200
 _PRINTED_IR = re.compile(r"\b[IRT]\.\w+\(|@[IRT]\.|\bdef |# from tvm|\bfn \(|\bfree_var ")
@@ -32,7 +32,7 @@ def judged_error(run: Attempt) -> Raised | None:
     return next((r for r in seen.raised[::-1] if of_error(r, seen).signature == signature), None)
 
 
-def mismatches(observation: Observation) -> list[Comparison]:
+def mismatches(observation: Observation) -> list[ResultCheck]:
     """The comparisons that found a difference which rounding does not explain."""
     return [c for c in observation.comparisons if c.result not in ("equal", "rounding")]
 

@@ -65,7 +65,7 @@ class Raised(Value):
     site: Site | None = None
 
 
-class Comparison(Value):
+class ResultCheck(Value):
     """A check of something that TVM produced."""
 
     against: str = Field(max_length=40)
@@ -108,7 +108,7 @@ class Observation(Value):
     stdout: str = ""
     stderr: str = ""
     raised: tuple[Raised, ...] = ()
-    comparisons: tuple[Comparison, ...] = ()
+    comparisons: tuple[ResultCheck, ...] = ()
     stack: tuple[Frame, ...] = ()
     """Where in TVM a crash or a timeout found the program, innermost last."""
     site: Site | None = None

@@ -4,12 +4,12 @@ Each module is the catalog of one subject. Intake, a stage or `bot.wording` pick
 gives its facts; the comment, the terminal and the pages show the result. No logic reads it.
 """
 
-from workers.reasons.catalog import Catalog, Reason, Sentence, joined, pieces_of
+from workers.reasons.catalog import Reason, ReasonCatalog, Sentence, joined, pieces_of
 from workers.reasons.phrases import count, pronoun, quoted, series
 
 __all__ = [
-    "Catalog",
     "Reason",
+    "ReasonCatalog",
     "Sentence",
     "count",
     "joined",

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
 def sentence(*clauses: str) -> str:
@@ -10,7 +10,7 @@ def sentence(*clauses: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
 
-class History(Catalog):
+class History(ReasonCatalog):
     """Why TVM's history cannot answer."""
 
     TURNED_OFF = "No commit was looked for, because the commit search is turned off."
@@ -32,7 +32,7 @@ class History(Catalog):
     )
 
 
-class Label(Catalog):
+class Label(ReasonCatalog):
     """A build, as the list of steps names it."""
 
     APPLIED = "{change} applied on {version}"
@@ -45,13 +45,13 @@ class Label(Catalog):
     MINIMAL = "{build}, with the minimal case"
 
 
-class StepResult(Catalog):
+class StepResult(ReasonCatalog):
     NOT_INSTALLED = "this build could not be installed here"
     TIMED = "takes {ratio:.2f}× the time on {version}"
     REPEATED = "{summary} (run {runs} times)"
 
 
-class Method(Catalog):
+class Method(ReasonCatalog):
     """How two builds were made to differ by one commit."""
 
     APPLY = "applying it on {version}"
@@ -61,7 +61,7 @@ class Method(Catalog):
     WHEELS = "running the wheels built before and after it"
 
 
-class Search(Catalog):
+class Search(ReasonCatalog):
     FIX_CONFIRMED = (
         "Two runs that differ by this change alone, made by {method}, confirm it: "
         "the case fails without it and passes with it."
@@ -122,7 +122,7 @@ class Search(Catalog):
     OTHER_RANGE = "{cause} The search is between {older} and {newer}."
 
 
-class Source(StrEnum):
+class ClueSource(StrEnum):
     """Where a clue comes from."""
 
     RUN = "the run"
@@ -135,7 +135,7 @@ class Source(StrEnum):
     SCRIPT = "the script"
 
 
-class Suspicion(Catalog):
+class Suspicion(ReasonCatalog):
     """The clauses of a suspect's reason."""
 
     FLIPS = "{method} changes the outcome"

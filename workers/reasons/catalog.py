@@ -41,7 +41,7 @@ def joined(*sentences: str, separator: str = " ") -> Reason:
     return Reason.of(pieces[1:], "", {})
 
 
-class Catalog(Enum):
+class ReasonCatalog(Enum):
     """Each value is a format string. Backticks in it mark code."""
 
     @property

@@ -1,9 +1,9 @@
 """What trying, reviewing and comparing changes have to say."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Headline(Catalog):
+class Headline(ReasonCatalog):
     """One for each Effect."""
 
     FIXES = "{change} fixes this case."
@@ -14,7 +14,7 @@ class Headline(Catalog):
     STILL_PASSES = "This case still passes with {change}."
 
 
-class Try(Catalog):
+class Try(ReasonCatalog):
     FIXES = "The case fails with {without}, and passes with {having}."
     STILL_FAILS = "The case fails with {without}, and still fails with {having} ({summary})."
     FAILS_OTHERWISE = "The case fails with {without}, and otherwise with {having} ({summary})."
@@ -62,7 +62,7 @@ class Try(Catalog):
     ALREADY_IN = "{version} already has its Python changes."
 
 
-class Tests(Catalog):
+class Tests(ReasonCatalog):
     """What is said beside a test."""
 
     SKIPPED = "It did not run here ({cause})."
@@ -76,7 +76,7 @@ class Tests(Catalog):
     SLOW = "The result is right, but takes {slow:.0f} s of CPU time instead of {fast:.1f} s."
 
 
-class Unchecked(Catalog):
+class Unchecked(ReasonCatalog):
     NATIVE = "Its native changes ({files}) were not tried, since nothing is compiled here."
     ON_RELEASE = "Its tests ran without it on {without}, and not on the code that it starts from."
     ON_RELEASES = (

@@ -1,9 +1,9 @@
 """The check of a whole model."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class NodeSays(Catalog):
+class NodeSays(ReasonCatalog):
     """A few words on one operator, or on the whole model."""
 
     RIGHT = "agrees with the reference"
@@ -15,7 +15,7 @@ class NodeSays(Catalog):
     OUT_OF_TIME = "the time ran out before its turn"
 
 
-class CheckSays(Catalog):
+class CheckSays(ReasonCatalog):
     RUNS = "This model runs on TVM {version}, and agrees with the reference."
     NODES_FINE = "Every node of this model is right on TVM {version}."
     NONE_FOUND = "No problem was found on TVM {version}, but not everything could be checked."
@@ -46,14 +46,14 @@ class CheckSays(Catalog):
     )
 
 
-class NoCheck(Catalog):
+class NoCheck(ReasonCatalog):
     NOT_A_MODEL = "{file} is not a model. Give a file that ends in {suffixes}."
     DAMAGED = "{file} is damaged, or is not a model. Export it again."
     NO_MODEL = "There is no model to check: no model file, and no script that gives Relax one."
     UNREAD = "The model never reached TVM {version}'s importer: {cause}"
 
 
-class CheckStep(Catalog):
+class CheckStep(ReasonCatalog):
     """Progress."""
 
     SPLITTING = "Running the reference, and taking the model apart"

@@ -1,9 +1,9 @@
 """The part of TVM in which things go wrong, and how we know that a pass is guilty."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Part(Catalog):
+class PartOfTvm(ReasonCatalog):
     IMPORTER = "the {format} importer"
     ANY_IMPORTER = "the importer"
     IMPORTER_OR_OPERATORS = "{importer}, or the operators that it emits"
@@ -16,7 +16,7 @@ class Part(Catalog):
     ANALYZER = "the arithmetic analyzer"
 
 
-class Guilt(Catalog):
+class Guilt(ReasonCatalog):
     WAS_RUNNING = "It was running at the moment of the failure."
     STACK = "The stack at the moment of the failure leads there."
     RIGHT_WITHOUT = "Without this pass the result is right."

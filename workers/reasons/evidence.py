@@ -1,9 +1,9 @@
 """The evidence for a verdict: the cause, the commit, the minimal case, and how it was run."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Located(Catalog):
+class Located(ReasonCatalog):
     GUILTY_STEP = "The guilty {kind} is `{name}`."
     PASS = "pass"
     PRIMITIVE = "schedule primitive"
@@ -19,7 +19,7 @@ class Located(Catalog):
     WORKAROUND = "{advice}. With that, the reported case passes on {version}."
 
 
-class Bisected(Catalog):
+class Bisected(ReasonCatalog):
     BROKE = "It broke between {older} and {newer}."
     FIXED = "It was fixed between {older} and {newer}."
     CHANGED = "The outcome changed between {older} and {newer}."
@@ -29,7 +29,7 @@ class Bisected(Catalog):
     SUSPECTS = "Suspects, likeliest first, none confirmed by running:"
 
 
-class Reduced(Catalog):
+class Reduced(ReasonCatalog):
     UNCONFIRMED = "No minimal reproduction could be confirmed."
     MODEL_SHRINKS = "The model shrinks from {before} nodes to {after}{operators}."
     MODEL_STAYS = "The model has {nodes}{operators}."
@@ -45,14 +45,14 @@ class Reduced(Catalog):
     TEST_BELONGS = "It would belong in {file}."
 
 
-class HowRun(Catalog):
+class HowRun(ReasonCatalog):
     RAN = "Ran {program}, in a sandbox with no network."
     PORTED = "Ported to the API of {versions}:"
     PACKAGES = "TVM {version}: {packages}"
     COMMUNITY_BUILD = "A community build is a wheel of TVM that Apache did not publish."
 
 
-class LeftOut(Catalog):
+class LeftOut(ReasonCatalog):
     """What does not fit in a comment. `elsewhere` is ON_PAGE or WITH_OUT."""
 
     SECTIONS = "Some sections did not fit in a comment."
@@ -64,7 +64,7 @@ class LeftOut(Catalog):
     WITH_OUT = "`tvm-repro run --out` on this issue saves every file"
 
 
-class CannotStart(Catalog):
+class CannotStart(ReasonCatalog):
     """Why a stage that was asked for does not run."""
 
     NOT_REPRODUCED = "Nothing has reproduced yet, so there is nothing to {stage}."

@@ -1,9 +1,9 @@
 """What the generator of cases has to say, in a review and in the reports of `fuzz`."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Generated(Catalog):
+class Generated(ReasonCatalog):
     WRONG = "the result is wrong: {detail}"
     CRASH = "TVM is killed by {signal}"
 
@@ -25,7 +25,7 @@ class Generated(Catalog):
     NO_IMPORTER = "This build has no ONNX importer for Relax."
 
 
-class BugReport(Catalog):
+class BugReport(ReasonCatalog):
     TITLE = "[Bug][Relax][{importer}] {name} {fails}"
     RAISES = "raises {error}"
     CRASHES = "crashes"

@@ -1,11 +1,11 @@
 """What reading a report found. These are part of a Case, so rewording one reruns its issues."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 _SEND = "Please post a script that does this."
 
 
-class Missing(Catalog):
+class Missing(ReasonCatalog):
     """What a report lacks, and what to send instead."""
 
     NOTHING_TO_RUN = (
@@ -55,7 +55,7 @@ class Missing(Catalog):
     SEND_WHOLE_SCRIPT = "Please post a whole script that runs as it is."
 
 
-class Repair(Catalog):
+class Repair(ReasonCatalog):
     """What was changed in the reporter's code so that it runs."""
 
     FROM_TRANSCRIPT = "Took the code from the transcript, without its prompts."
@@ -80,7 +80,7 @@ class Repair(Catalog):
     )
 
 
-class Described(Catalog):
+class Described(ReasonCatalog):
     """A program, as the object of "Ran ..."."""
 
     REPORT = "the report"
@@ -99,7 +99,7 @@ class Described(Catalog):
     ONE_OPERATOR = "one `{operator}` node, built from the report's words"
 
 
-class ReadInIR(Catalog):
+class ReadInIR(ReasonCatalog):
     """What the pasted IR shows with nothing run."""
 
     REPEAT = "In the pasted IR, `{name}` repeats `{first}`: both are {call}."

@@ -1,9 +1,9 @@
 """What one run showed, in a few words for a cell of the table."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Seen(Catalog):
+class Seen(ReasonCatalog):
     ERROR = "{error}"
     KILLED = "killed by {signal}"
     KILLED_SAYING = "killed by {signal}: {message}"
@@ -57,7 +57,7 @@ class Seen(Catalog):
     GAP = "its slowest timing is {ratio} its fastest; the report has {reported:.3g}×"
 
 
-class Shown(Catalog):
+class RunFact(ReasonCatalog):
     """The facts of one run, for `run --explain`."""
 
     ENDING = "ended by {ending}, with status {status}; steps completed: {steps}"
@@ -68,7 +68,7 @@ class Shown(Catalog):
     ASSERTION_FAILS = "an assertion of the script's fails"
 
 
-class Because(Catalog):
+class Because(ReasonCatalog):
     """What each `Rule` says, under the same name."""
 
     LIMIT = "The sandbox stopped the run at one of its limits."

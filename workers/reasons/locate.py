@@ -1,9 +1,9 @@
 """How we know a place, and what gets round a bug."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Known(Catalog):
+class Known(ReasonCatalog):
     CONVERTS_FAILING = "It converts {operator}, the node at which the import fails."
     MISTYPES = "It imports {operator} with {detail}."
     MISTYPES_MINIMAL = "In the minimal case it imports {operator} with {detail}."
@@ -39,7 +39,7 @@ class Known(Catalog):
     TAKES_THE_TIME = "The script was here in {hits} of {samples} runs that we stopped midway."
 
 
-class Workaround(Catalog):
+class Workaround(ReasonCatalog):
     WITHOUT_STEP = "leave out {name}"
     OPSET = "convert the model to opset {opset} with `onnx.version_converter`"
     OPTION = "pass {option}"

@@ -1,9 +1,9 @@
 """What goes with a verdict: why, what is missing, and what to keep in mind."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Why(Catalog):
+class Why(ReasonCatalog):
     NOTHING_TO_RUN = "The report holds no script or model to run."
     NEEDS_RELAY = "The case needs Relay, which was removed in TVM {version}."
     CANNOT_TELL = "The case cannot tell on {version}: {seen}."
@@ -56,7 +56,7 @@ class Why(Catalog):
     )
 
 
-class Note(Catalog):
+class Note(ReasonCatalog):
     DIFFERS = "This differs from the report, which has {reported}. On {version} we get {seen}."
     SAME_FUNCTION = (
         "The report has {reported}. On {version} the same function, {function}, gives {seen}."
@@ -88,13 +88,13 @@ class Note(Catalog):
     RELAX_UNKNOWN = "With Relax on {version}, the same model gives no answer: {seen}."
 
 
-class Subject(Catalog):
+class BugTopic(ReasonCatalog):
     """What one of a report's bugs is about, where no operator or function names it."""
 
     AT_LINE = "line {line} of the script"
 
 
-class Decided(Catalog):
+class Decided(ReasonCatalog):
     """What each `VerdictRule` says, under the same name."""
 
     NO_NEWS = "It is a request or a question, and running it gave no news."
@@ -107,7 +107,7 @@ class Decided(Catalog):
     NOTHING_SHOWN = "No run confirms the report, and none refutes it."
 
 
-class Purpose(Catalog):
+class Purpose(ReasonCatalog):
     """Why the judge asks for a run. It is shown as progress."""
 
     SURVEY = "Running on {versions}"
@@ -121,7 +121,7 @@ class Purpose(Catalog):
     RELAX = "Trying the model with Relax on {version}"
 
 
-class Explained(Catalog):
+class Explained(ReasonCatalog):
     """The lines of `run --explain`."""
 
     PART = "The bug in {what}:"

@@ -1,9 +1,9 @@
 """Why a case did not shrink, or what to know about its reproduction."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Minimizing(Catalog):
+class Minimizing(ReasonCatalog):
     OWN_LIMIT = (
         "The script sets a resource limit. Which allocation meets it first differs between "
         "machines, so a smaller script could not be relied on."

@@ -1,9 +1,9 @@
 """A report that holds several bugs."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Several(Catalog):
+class Several(ReasonCatalog):
     HEADLINE = "The report holds {count} separate problems. {groups}"
     ABOUT = "{who}, about {names}"
     DUPLICATE = "{name} is likely a duplicate of {issues}."
@@ -11,7 +11,7 @@ class Several(Catalog):
     GRAPH = "{nodes}{operators}"
 
 
-class Grouped(Catalog):
+class Grouped(ReasonCatalog):
     """The parts that have one status, in the headline. There is an entry for each status."""
 
     REGRESSION = "A regression that fails on {version}: {names}."

@@ -1,9 +1,9 @@
 """The summary of a review, and of a comparison of two builds."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Reviewed(Catalog):
+class Reviewed(ReasonCatalog):
     EFFECTS = "{change} {effects}."
     BREAKS = "breaks {cases}"
     FAILS_OWN = "fails {count} of its own tests"
@@ -33,7 +33,7 @@ class Reviewed(Catalog):
     )
 
 
-class Totals(Catalog):
+class Totals(ReasonCatalog):
     """Of a comparison."""
 
     FOUND = "From {old} to {new}: {regressed} regressed and {fixed} fixed, of {cases} run on both."
@@ -51,7 +51,7 @@ class Totals(Catalog):
     FOR_SOME = "{commit} (for {count} of them)"
 
 
-class Partial(Catalog):
+class Partial(ReasonCatalog):
     """What a comparison does not cover. There is a `NO_` entry for each Suite."""
 
     NARROWED = "It was narrowed to {only}."

@@ -1,9 +1,9 @@
 """Headings, column names and other short labels of a comment, a page or the terminal."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Title(Catalog):
+class Title(ReasonCatalog):
     NEXT = "Next, for {who}:"
     WHERE = "Where:"
     WHERE_ON = "Where, on {version}:"
@@ -48,7 +48,7 @@ class Title(Catalog):
     MORE = "and {count} more"
 
 
-class Heading(Catalog):
+class Heading(ReasonCatalog):
     """The columns of tables."""
 
     VERSION = "TVM"
@@ -65,7 +65,7 @@ class Heading(Catalog):
     PASSES_WITH = "Passes with"
 
 
-class Footer(Catalog):
+class Footer(ReasonCatalog):
     """The last line of a comment."""
 
     PAGE = "Full report"
@@ -75,7 +75,7 @@ class Footer(Catalog):
     STAYS_RETRACTED = "It will not come back by itself"
 
 
-class Backlog(Catalog):
+class Backlog(ReasonCatalog):
     """The sections of a backlog's report."""
 
     FIXED = "Fixed, and could be closed"
@@ -90,7 +90,7 @@ class Backlog(Catalog):
     UNCHECKED = "Could not be checked"
 
 
-class Listed(Catalog):
+class Listed(ReasonCatalog):
     """The badge of a review or a comparison in a list."""
 
     NO_RESULT = "no result yet"

@@ -1,9 +1,9 @@
 """The verdict, the cells of its table, and the next step."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Concluded(Catalog):
+class Concluded(ReasonCatalog):
     """The headline. `target` is empty for llvm, and otherwise FOR_TARGET."""
 
     NOT_A_BUG_REPORT = "This reads as a request or a question, and there is no news for it."
@@ -28,7 +28,7 @@ class Concluded(Catalog):
     BETWEEN_RELEASES = "between {older} and {newer}"
 
 
-class Unconfirmed(Catalog):
+class Unconfirmed(ReasonCatalog):
     """The headline when only the reporter's expectation speaks against TVM.
 
     The first three are named for the members of Witness that they describe.
@@ -43,7 +43,7 @@ class Unconfirmed(Catalog):
     NEWER_CANNOT_TELL = "Newer versions cannot tell."
 
 
-class Beside(Catalog):
+class Beside(ReasonCatalog):
     """What the verdict is shown with."""
 
     COMMUNITY_BUILD = "{version} (community build)"
@@ -56,7 +56,7 @@ class Beside(Catalog):
     RETRACTED = "A maintainer marked the finding that stood here as wrong."
 
 
-class Alike(Catalog):
+class Alike(ReasonCatalog):
     """Why two reports are likely to be duplicates. There is one for each kind of key."""
 
     COMMIT = "the same commit"
@@ -65,7 +65,7 @@ class Alike(Catalog):
     SIGNATURE = "the same error from the same place in TVM"
 
 
-class InCell(Catalog):
+class InCell(ReasonCatalog):
     """A run, in the table of releases and targets."""
 
     FAILS = "fails"
@@ -81,7 +81,7 @@ class InCell(Catalog):
     PORTED = "ported"
 
 
-class OnNewest(Catalog):
+class OnNewest(ReasonCatalog):
     """What a bug does on the newest release. There is one for each Outcome."""
 
     REPRODUCED = "Fails on {version}."
@@ -89,7 +89,7 @@ class OnNewest(Catalog):
     INCONCLUSIVE = "Cannot tell on {version}."
 
 
-class Whose(Catalog):
+class Whose(ReasonCatalog):
     """Who should take the next step."""
 
     MAINTAINERS = "maintainers"
@@ -103,7 +103,7 @@ _AGAIN = "It runs again when you do."
 _POST = "and post all that it prints, with your TVM version and your device."
 
 
-class Next(Catalog):
+class Next(ReasonCatalog):
     """What follows "Next, for ...:"."""
 
     REVERT = "fix or revert that change"

@@ -1,9 +1,9 @@
 """What is being installed, why something cannot be, and what an operator's wheel is."""
 
-from workers.reasons.catalog import Catalog
+from workers.reasons.catalog import ReasonCatalog
 
 
-class Installs(Catalog):
+class Installs(ReasonCatalog):
     TVM = "Installing TVM {version}"
     PACKAGES = "Installing {packages}"
     DAMAGED = "Files of {name} in the cache were changed or removed, so it is installed again"
@@ -16,7 +16,7 @@ class Installs(Catalog):
     )
 
 
-class Placed(Catalog):
+class Placed(ReasonCatalog):
     BY_COMMIT = "{version} is the operator's `{file}`, numbered by its commit, `{commit}`."
     BY_DATE = (
         "{version} is the operator's `{file}`. Its commit was not found in TVM's history, so it is "

@@ -22,7 +22,7 @@ class Point(Protocol):
         """By the line of each loop, how many turns it had finished."""
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     """A statement on the way to a Point. Of a loop, it is one turn."""
 
     statement: ast.stmt
@@ -35,11 +35,11 @@ class Slicer:
         self.tree = ast.parse(source)
         self._blocks = {id(each): block for _, block in blocks(self.tree) for each in block}
 
-    def path(self, point: Point) -> list[Step]:
+    def path(self, point: Point) -> list[PathStep]:
         """Every statement that was under way at that point, outermost first."""
         statements = walk(self.tree, ast.stmt)
         return [
-            Step(each, point.turns.get(each.lineno) if isinstance(each, ast.For) else None)
+            PathStep(each, point.turns.get(each.lineno) if isinstance(each, ast.For) else None)
             for line in point.lines
             for each in statements
             if each.lineno <= line <= (each.end_lineno or 0)
@@ -81,7 +81,7 @@ class Slicer:
         calls = (call.func for each in seen for call in walk(each, ast.Call))
         return {call.attr for call in calls if isinstance(call, ast.Attribute)}
 
-    def _fork(self, dropped: Point, kept: Sequence[Point]) -> Step | None:
+    def _fork(self, dropped: Point, kept: Sequence[Point]) -> PathStep | None:
         """The first step towards the dropped point that leads to none of the kept ones."""
         path, others = self.path(dropped), [self.path(point) for point in kept]
         for depth, step in enumerate(path):
@@ -90,7 +90,7 @@ class Slicer:
                 if step.turn is not None and step.statement in needed:
                     return step
                 is_needed = not needed.isdisjoint(self._with_dependents(step.statement))
-                return None if is_needed else Step(step.statement)
+                return None if is_needed else PathStep(step.statement)
         return None
 
     def _later(self, statement: ast.stmt) -> list[ast.stmt]:
@@ -108,7 +108,7 @@ class Slicer:
                 lost -= _defined(later)
         return gone
 
-    def _cut(self, steps: Iterable[Step]) -> str:
+    def _cut(self, steps: Iterable[PathStep]) -> str:
         edits, skipped = Edits(self.source), defaultdict[ast.For, set[int]](set)
         for statement, turn in steps:
             if isinstance(statement, ast.For) and turn is not None:

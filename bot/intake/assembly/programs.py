@@ -13,7 +13,7 @@ from bot.intake.assembly.placeholders import up_to_placeholders
 from bot.intake.assembly.printed_ir import with_ir_checks
 from bot.intake.assembly.repairs import Repaired, gaps, repair
 from bot.intake.assembly.scripts import MAX_SCRIPTS, Assembly, assemble, uses_tvm
-from bot.intake.assembly.templates import Evidence
+from bot.intake.assembly.templates import ReportFacts
 from bot.intake.claims.environment import script_target
 from bot.intake.text.code import Code
 from bot.intake.text.document import Document, Piece
@@ -29,7 +29,7 @@ _OPENS = re.compile(rf"load|open\(|read|argv|argparse|({_SUFFIXES})[\"']")
 class Plan:
     document: Document
     attachments: Attachments
-    evidence: Evidence
+    evidence: ReportFacts
     symptom: Symptom
     programs: list[Program] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)

@@ -37,7 +37,7 @@ _SHAPE = re.compile(
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ReportFacts:
     title: str
     prose: str
     text: str
@@ -67,7 +67,7 @@ class Evidence:
         return [call.removesuffix("()") for call in calls if call.endswith("()")]
 
 
-def for_model(model: str, evidence: Evidence) -> Program:
+def for_model(model: str, evidence: ReportFacts) -> Program:
     format = by_suffix(model) or FORMATS["onnx"]
     frontend = evidence.frontend if evidence.frontend in format.frontends else "relax"
     argv = [model, "--frontend", frontend, "--target", evidence.target, *_shapes(evidence.prose)]
@@ -80,7 +80,7 @@ def for_model(model: str, evidence: Evidence) -> Program:
     return _template(format.template, argv, Described.MODEL(model=quoted(model)))
 
 
-def after_builder(builder: Program, model: str, evidence: Evidence) -> Program:
+def after_builder(builder: Program, model: str, evidence: ReportFacts) -> Program:
     """A script that only saves a model, followed by the template for that model."""
     template = for_model(model, evidence)
     change = Repair.MODEL_GIVEN_TO_TVM()
@@ -88,7 +88,7 @@ def after_builder(builder: Program, model: str, evidence: Evidence) -> Program:
     return Program.model_validate(template.model_dump() | fields)
 
 
-def further_checks(file: str, dialect: str, evidence: Evidence) -> list[Program]:
+def further_checks(file: str, dialect: str, evidence: ReportFacts) -> list[Program]:
     """What no single run of a pass shows. They read ONNX models, and modules as Python."""
     if not evidence.fails_silently or not file.endswith((".onnx", ".py")):
         return []
@@ -107,7 +107,7 @@ def further_checks(file: str, dialect: str, evidence: Evidence) -> list[Program]
     return checks
 
 
-def for_words_alone(evidence: Evidence) -> list[Program]:
+def for_words_alone(evidence: ReportFacts) -> list[Program]:
     """A claim so specific that the text is a whole case."""
     step = _schedule_step(evidence)
     if step and _MUTATES.search(evidence.words) and evidence.fails_silently:
@@ -127,7 +127,7 @@ def for_words_alone(evidence: Evidence) -> list[Program]:
     ]
 
 
-def readings(evidence: Evidence) -> list[str]:
+def readings(evidence: ReportFacts) -> list[str]:
     """Repeats are common in sound IR, so they are told only where the report is about them."""
     if not _DUPLICATES.search(evidence.words):
         return []
@@ -137,7 +137,7 @@ def readings(evidence: Evidence) -> list[str]:
     ]
 
 
-def _schedule_step(evidence: Evidence) -> str | None:
+def _schedule_step(evidence: ReportFacts) -> str | None:
     named = _SCHEDULE_STEP.search(evidence.words)
     return re.sub("[ -]", "_", named[1] or named[2]).lower() if named else None
 

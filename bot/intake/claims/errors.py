@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from repro_templates.probes.frames import SCHEDULE_DUMP, Frame, of_tvm, printed
+from repro_templates.probes.frames import SCHEDULE_DUMP, StackFrame, of_tvm, printed
 from workers.source.parsing import parse
 
 CLASS = r"(?:[A-Z]\w{0,40})?(?:Error|Exception)|OpNotImplemented|OpAttribute[A-Z]\w+|StopIteration"
@@ -89,7 +89,7 @@ def quoted_errors(text: str) -> list[Error]:
 
 def innermost_functions(log: str) -> tuple[str, ...]:
     """Of TVM's, in a Python traceback or a native backtrace."""
-    native = [Frame("", name, 0) for name in _NATIVE_FRAME.findall(log)]
+    native = [StackFrame("", name, 0) for name in _NATIVE_FRAME.findall(log)]
     # TVM numbers its own frames down to 0, where gdb and a crash dump count up from there.
     native = native if re.search(r"^ {0,9}0: ", log, re.MULTILINE) else native[::-1]
     python = printed(log)[:: -1 if "!!!!!!!" in log else 1]

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from bot.service.payloads import ReviewComment
 from bot.store import ComparisonJob, Investigation, Job, JobState, changes, jobs, repositories
-from bot.store.tables import ComparisonPart, PullRequest
+from bot.store.tables import ComparisonPart, ReviewedPullRequest
 from workers.model.changes import Comparison
 from workers.model.order import ComparisonOrder, ReviewOrder
 from workers.reasons.reviews import Partial
@@ -23,7 +23,9 @@ def erase(session: Session, row: Investigation) -> None:
         return repository in names and number == row.number
 
     reference = f"#{row.number}"
-    reviewed = select(PullRequest).where(cast(PullRequest.review, Text).contains(reference))
+    reviewed = select(ReviewedPullRequest).where(
+        cast(ReviewedPullRequest.review, Text).contains(reference)
+    )
     for pull in session.scalars(reviewed).all():
         assert pull.review
         if (kept := changes.without_entries(pull.review, is_it)) != pull.review:

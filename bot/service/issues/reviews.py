@@ -79,7 +79,7 @@ def give_up(session: Session, job: PullRequestJob, sentence: str) -> None:
         runs.reply(session, job, job.command_id, prose(text))
 
 
-def _track(session: Session, row: tables.PullRequest, pull: Issue) -> str | None:
+def _track(session: Session, row: tables.ReviewedPullRequest, pull: Issue) -> str | None:
     """Keep what GitHub now says. Returns the head that needs no further review, if there is one."""
     was_open = row.open
     row.repository, row.title, row.url, row.open = pull.repository, pull.title, pull.url, pull.open
@@ -128,7 +128,7 @@ def _stop(session: Session, pull: Issue) -> list[int]:
 
 
 def _start(session: Session, pull: Issue, order: ReviewOrder, command_id: int | None) -> None:
-    row = changes.pull_request(session, pull) or tables.PullRequest(
+    row = changes.pull_request(session, pull) or tables.ReviewedPullRequest(
         repository_id=pull.repository_id, number=pull.number
     )
     row.repository, row.title, row.url, row.open = pull.repository, pull.title, pull.url, pull.open

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from bot.commands import Action, Command, Malformed
+from bot.commands import Action, Command, MalformedCommand
 from bot.github.client import GitHub
 from bot.github.values import Comment, Issue
 from bot.service.issues import quotas, runs
@@ -61,7 +61,9 @@ class CommandHandler:
         refusal = self._refusal()
         if not acknowledge(self.session, self.row, self.request, refusal):
             return
-        answer = refusal or (command.reply if isinstance(command, Malformed) else self._do(command))
+        answer = refusal or (
+            command.reply if isinstance(command, MalformedCommand) else self._do(command)
+        )
         if answer:
             runs.reply(self.session, self.row, comment.id, answer)
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from bot.github.client import GitHub
-from bot.github.errors import Denied, Gone, RateLimited, Unavailable
+from bot.github.errors import Denied, GitHubDown, Gone, RateLimited
 from bot.service.issues import comparisons, outbox, reviews, runs
 from bot.service.issues.quotas import OverQuota
 from bot.settings import Settings
@@ -79,7 +79,7 @@ def end(session: Session, job: Job, settings: Settings, failure: Exception | Non
             jobs.postpone(job, pause_github(session, failure, 6 * settings.retry_seconds), note)
         case OverQuota():
             jobs.postpone(job, min(failure.seconds, LONGEST_WAIT), note)
-        case Unavailable() | Denied():
+        case GitHubDown() | Denied():
             jobs.postpone(job, patience, note)
         case _ if isinstance(failure, OperationalError) or is_outage(failure):
             jobs.postpone(job, min(patience, LONGEST_OWN_WAIT), note)

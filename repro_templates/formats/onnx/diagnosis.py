@@ -18,7 +18,7 @@ from repro_templates.formats.onnx import graphs, tensors
 from repro_templates.formats.onnx.evaluate import real_values, run, settle, symbols
 from repro_templates.formats.onnx.reducer import capture
 from repro_templates.formats.onnx.reference import allowance
-from repro_templates.formats.onnx.subject import Subject, declare
+from repro_templates.formats.onnx.subject import OnnxSubject, declare
 from repro_templates.formats.protocol import Array, Arrays, Imported, ImporterCall
 
 FEW_NODES = 4
@@ -32,11 +32,11 @@ _OTHER_DTYPES = {
 """Any other dtype is varied to int32 or float32."""
 _CHOICE = re.compile(r"""["'`]([a-z][a-z_]+)["'`]|\b([A-Z][A-Z_]{2,})\b""")
 
-Change = tuple[str, str, str, Callable[[], Subject]]
+Change = tuple[str, str, str, Callable[[], OnnxSubject]]
 """What is varied, its old value, its new one, and a way to make that model."""
 
 
-def _subject(imported: Imported, inputs: Arrays) -> Subject:
+def _subject(imported: Imported, inputs: Arrays) -> OnnxSubject:
     model = onnx.ModelProto()
     model.CopyFrom(imported.model)
     importer = "tvm.relax.frontend.onnx:from_onnx"
@@ -91,9 +91,9 @@ def miscomputed(
 
 def substitute(own: onnx.ModelProto, folder: Path) -> tuple[onnx.ModelProto, Arrays, int]:
     """The variant saved there, its inputs in order, and how many the script's own model has."""
-    subject = Subject.load(folder)
+    subject = OnnxSubject.load(folder)
     inputs = [subject.inputs[value.name] for value in subject.free_inputs()]
-    return subject.model, inputs, len(Subject(own, {}).free_inputs())
+    return subject.model, inputs, len(OnnxSubject(own, {}).free_inputs())
 
 
 def with_opset(model: onnx.ModelProto, opset: int) -> onnx.ModelProto:
@@ -102,7 +102,7 @@ def with_opset(model: onnx.ModelProto, opset: int) -> onnx.ModelProto:
 
 def variants(
     imported: Imported, inputs: Arrays, focus: str
-) -> Iterator[tuple[str, str, str, Subject]]:
+) -> Iterator[tuple[str, str, str, OnnxSubject]]:
     """The model as it is, then those with one change that ONNX's checker and runtime accept."""
     subject = _subject(imported, inputs)
     if subject.model.ByteSize() + sum(array.nbytes for array in subject.inputs.values()) > LARGEST:
@@ -118,7 +118,9 @@ def variants(
     yield from filter(None, chain.from_iterable(zip_longest(*valid)))
 
 
-def _valid(subject: Subject, changes: Iterator[Change]) -> Iterator[tuple[str, str, str, Subject]]:
+def _valid(
+    subject: OnnxSubject, changes: Iterator[Change]
+) -> Iterator[tuple[str, str, str, OnnxSubject]]:
     for what, old, new, make in changes:
         try:
             settle(changed := make(), subject)
@@ -128,7 +130,7 @@ def _valid(subject: Subject, changes: Iterator[Change]) -> Iterator[tuple[str, s
         yield what, old, new, changed
 
 
-def _fixed_shapes(subject: Subject) -> Iterator[Change]:
+def _fixed_shapes(subject: OnnxSubject) -> Iterator[Change]:
     if symbols(subject):
         yield "dimensions", "symbolic", "fixed", partial(tensors.fix_shapes, subject)
 
@@ -137,15 +139,15 @@ def _opset(model: onnx.ModelProto) -> int:
     return next(int(one.version) for one in model.opset_import if one.domain in ("", "ai.onnx"))
 
 
-def _opsets(subject: Subject) -> Iterator[Change]:
+def _opsets(subject: OnnxSubject) -> Iterator[Change]:
     """Those nearest to its own in which one of the operators is defined otherwise."""
     own, used = _opset(subject.model), {node.op_type for node in subject.model.graph.node}
     schemas = onnx.defs.get_all_schemas_with_history()
     changes = sorted({schema.since_version for schema in schemas if schema.name in used})
     older = [version - 1 for version in changes[1:] if 7 < version <= own]
 
-    def converted(opset: int) -> Subject:
-        return Subject(with_opset(subject.model, opset), dict(subject.inputs))
+    def converted(opset: int) -> OnnxSubject:
+        return OnnxSubject(with_opset(subject.model, opset), dict(subject.inputs))
 
     for opset in [version for version in changes if version > own][:1] + older[-1:]:
         yield "opset", str(own), str(opset), partial(converted, opset)
@@ -157,14 +159,14 @@ class _Attribute(NamedTuple):
     default: Any
     is_given: bool
     formal: onnx.defs.OpSchema.Attribute
-    setting: Callable[[Any], Subject]
+    setting: Callable[[Any], OnnxSubject]
     """Makes the model with another value. None leaves the attribute out."""
 
 
-def _all_attributes(subject: Subject, focus: str) -> Iterator[_Attribute]:
+def _all_attributes(subject: OnnxSubject, focus: str) -> Iterator[_Attribute]:
     nodes = [node for _, node in graphs.walk(subject.model.graph)]
 
-    def setting(position: int, name: str, value: Any) -> Subject:
+    def setting(position: int, name: str, value: Any) -> OnnxSubject:
         result = subject.copy()
         node = [node for _, node in graphs.walk(result.model.graph)][position]
         others = [attribute for attribute in node.attribute if attribute.name != name]
@@ -187,7 +189,7 @@ def _all_attributes(subject: Subject, focus: str) -> Iterator[_Attribute]:
             yield _Attribute(what, given.get(name, default), default, name in given, formal, change)
 
 
-def _defaults(subject: Subject, focus: str) -> Iterator[Change]:
+def _defaults(subject: OnnxSubject, focus: str) -> Iterator[Change]:
     for one in _all_attributes(subject, focus):
         is_plain = isinstance(one.value, int | float | str | list)  # and not a tensor or a graph
         if is_plain and one.value != one.default and not one.formal.required:
@@ -195,7 +197,7 @@ def _defaults(subject: Subject, focus: str) -> Iterator[Change]:
             yield one.what, str(one.value)[:100], new, partial(one.setting, None)
 
 
-def _attributes(subject: Subject, focus: str, *, present: bool) -> Iterator[Change]:
+def _attributes(subject: OnnxSubject, focus: str, *, present: bool) -> Iterator[Change]:
     for one in _all_attributes(subject, focus):
         for new in _alternatives(one.value, one.formal.description):
             if one.is_given == present and new != one.default:
@@ -224,12 +226,12 @@ def _alternatives(old: Any, description: str) -> list[Any]:
     return []
 
 
-def _arrays(subject: Subject) -> dict[str, Array]:
+def _arrays(subject: OnnxSubject) -> dict[str, Array]:
     constants = subject.model.graph.initializer
     return subject.inputs | {tensor.name: numpy_helper.to_array(tensor) for tensor in constants}
 
 
-def _replaced(subject: Subject, arrays: dict[str, Array]) -> Subject:
+def _replaced(subject: OnnxSubject, arrays: dict[str, Array]) -> OnnxSubject:
     result = subject.copy()
     graph = result.model.graph
     result.inputs |= {name: array for name, array in arrays.items() if name in result.inputs}
@@ -248,7 +250,7 @@ def _replaced(subject: Subject, arrays: dict[str, Array]) -> Subject:
     return result
 
 
-def _dtypes(subject: Subject) -> Iterator[Change]:
+def _dtypes(subject: OnnxSubject) -> Iterator[Change]:
     arrays = _arrays(subject)
     for dtype in dict.fromkeys(array.dtype for array in (subject.inputs or arrays).values()):
         usual = "int32" if dtype.kind in "biu" else "float32"
@@ -257,7 +259,7 @@ def _dtypes(subject: Subject) -> Iterator[Change]:
             yield "dtype", old, new, partial(_replaced, subject, cast)
 
 
-def _shapes(subject: Subject) -> Iterator[Change]:
+def _shapes(subject: OnnxSubject) -> Iterator[Change]:
     """One axis of the first input longer, in every tensor of that extent; then other ranks."""
     data = {name: a for name, a in _arrays(subject).items() if name in subject.inputs or a.ndim > 1}
 
@@ -279,8 +281,8 @@ def _shapes(subject: Subject) -> Iterator[Change]:
             yield change(name, {name: array.shape[1:]})
 
 
-def _constants(subject: Subject) -> Iterator[Change]:
-    def frozen(name: str) -> Subject:
+def _constants(subject: OnnxSubject) -> Iterator[Change]:
+    def frozen(name: str) -> OnnxSubject:
         result = subject.copy()
         graph = result.model.graph
         graph.initializer.append(numpy_helper.from_array(result.inputs.pop(name), name))
@@ -299,7 +301,7 @@ def _constants(subject: Subject) -> Iterator[Change]:
             yield f"kind of {name}", "an input", "a constant", partial(frozen, name)
 
 
-def _values(subject: Subject) -> Iterator[Change]:
+def _values(subject: OnnxSubject) -> Iterator[Change]:
     for name, array in list(_arrays(subject).items())[:FEW_NODES]:
         if array.dtype.kind not in "fi":
             continue

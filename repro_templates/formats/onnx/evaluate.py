@@ -9,11 +9,13 @@ import onnx
 from repro_templates.formats.arrays import is_degenerate
 from repro_templates.formats.onnx.graphs import needed_nodes, refill
 from repro_templates.formats.onnx.reference import plain_session
-from repro_templates.formats.onnx.subject import Subject, declare, invent
+from repro_templates.formats.onnx.subject import OnnxSubject, declare, invent
 from repro_templates.formats.protocol import Array, Invalid
 
 
-def part(subject: Subject, nodes: Iterable[onnx.NodeProto], names: Collection[str]) -> Subject:
+def part(
+    subject: OnnxSubject, nodes: Iterable[onnx.NodeProto], names: Collection[str]
+) -> OnnxSubject:
     """These nodes with the inputs and initializers among `names`, and no outputs yet."""
     whole = subject.model
     model = onnx.ModelProto(
@@ -23,7 +25,7 @@ def part(subject: Subject, nodes: Iterable[onnx.NodeProto], names: Collection[st
     model.graph.node.extend(nodes)
     model.graph.input.extend(value for value in whole.graph.input if value.name in names)
     model.graph.initializer.extend(t for t in whole.graph.initializer if t.name in names)
-    return Subject(model, {name: v for name, v in subject.inputs.items() if name in names})
+    return OnnxSubject(model, {name: v for name, v in subject.inputs.items() if name in names})
 
 
 def runner(model: onnx.ModelProto) -> Any:
@@ -38,7 +40,7 @@ def runner(model: onnx.ModelProto) -> Any:
     return ReferenceEvaluator(model)
 
 
-def run(subject: Subject) -> list[Array] | None:
+def run(subject: OnnxSubject) -> list[Array] | None:
     """The outputs, or None if the model is refused."""
     try:
         with np.errstate(all="ignore"):
@@ -63,7 +65,7 @@ def inferred_types(model: onnx.ModelProto) -> dict[str, onnx.ValueInfoProto]:
     return {value.name: value for value in (*graph.output, *graph.value_info)}
 
 
-def real_values(subject: Subject, names: list[str]) -> dict[str, Array]:
+def real_values(subject: OnnxSubject, names: list[str]) -> dict[str, Array]:
     """Intermediate values: the real ones, or made-up ones where onnxruntime cannot run."""
     if not names:
         return {}
@@ -79,13 +81,13 @@ def real_values(subject: Subject, names: list[str]) -> dict[str, Array]:
     return dict(zip(names, values, strict=True))
 
 
-def symbols(subject: Subject) -> set[str]:
+def symbols(subject: OnnxSubject) -> set[str]:
     """The names of the inputs' dynamic dimensions; an unnamed one is the empty string."""
     dims = (d for value in subject.free_inputs() for d in value.type.tensor_type.shape.dim)
     return {d.dim_param for d in dims if not d.HasField("dim_value")}
 
 
-def settle(edited: Subject, original: Subject) -> None:
+def settle(edited: OnnxSubject, original: OnnxSubject) -> None:
     """Declare the edited model's outputs, and refuse it if it is less valid than the original."""
     graph = edited.model.graph
     if not graph.node or not graph.output:

@@ -7,14 +7,14 @@ import onnx
 from onnx import helper, numpy_helper
 
 from repro_templates.formats.arrays import array_code
-from repro_templates.formats.onnx.subject import Subject
+from repro_templates.formats.onnx.subject import OnnxSubject
 from repro_templates.formats.protocol import Array, Invalid
 
 DEFAULT_IR_VERSION = 8
 """That of `check_correctness`."""
 
 
-def helper_test(subject: Subject) -> str | None:
+def helper_test(subject: OnnxSubject) -> str | None:
     """The body of a test, which ends in the call of the helper. None if it cannot be written."""
     model = subject.model
     if model.functions or len(model.opset_import) != 1:

@@ -12,13 +12,13 @@ from repro_templates.formats.onnx.code import model_code
 from repro_templates.formats.onnx.evaluate import symbols
 from repro_templates.formats.onnx.helper_code import helper_test
 from repro_templates.formats.onnx.reference import allowance
-from repro_templates.formats.onnx.subject import Subject
+from repro_templates.formats.onnx.subject import OnnxSubject
 
 MOST_NODES_IN_CODE = 60
 MOST_TENSORS = 120
 
 
-def outline(subject: Subject) -> dict[str, Any]:
+def outline(subject: OnnxSubject) -> dict[str, Any]:
     graph = subject.model.graph
     walked = list(graphs.walk(graph))
     producers = {name: i for i, (_, node) in enumerate(walked) for name in node.output if name}

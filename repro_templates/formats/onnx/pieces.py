@@ -16,13 +16,13 @@ from repro_templates.formats.dataflow import Node
 from repro_templates.formats.onnx import graphs
 from repro_templates.formats.onnx.evaluate import inferred_types, part, runner
 from repro_templates.formats.onnx.structure import add_constant
-from repro_templates.formats.onnx.subject import Subject, declare, invent
+from repro_templates.formats.onnx.subject import OnnxSubject, declare, invent
 from repro_templates.formats.pieces import Cut, Splitter
 from repro_templates.formats.protocol import Invalid
 
 
 class OnnxSplitter(Splitter):
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: OnnxSubject) -> None:
         self.subject, graph = subject, subject.model.graph
         self._runners: dict[bytes, Any] = {}
         nodes = [
@@ -112,7 +112,7 @@ class OnnxSplitter(Splitter):
     def declaration(self, name: str) -> object:
         return self._dims(name)
 
-    def build(self, cut: Cut) -> Subject:
+    def build(self, cut: Cut) -> OnnxSubject:
         piece = part(self.subject, (node.detail for node in cut.nodes), ())
         # An open dimension beside a fixed one that should equal it would be another model.
         fed = [name for name in cut.fed if not self.is_constant(name, cut)]

@@ -13,7 +13,7 @@ from repro_templates.formats.onnx import graphs, structure, tensors
 from repro_templates.formats.onnx.evaluate import run, settle, symbols
 from repro_templates.formats.onnx.outline import outline, position_of
 from repro_templates.formats.onnx.reference import IMPORTERS, plain_session
-from repro_templates.formats.onnx.subject import Subject, declare, invent
+from repro_templates.formats.onnx.subject import OnnxSubject, declare, invent
 from repro_templates.formats.protocol import ImporterCall, Reducer
 
 # A server imports this module once, so that each of its forks is spared these.
@@ -24,9 +24,9 @@ onnx.defs.has("Add")
 OLDEST_RUNTIME_IR, OLDEST_RUNTIME_OPSET = 10, 21
 
 
-def capture(call: ImporterCall) -> tuple[Subject, str]:
+def capture(call: ImporterCall) -> tuple[OnnxSubject, str]:
     shapes = call.options.pop("shape_dict", None) or call.options.pop("shape", None) or {}
-    subject = Subject(call.model, {})
+    subject = OnnxSubject(call.model, {})
     subject = subject.copy() if shapes else subject
     invented = []
     for position, declared in enumerate(subject.free_inputs()):
@@ -49,7 +49,7 @@ def capture(call: ImporterCall) -> tuple[Subject, str]:
     return subject, replay
 
 
-def _runs_in_onnxruntime(subject: Subject) -> bool:
+def _runs_in_onnxruntime(subject: OnnxSubject) -> bool:
     try:
         plain_session(subject.model).run(None, subject.inputs)
     except Exception:
@@ -57,7 +57,7 @@ def _runs_in_onnxruntime(subject: Subject) -> bool:
     return True
 
 
-def prepare_for_test(subject: Subject) -> Subject:
+def prepare_for_test(subject: OnnxSubject) -> OnnxSubject:
     """Replace the reporter's names with plain ones, and let onnxruntime load the model."""
     model = subject.copy().model
     graph, nodes = model.graph, [node for _, node in graphs.walk(model.graph)]
@@ -75,10 +75,10 @@ def prepare_for_test(subject: Subject) -> Subject:
         node.ClearField("name")
     graph.name = "test"
     _restamp(model, is_compared=True)
-    return Subject(model, {names[name]: value for name, value in subject.inputs.items()})
+    return OnnxSubject(model, {names[name]: value for name, value in subject.inputs.items()})
 
 
-def add_reader(subject: Subject) -> Subject:
+def add_reader(subject: OnnxSubject) -> OnnxSubject:
     """Add the first result to a new input whose elements differ, and output that sum too."""
     result, first = subject.copy(), (run(subject) or [np.empty(0)])[0]
     graph = result.model.graph
@@ -100,7 +100,7 @@ def _restamp(model: onnx.ModelProto, is_compared: bool) -> None:
     model.ir_version = min(model.ir_version, max(newest, OLDEST_RUNTIME_IR))
 
 
-def _size_open_dimensions(subject: Subject, invented: list[onnx.ValueInfoProto]) -> None:
+def _size_open_dimensions(subject: OnnxSubject, invented: list[onnx.ValueInfoProto]) -> None:
     """A model that cannot run gives a cut no real values. The last size tried is the fallback."""
     for extent in (2, 8, 32, 1):
         subject.inputs |= {value.name: invent(value, extent) for value in invented}
@@ -108,13 +108,13 @@ def _size_open_dimensions(subject: Subject, invented: list[onnx.ValueInfoProto])
             return
 
 
-def producer(subject: Subject, output: int) -> int | None:
+def producer(subject: OnnxSubject, output: int) -> int | None:
     graph = subject.model.graph
     name = graph.output[output].name
     return next((i for i, (_, node) in enumerate(graphs.walk(graph)) if name in node.output), None)
 
 
-def converting(subject: Subject, variables: Mapping[str, Any]) -> int | None:
+def converting(subject: OnnxSubject, variables: Mapping[str, Any]) -> int | None:
     node = variables.get("node")
     return position_of(subject.model, node) if isinstance(node, onnx.NodeProto) else None
 
@@ -125,4 +125,4 @@ _EDITS = (
     *(structure.hoist_constants, structure.tidy, prepare_for_test, add_reader),
     *(tensors.crop, tensors.fill, tensors.fix_shapes, tensors.unfreeze),
 )
-REDUCER = Reducer(capture, Subject.load, _EDITS, settle, outline, run, producer, converting)
+REDUCER = Reducer(capture, OnnxSubject.load, _EDITS, settle, outline, run, producer, converting)

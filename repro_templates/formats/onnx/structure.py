@@ -10,13 +10,13 @@ from onnx import numpy_helper
 from repro_templates.formats.arrays import stays_constant
 from repro_templates.formats.onnx import graphs
 from repro_templates.formats.onnx.evaluate import inferred_types, part, real_values, symbols
-from repro_templates.formats.onnx.subject import Subject, declare
+from repro_templates.formats.onnx.subject import OnnxSubject, declare
 from repro_templates.formats.protocol import Array, Invalid
 
 READABLE_NAME = re.compile(r"[A-Za-z_]\w{0,19}", re.ASCII)
 
 
-def cut(subject: Subject, keep: list[int], feed: str = "") -> Subject:
+def cut(subject: OnnxSubject, keep: list[int], feed: str = "") -> OnnxSubject:
     """Keep these top-level nodes, fed with the values that they had.
 
     See `arrays.stays_constant`. With the feed "open", what ONNX cannot infer of a new input's
@@ -62,18 +62,22 @@ def cut(subject: Subject, keep: list[int], feed: str = "") -> Subject:
     return result
 
 
-def _way_fed(subject: Subject) -> object:
+def _way_fed(subject: OnnxSubject) -> object:
     return list(subject.model.graph.input), len(subject.model.graph.initializer)
 
 
-def add_constant(subject: Subject, name: str, value: Array) -> None:
+def add_constant(subject: OnnxSubject, name: str, value: Array) -> None:
     subject.model.graph.initializer.append(numpy_helper.from_array(value, name))
     if subject.model.ir_version < 4:
         subject.model.graph.input.append(declare(name, value))
 
 
 def _add_input(
-    subject: Subject, name: str, value: Array, like: onnx.ValueInfoProto | None, dynamic: set[str]
+    subject: OnnxSubject,
+    name: str,
+    value: Array,
+    like: onnx.ValueInfoProto | None,
+    dynamic: set[str],
 ) -> None:
     declared = declare(name, value)
     inferred = like.type.tensor_type.shape.dim if like else ()
@@ -84,18 +88,22 @@ def _add_input(
     subject.inputs[name] = value
 
 
-def _open(subject: Subject, position: int) -> tuple[Subject, onnx.GraphProto, onnx.NodeProto]:
+def _open(
+    subject: OnnxSubject, position: int
+) -> tuple[OnnxSubject, onnx.GraphProto, onnx.NodeProto]:
     result = subject.copy()
     graph, node = list(graphs.walk(result.model.graph))[position]
     return result, graph, node
 
 
-def _pruned(subject: Subject) -> Subject:
+def _pruned(subject: OnnxSubject) -> OnnxSubject:
     graphs.prune(subject.model.graph)
-    return Subject(subject.model, {v.name: subject.inputs[v.name] for v in subject.free_inputs()})
+    return OnnxSubject(
+        subject.model, {v.name: subject.inputs[v.name] for v in subject.free_inputs()}
+    )
 
 
-def bypass(subject: Subject, node: int, operand: int) -> Subject:
+def bypass(subject: OnnxSubject, node: int, operand: int) -> OnnxSubject:
     """Let the node's readers read one of its operands."""
     result, graph, skipped = _open(subject, node)
     source, old = skipped.input[operand], skipped.output[0]
@@ -108,33 +116,33 @@ def bypass(subject: Subject, node: int, operand: int) -> Subject:
     return _pruned(result)
 
 
-def repeat_operand(subject: Subject, node: int, operand: int) -> Subject:
+def repeat_operand(subject: OnnxSubject, node: int, operand: int) -> OnnxSubject:
     """Give the node one of its operands in place of all: `Mul(a, b)` becomes `Mul(a, a)`."""
     result, _, changed = _open(subject, node)
     graphs.refill(changed.input, [changed.input[operand]] * len(changed.input))
     return _pruned(result)
 
 
-def drop_operand(subject: Subject, node: int, operand: int) -> Subject:
+def drop_operand(subject: OnnxSubject, node: int, operand: int) -> OnnxSubject:
     result, _, changed = _open(subject, node)
     del changed.input[operand]
     return _pruned(result)
 
 
-def drop_attributes(subject: Subject, node: int, names: list[str]) -> Subject:
+def drop_attributes(subject: OnnxSubject, node: int, names: list[str]) -> OnnxSubject:
     result, _, changed = _open(subject, node)
     graphs.refill(changed.attribute, [a for a in changed.attribute if a.name not in names])
     return result
 
 
-def keep_outputs(subject: Subject, keep: list[int]) -> Subject:
+def keep_outputs(subject: OnnxSubject, keep: list[int]) -> OnnxSubject:
     result = subject.copy()
     outputs = result.model.graph.output
     graphs.refill(outputs, [outputs[position] for position in keep])
     return _pruned(result)
 
 
-def enter(subject: Subject, node: int, body: str) -> Subject:
+def enter(subject: OnnxSubject, node: int, body: str) -> OnnxSubject:
     """Put a branch in the place of its If, or one round of a body in the place of its loop."""
     result, graph, outer = _open(subject, node)
     inner = graphs.bodies(outer)[body]
@@ -167,7 +175,7 @@ def enter(subject: Subject, node: int, body: str) -> Subject:
     return _pruned(result)
 
 
-def tidy(subject: Subject) -> Subject:
+def tidy(subject: OnnxSubject) -> OnnxSubject:
     """Names for values that ONNX's text form can spell, and no unused opsets."""
     result = _pruned(subject.copy())
     model = result.model
@@ -191,10 +199,10 @@ def tidy(subject: Subject) -> Subject:
     if not model.functions:
         domains = {"", "ai.onnx", *(node.domain for node in nodes)}
         graphs.refill(model.opset_import, [o for o in model.opset_import if o.domain in domains])
-    return Subject(model, {names.get(name, name): v for name, v in result.inputs.items()})
+    return OnnxSubject(model, {names.get(name, name): v for name, v in result.inputs.items()})
 
 
-def hoist_constants(subject: Subject) -> Subject:
+def hoist_constants(subject: OnnxSubject) -> OnnxSubject:
     """Turn Constant nodes into initializers, which the edits of tensors can reach."""
     result = subject.copy()
     graph = result.model.graph
@@ -205,7 +213,7 @@ def hoist_constants(subject: Subject) -> Subject:
     return result
 
 
-def expose(subject: Subject) -> Subject:
+def expose(subject: OnnxSubject) -> OnnxSubject:
     """Make an output of each value that is computed when the model runs, in the nodes' order."""
     result = subject.copy()
     graph = result.model.graph

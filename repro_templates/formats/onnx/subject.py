@@ -11,7 +11,7 @@ from repro_templates.formats.protocol import Array, Invalid
 
 
 @dataclass
-class Subject:
+class OnnxSubject:
     model: onnx.ModelProto
     inputs: dict[str, Array]
     is_excerpt: bool = False
@@ -19,7 +19,7 @@ class Subject:
     format = "onnx"
 
     @classmethod
-    def load(cls, folder: Path) -> "Subject":
+    def load(cls, folder: Path) -> "OnnxSubject":
         return cls(onnx.load(str(folder / MODEL_FILE)), load_arrays(folder))
 
     def save(self, folder: Path) -> None:
@@ -27,10 +27,10 @@ class Subject:
         (folder / MODEL_FILE).write_bytes(self.model.SerializeToString())
         save_arrays(folder, self.inputs)
 
-    def copy(self) -> "Subject":
+    def copy(self) -> "OnnxSubject":
         model = onnx.ModelProto()
         model.CopyFrom(self.model)
-        return Subject(model, dict(self.inputs))
+        return OnnxSubject(model, dict(self.inputs))
 
     def free_inputs(self) -> list[onnx.ValueInfoProto]:
         """Older models list their initializers among the inputs too."""

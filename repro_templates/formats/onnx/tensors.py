@@ -6,11 +6,11 @@ from onnx import numpy_helper
 
 from repro_templates.formats.arrays import cropped, filled
 from repro_templates.formats.onnx import graphs
-from repro_templates.formats.onnx.subject import Subject, declare
+from repro_templates.formats.onnx.subject import OnnxSubject, declare
 from repro_templates.formats.protocol import Array
 
 
-def _changed(subject: Subject, change: Callable[[str, Array], Array]) -> Subject:
+def _changed(subject: OnnxSubject, change: Callable[[str, Array], Array]) -> OnnxSubject:
     result = subject.copy()
     graph = result.model.graph
     result.inputs = {name: change(name, value) for name, value in subject.inputs.items()}
@@ -27,20 +27,24 @@ def _changed(subject: Subject, change: Callable[[str, Array], Array]) -> Subject
     return result
 
 
-def crop(subject: Subject, shapes: dict[str, list[int]], extents: list[list[int]]) -> Subject:
+def crop(
+    subject: OnnxSubject, shapes: dict[str, list[int]], extents: list[list[int]]
+) -> OnnxSubject:
     """Cut tensors down to these shapes, and swap each (old, new) extent in constant shapes."""
     swaps = {old: new for old, new in extents}  # noqa: C416
     return _changed(subject, lambda name, value: cropped(value, shapes.get(name), swaps))
 
 
-def fill(subject: Subject, names: list[str], pattern: str, in_range: bool = False) -> Subject:
+def fill(
+    subject: OnnxSubject, names: list[str], pattern: str, in_range: bool = False
+) -> OnnxSubject:
     """Give these tensors values that are short to write."""
     return _changed(
         subject, lambda name, value: filled(value, pattern, in_range) if name in names else value
     )
 
 
-def fix_shapes(subject: Subject) -> Subject:
+def fix_shapes(subject: OnnxSubject) -> OnnxSubject:
     """Give dynamic inputs the shapes of their values."""
     result = subject.copy()
     for declared in result.free_inputs():
@@ -48,7 +52,7 @@ def fix_shapes(subject: Subject) -> Subject:
     return result
 
 
-def unfreeze(subject: Subject, names: list[str]) -> Subject:
+def unfreeze(subject: OnnxSubject, names: list[str]) -> OnnxSubject:
     """Turn these initializers into inputs."""
     result = subject.copy()
     graph = result.model.graph

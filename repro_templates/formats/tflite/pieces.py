@@ -5,11 +5,11 @@ import numpy as np
 from repro_templates.formats.dataflow import Node
 from repro_templates.formats.dataflow_pieces import GraphSplitter
 from repro_templates.formats.tflite.code import changed_fields
-from repro_templates.formats.tflite.subject import Graph
+from repro_templates.formats.tflite.subject import TfliteGraph
 
 
 class TfliteSplitter(GraphSplitter):
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: TfliteGraph) -> None:
         graph.results()  # This corrects the shapes that the file declares.
         super().__init__(graph)
 

@@ -7,11 +7,11 @@ from typing import Any
 from repro_templates.formats import dataflow_edits
 from repro_templates.formats.protocol import ImporterCall
 from repro_templates.formats.tflite import reference
-from repro_templates.formats.tflite.subject import Graph
+from repro_templates.formats.tflite.subject import TfliteGraph
 
 
-def capture(call: ImporterCall) -> tuple[Graph, str]:
-    graph = Graph.read(reference.content(call.model))
+def capture(call: ImporterCall) -> tuple[TfliteGraph, str]:
+    graph = TfliteGraph.read(reference.content(call.model))
     # A signature lets the reproduction run LiteRT in one line.
     graph.setting.signatureDefs = call.is_compared
     shapes = call.options.pop("shape_dict", None) or {}
@@ -23,12 +23,12 @@ def capture(call: ImporterCall) -> tuple[Graph, str]:
     return graph, "relax"
 
 
-def converting(graph: Graph, variables: Mapping[str, Any]) -> int | None:
+def converting(graph: TfliteGraph, variables: Mapping[str, Any]) -> int | None:
     position = variables.get("op_idx")
     return position if isinstance(position, int) else None
 
 
-def tidy(graph: Graph) -> Graph:
+def tidy(graph: TfliteGraph) -> TfliteGraph:
     """An operator has no name but that of its result, so that one stays."""
     names = {name: f"x{i or ''}" for i, name in enumerate(graph.inputs)}
     names |= {name: f"w{i or ''}" for i, name in enumerate(graph.constants)}
@@ -37,10 +37,10 @@ def tidy(graph: Graph) -> Graph:
     return graph.renamed(names)
 
 
-def prepare_for_test(graph: Graph) -> Graph:
+def prepare_for_test(graph: TfliteGraph) -> TfliteGraph:
     """Give the model a signature, through which the test runs LiteRT."""
     graph.setting.signatureDefs = True
     return graph
 
 
-REDUCER = dataflow_edits.reducer(Graph, capture, converting, tidy, prepare_for_test)
+REDUCER = dataflow_edits.reducer(TfliteGraph, capture, converting, tidy, prepare_for_test)

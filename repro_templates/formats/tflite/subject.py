@@ -47,7 +47,7 @@ def _options(operator: Any, *, optional: bool) -> dict[str, Any]:
     }
 
 
-class Graph(dataflow.Graph):
+class TfliteGraph(dataflow.Dataflow):
     format = "tflite"
 
     @classmethod

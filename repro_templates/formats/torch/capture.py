@@ -1,4 +1,4 @@
-"""Reads what reached TVM, an ExportedProgram or a graph of FX or Dynamo, into a Graph."""
+"""Reads what reached TVM, an ExportedProgram or a graph of FX or Dynamo, into a TorchGraph."""
 
 import operator
 import re
@@ -14,7 +14,7 @@ from repro_templates.formats.dataflow import Node
 from repro_templates.formats.protocol import Array, ImporterCall, Invalid
 from repro_templates.formats.torch import binding, calls, code
 from repro_templates.formats.torch.calls import Operand, literal
-from repro_templates.formats.torch.subject import Graph, plain_node
+from repro_templates.formats.torch.subject import TorchGraph, plain_node
 
 _ADDED_BY_EXPORT = ("_assert_scalar", "_assert_tensor_metadata", "sym_constrain_range")
 _EFFECTS = ("setitem", "iadd", "isub", "imul", "itruediv", "_assert", "_assert_async")
@@ -23,7 +23,7 @@ OPEN_EXTENTS = (3, 5, 7, 11)
 LONGEST_BRANCH = 2000
 
 
-def capture(call: ImporterCall) -> tuple[Graph, str]:
+def capture(call: ImporterCall) -> tuple[TorchGraph, str]:
     model, info = call.model, call.options.pop("input_info", None)
     importer = "dynamo" if "dynamo" in call.importer else "fx"
     importer = "exported" if binding.is_exported(model) else importer
@@ -31,7 +31,7 @@ def capture(call: ImporterCall) -> tuple[Graph, str]:
     derived = {str(s): str(*s.free_symbols) for s, _ in limits if _is_derived(s)}
     bounds = {str(s): f"(min={r.lower}, max={r.upper})" for s, r in limits if r.upper < 1 << 40}
     setting = {"importer": importer, "training": False, "bounds": bounds, "derived": derived}
-    graph = Graph([], {}, {}, [], {}, setting)
+    graph = TorchGraph([], {}, {}, [], {}, setting)
     reader = _Reader(graph)
     reader.read_inputs(model, call.inputs, info if importer == "fx" else None)
     results = reader.read(binding.graph_module(model))
@@ -49,7 +49,7 @@ def _is_derived(size: Any) -> bool:
     return not size.is_Symbol and len(size.free_symbols) == 1 and bool(size.diff().is_Integer)
 
 
-def converting(graph: Graph, variables: Mapping[str, Any]) -> int | None:
+def converting(graph: TorchGraph, variables: Mapping[str, Any]) -> int | None:
     """TVM decomposes an ExportedProgram first, and each new node names those that it came from."""
     node = variables.get("node")
     if not isinstance(node, torch.fx.Node):
@@ -66,7 +66,7 @@ def _variable(name: str) -> str:
 
 
 class _Reader:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: TorchGraph) -> None:
         self.graph = graph
         self.names: dict[Any, str] = {}
         """The value that each node of FX stands for."""
@@ -227,7 +227,7 @@ def _like_example(node: Any) -> Array:
 
 def _branch(module: Any) -> str:
     """A branch of `torch.cond`, as a lambda."""
-    reader = _Reader(Graph([], {}, {}, [], {}, {}))
+    reader = _Reader(TorchGraph([], {}, {}, [], {}, {}))
     reader.names = {node: node.name for node in module.graph.find_nodes(op="placeholder")}
     texts = {name: name for name in reader.names.values()}
     parameters, results = ", ".join(texts), reader.read(module)

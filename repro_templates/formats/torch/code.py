@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from repro_templates.compat import TIR_HOMES
-from repro_templates.formats.dataflow import Graph, Node
+from repro_templates.formats.dataflow import Dataflow, Node
 
 OPERAND = re.compile(r"(?<![\w.'])_(\d+)\b")
 WEIGHTS = "its weights"
@@ -39,7 +39,7 @@ def expression(node: Node, spell: Spell) -> str:
     return OPERAND.sub(lambda found: spell(node.inputs[int(found[1])]), text)
 
 
-def references(graph: Graph) -> dict[str, str]:
+def references(graph: Dataflow) -> dict[str, str]:
     """How `forward` refers to each value."""
     found = {name: name for name in graph.inputs}
     found |= {name: f"self.{name}" for name in graph.constants}
@@ -51,7 +51,7 @@ def references(graph: Graph) -> dict[str, str]:
     return found
 
 
-def _members(graph: Graph, tensor: Spell) -> list[str]:
+def _members(graph: Dataflow, tensor: Spell) -> list[str]:
     lines, read = [], set(graph.outputs)
     for node in graph.nodes:
         weights = {k: node.inputs[int(v[1:])] for k, v in node.attributes.get(WEIGHTS, {}).items()}
@@ -68,7 +68,7 @@ def _members(graph: Graph, tensor: Spell) -> list[str]:
     return lines
 
 
-def _forward(graph: Graph, watched: list[str] | None) -> list[str]:
+def _forward(graph: Dataflow, watched: list[str] | None) -> list[str]:
     spell = references(graph).__getitem__
     operations = [node for node in graph.nodes if node.operator != "Constant"]
     lines, result = [], ", ".join(map(spell, graph.outputs))
@@ -86,14 +86,14 @@ def _forward(graph: Graph, watched: list[str] | None) -> list[str]:
     return [*lines, f"return {result}" if watched is None else f"return [{result}]"]
 
 
-def class_name(graph: Graph) -> str:
+def class_name(graph: Dataflow) -> str:
     operators = [node.operator for node in graph.nodes if node.operator != "Constant"]
     words = re.findall(r"[A-Za-z0-9]+", "_".join(operators if len(operators) <= 2 else ()))
     name = "".join(word[0].upper() + word[1:] for word in words)
     return name if name.isidentifier() and len(name) <= 30 else "Model"
 
 
-def model_code(graph: Graph, tensor: Spell, watched: list[str] | None = None) -> str:
+def model_code(graph: Dataflow, tensor: Spell, watched: list[str] | None = None) -> str:
     """Leaves `model` and `example_args`. With `watched`, `forward` shows them to `watch`."""
     lines = [f"class {class_name(graph)}(torch.nn.Module):"]
     if members := _members(graph, tensor):
@@ -112,13 +112,13 @@ def model_code(graph: Graph, tensor: Spell, watched: list[str] | None = None) ->
     return "\n".join([*needed, "import torch", body, ""])
 
 
-def open_axes(graph: Graph) -> list[dict[int, str]]:
+def open_axes(graph: Dataflow) -> list[dict[int, str]]:
     """For each input, the symbol of each axis that has one."""
     notes = (graph.notes.get(name, {}) for name in graph.inputs)
     return [{int(axis): symbol for axis, symbol in n.get("axes", {}).items()} for n in notes]
 
 
-def _export_code(graph: Graph, axes: list[dict[int, str]]) -> str:
+def _export_code(graph: Dataflow, axes: list[dict[int, str]]) -> str:
     """PyTorch works out the ties between sizes that operators need. Others take a named Dim."""
     bounds, derived = graph.setting["bounds"], graph.setting["derived"]
     sizes = {size for found in axes for size in found.values()}
@@ -135,7 +135,7 @@ def _export_code(graph: Graph, axes: list[dict[int, str]]) -> str:
     return "\n".join([*lines, ""])
 
 
-def importer_code(graph: Graph) -> str:
+def importer_code(graph: Dataflow) -> str:
     """What the importer needs beside the model: each has its own way to leave a size open."""
     axes = open_axes(graph)
     if graph.setting["importer"] == "dynamo":

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import torch
 
-from repro_templates.formats.dataflow import Graph, Node
+from repro_templates.formats.dataflow import Dataflow, Node
 from repro_templates.formats.dataflow_pieces import GraphSplitter
 from repro_templates.formats.pieces import Cut
 from repro_templates.formats.torch.subject import plain_node
@@ -20,7 +20,7 @@ class TorchSplitter(GraphSplitter):
     def declaration(self, name: str) -> object:
         return self.graph.notes.get(name)
 
-    def build(self, cut: Cut) -> Graph:
+    def build(self, cut: Cut) -> Dataflow:
         """A node that works in place gets a copy: in the model it changes no input or weight."""
         piece, node = super().build(cut), cut.nodes[-1]
         if node.mutates and node.inputs and node.inputs[0] in piece.inputs | piece.constants:

@@ -11,14 +11,14 @@ from repro_templates.formats import dataflow_edits
 from repro_templates.formats.dataflow import Node
 from repro_templates.formats.torch.calls import HOMES, INFIX
 from repro_templates.formats.torch.capture import capture, converting
-from repro_templates.formats.torch.subject import Graph
+from repro_templates.formats.torch.subject import TorchGraph
 
 _ATEN = "torch.ops.aten."
 _SIGNS = INFIX | {"div": "/", "__and__": "&", "__or__": "|"}
 _TO_THE_END = str((1 << 63) - 1)
 
 
-def tidy(graph: Graph) -> Graph:
+def tidy(graph: TorchGraph) -> TorchGraph:
     """Short names for the inputs."""
     taken = set(graph.constants).union(*([n.detail["variable"], *n.outputs] for n in graph.nodes))
     names = (f"{stem}{number or ''}" for number in count() for stem in "xyzw")
@@ -26,7 +26,7 @@ def tidy(graph: Graph) -> Graph:
     return graph.renamed(dict(zip(graph.inputs, fresh, strict=False)))
 
 
-def respell(graph: Graph) -> Graph:
+def respell(graph: TorchGraph) -> TorchGraph:
     """For each of ATen's operators, the first public spelling that computes the very same."""
     wanted = graph.run()
     for position, node in enumerate(graph.nodes):
@@ -73,4 +73,4 @@ def _spellings(node: Node) -> Iterator[Node]:
     yield spelled(f"{{0}}.{name}({{rest}})")
 
 
-REDUCER = dataflow_edits.reducer(Graph, capture, converting, tidy, respell)
+REDUCER = dataflow_edits.reducer(TorchGraph, capture, converting, tidy, respell)

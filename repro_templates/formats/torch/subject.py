@@ -37,7 +37,7 @@ def _spread(size: int, low: float, high: float) -> Array:
     return torch.linspace(low, high, size)[order].numpy()
 
 
-class Graph(dataflow.Graph):
+class TorchGraph(dataflow.Dataflow):
     format = "torch"
     code_has_inputs = True
     patterns = {

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.commands import HELP, Action, Command, Malformed, parse
+from bot.commands import HELP, Action, Command, MalformedCommand, parse
 from tests.samples import hostile_text
 
 VALID = {
@@ -137,8 +137,8 @@ def test_code_or_a_link_replaces_the_reports(rest, replacement):
 @given(st.lists(hostile_text | valid_lines, max_size=5).map(" ".join))
 def test_any_text_parses_and_our_reply_is_never_a_command(body):
     for parsed in (parse(body), parse(f"/repro {body}")):
-        assert isinstance(parsed, Command | Malformed | None)
-        if isinstance(parsed, Malformed):
+        assert isinstance(parsed, Command | MalformedCommand | None)
+        if isinstance(parsed, MalformedCommand):
             assert parse(parsed.reply) is None
 
 

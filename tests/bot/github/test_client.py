@@ -5,7 +5,7 @@ import pytest
 
 from bot.github import api
 from bot.github.client import GitHub
-from bot.github.errors import Denied, Gone, RateLimited, Unavailable
+from bot.github.errors import Denied, GitHubDown, Gone, RateLimited
 from bot.github.reports import fetch_report
 from bot.settings import Settings
 from tests.fakes.github import FakeGitHub
@@ -85,7 +85,7 @@ def test_writes_are_kept_apart_across_clients(site, monkeypatch):
 
 def test_a_failed_post_is_not_repeated(site, github):
     site.fail("POST", "/comments", 502, lands=True, times=5)
-    with pytest.raises(Unavailable):
+    with pytest.raises(GitHubDown):
         github.create_comment(github.issue(site.repository, 1), "hello")
     assert site.bot_comments(1) == ["hello"]
 

@@ -6,7 +6,7 @@ from bot.github.values import Issue
 from bot.pages.views import standalone
 from bot.service.issues import comparisons
 from bot.store import jobs
-from bot.store.tables import ComparisonPart, PullRequest
+from bot.store.tables import ComparisonPart, ReviewedPullRequest
 from tests.samples import SHA, fixed
 from workers.model.changes import Comparison, Difference, OwnTest, Review
 from workers.reasons.changes import Unchecked
@@ -49,7 +49,7 @@ def fits_a_phone_as_text(page):
 
 def test_a_review_links_to_its_pull_request_and_says_when_it_is_out_of_date(site, page):
     with site.store.write() as session:
-        session.add(PullRequest(**COLUMNS, head="b" * 40, review=REVIEW))
+        session.add(ReviewedPullRequest(**COLUMNS, head="b" * 40, review=REVIEW))
         jobs.add(session, PULL, "review")
     for start in ("Queue", "Reviews"):
         page.goto("/")
@@ -128,7 +128,7 @@ def test_a_fix_has_a_command_and_a_stored_issue_links_to_its_investigation(site,
     found = COMPARISON.but(regressed=(), fixed=(*COMPARISON.fixed, POOLING[0]))
     with site.store.write() as session:
         session.add(ComparisonPart(old=found.old, new=found.new, found=found))
-        session.add(PullRequest(**COLUMNS, head=SHA, review=REVIEW))
+        session.add(ReviewedPullRequest(**COLUMNS, head=SHA, review=REVIEW))
     page.goto("/releases/0.26.0rc0")
     vote = page.request.get("/releases/0.26.0rc0/vote.md").text()
     for command in (
@@ -156,7 +156,7 @@ def test_the_list_of_reviews_shows_bad_news_and_an_old_review_says_what_to_do(si
     with site.store.write() as session:
         for number, review in enumerate(reviews.values()):
             columns = COLUMNS | {"number": number, "title": "A change", "updated_at": number}
-            session.add(PullRequest(**columns, head=SHA, review=review))
+            session.add(ReviewedPullRequest(**columns, head=SHA, review=review))
     page.goto("/reviews")
     expect(page.locator(".badge")).to_have_text([*reversed(reviews)])
     page.get_by_role("link", name="A change").first.click()

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from bot.github.values import Issue, Repository
 from bot.store import investigations, jobs
-from bot.store.tables import ComparisonPart, PullRequest
+from bot.store.tables import ComparisonPart, ReviewedPullRequest
 from tests.samples import COMMIT, bisection, fixed, minimized, run
 from workers.model.changes import Comparison, Difference, Review
 from workers.model.diagnosis import Diagnosis, Location
@@ -38,7 +38,9 @@ def fill(site, repository_id, word):
     with site.store.write() as session:
         investigations.retract(session, investigations.find(session, wrong), "someone", word)
         session.add(
-            PullRequest(**key, number=3, title=f"{word} bug", url="", head="", review=review)
+            ReviewedPullRequest(
+                **key, number=3, title=f"{word} bug", url="", head="", review=review
+            )
         )
         session.add(ComparisonPart(**sides, found=found))
         jobs.add(session, Issue(**key, number=1), jobs.PUBLISH)

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from playwright.sync_api import expect
 
 from bot.store import browsing
-from bot.store.tables import PullRequest
+from bot.store.tables import ReviewedPullRequest
 from tests.samples import COMMIT, bisection, fixed, minimized, run
 from workers.model.case import Case, CaseFile, Program
 from workers.model.changes import Difference, OwnTest, Review
@@ -62,8 +62,8 @@ def test_a_review_is_found_by_its_title_address_tests_and_errors(site, page):
     )
     key = {"repository_id": 1, "repository": "example/tvm", "url": "", "head": ""}
     with site.store.write() as session:
-        session.add(PullRequest(**key, number=9, title="Fix padding", review=review))
-        session.add(PullRequest(**key, number=19, title="Other"))
+        session.add(ReviewedPullRequest(**key, number=9, title="Fix padding", review=review))
+        session.add(ReviewedPullRequest(**key, number=19, title="Other"))
 
     def numbers(text):
         with site.store.read() as session:

@@ -1,6 +1,6 @@
 from bot.github.values import Issue, Repository
 from bot.store import changes, investigations, jobs
-from bot.store.tables import ComparisonPart, PullRequest
+from bot.store.tables import ComparisonPart, ReviewedPullRequest
 from tests.samples import fixed
 from workers.model.case import Case
 from workers.model.changes import Comparison, Difference
@@ -17,7 +17,7 @@ def fill(store):
         store.record(wrong := Issue(**key, number=2), Case(), fixed())
         with store.write() as session:
             investigations.retract(session, investigations.find(session, wrong), "someone", name)
-            session.add(PullRequest(**key, number=3, title="", url="", head=""))
+            session.add(ReviewedPullRequest(**key, number=3, title="", url="", head=""))
     names = ["test_abs", *(f"{name}#1" for name in NAMES.values())]
     regressed = [Difference(name=name, summary="Wrong") for name in names]
     with store.write() as session:
@@ -41,7 +41,10 @@ def test_no_query_of_the_public_view_finds_a_private_or_unknown_repository(store
     assert (view.retraction_total(), view.queue_totals()) == (1, {jobs.JobState.WAITING: 1})
     with view.read() as session:
         assert [row.repository for row in changes.pull_requests(session, 9, 0)] == [NAMES[1]]
-        assert (changes.pull_request_total(session), session.get(PullRequest, 2)) == (1, None)
+        assert (changes.pull_request_total(session), session.get(ReviewedPullRequest, 2)) == (
+            1,
+            None,
+        )
         regressed = changes.comparison(session, "0.26.0").found.regressed
         assert [each.name for each in regressed] == [f"{NAMES[1]}#1", "test_abs"]
     with store.read() as session:

@@ -12,9 +12,9 @@ from workers.trials.lab import Lab
 MAKE = """
 import numpy as np, onnx
 from repro_templates.formats.step import hand_over
-from repro_templates.formats.onnx.subject import Subject
+from repro_templates.formats.onnx.subject import OnnxSubject
 model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 17]>' + {text!r})
-hand_over(Subject(model, {{"x": np.array([-1, 2], "float32")}}), "step", "first")
+hand_over(OnnxSubject(model, {{"x": np.array([-1, 2], "float32")}}), "step", "first")
 """
 SHOW = """
 import numpy as np, onnx, onnxruntime

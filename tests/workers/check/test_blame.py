@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from workers.check.blame import result_of, statuses
-from workers.check.splitting import Piece, PieceIndex
+from workers.check.splitting import ModelPiece, PieceIndex
 from workers.model.check import Checked
 from workers.model.judgement import Judgement, Obstacle, Rule, Signature
 
@@ -22,9 +22,9 @@ LACKING = failing("unsupported", "exception", "OpNotImplemented", "no converter"
 
 # A Gather works out the shape for a Reshape. Piece 2 is that Reshape with a constant shape.
 PIECES = [
-    Piece(operator="Gather", node="g", nodes=1, is_helper_only=True),
-    Piece(operator="Reshape", node="r", nodes=1, helpers=(0,), fixed=2),
-    Piece(operator="Reshape", node="r"),
+    ModelPiece(operator="Gather", node="g", nodes=1, is_helper_only=True),
+    ModelPiece(operator="Reshape", node="r", nodes=1, helpers=(0,), fixed=2),
+    ModelPiece(operator="Reshape", node="r"),
 ]
 
 

@@ -7,13 +7,13 @@ from bot.intake.text.report import parse_report
 from tests.workers.bisect.test_real_wheels import FINDINGS
 from workers.generate.contrast import remains
 from workers.generate.fuzzing import FoundBug, is_bug, matches
-from workers.generate.generator import Outcome, Sample
+from workers.generate.generator import CallOutcome, Sample
 from workers.model.case import Kind
 from workers.model.findings import Verdict
 from workers.model.judgement import Signature
 from workers.model.observation import Frame, Raised
 
-WRONG = Outcome(status="failed", kind="values", detail="1 of 2 values differ", witnesses=2)
+WRONG = CallOutcome(status="failed", kind="values", detail="1 of 2 values differ", witnesses=2)
 
 
 def error(message, refusal=False):
@@ -39,7 +39,7 @@ def sample(outcome, traits=("constants",), needs=("constants",)):
         (WRONG, WRONG, sample(WRONG, needs=()), False),
         (WRONG, WRONG, sample(WRONG, ("constants", "nan")), False),
         (WRONG, WRONG, sample(WRONG.but(witnesses=0)), False),
-        (WRONG, Outcome(status="passed"), sample(WRONG), False),
+        (WRONG, CallOutcome(status="passed"), sample(WRONG), False),
     ],
 )
 def test_only_the_mended_bug_is_said_to_remain(mended, before, left, verdict):

@@ -1,11 +1,11 @@
 from workers.history.changes import read_changes
-from workers.history.repository import Repository
+from workers.history.repository import GitRepository
 
 
 def test_a_log_is_made_once_and_a_cache_that_cannot_be_written_costs_nothing(history, tmp_path):
     base = history.commit("Start", {"src/a.cc": "int a;\n"})
     tip = history.commit("Größe", {"src/a.cc": "int b;\r\n"})
-    repository, gone = Repository(history.folder / ".git"), Repository(tmp_path / "gone")
+    repository, gone = GitRepository(history.folder / ".git"), GitRepository(tmp_path / "gone")
     (blocked := tmp_path / "file").touch()
 
     def read(repository, cache):

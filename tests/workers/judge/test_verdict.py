@@ -8,7 +8,7 @@ from workers.judge.verdict import decide
 from workers.model.case import Case, Program, Symptom
 from workers.model.findings import Findings, VerdictRule
 from workers.model.judgement import Rule
-from workers.model.observation import Comparison, Frame, Observation, Raised
+from workers.model.observation import Frame, Observation, Raised, ResultCheck
 from workers.reasons.judge import Because
 from workers.reasons.matrix import Decided, Note
 
@@ -161,7 +161,7 @@ def test_a_failure_before_any_build_needs_no_device_to_be_seen_gone():
     assert of_row("..", reported_target="metal").verdict == "needs-info"
 
 
-DIFFERS = Comparison(against="onnxruntime", result="values", detail="1 of 2 values differ")
+DIFFERS = ResultCheck(against="onnxruntime", result="values", detail="1 of 2 values differ")
 
 
 def test_a_release_that_is_rid_of_the_error_but_miscomputes_is_said_to():

@@ -26,7 +26,7 @@ from workers.minimize.script.passes import SHORTENING, Rules, script_pass
 from workers.minimize.script.standalone import standalone
 from workers.minimize.script.templates import without_compat
 from workers.model.case import Program
-from workers.model.observation import Comparison, Frame, Observation, Raised
+from workers.model.observation import Frame, Observation, Raised, ResultCheck
 from workers.source.names import undefined_names
 from workers.source.tree import unparse
 
@@ -219,7 +219,7 @@ def test_arguments_and_environment_are_written_in_and_tests_are_called():
 )
 def test_a_printed_mismatch_becomes_an_assertion(line, against, assertion):
     program = Program(source=f"got = out.numpy()\nref = np.ones(3)\n{line}")
-    comparison = Comparison(against=against, result="values", line=3)
+    comparison = ResultCheck(against=against, result="values", line=3)
     ways = list(standalone(program, Observation(ending="exit", comparisons=(comparison,))))
     assert assertion in ways[1]
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from workers.bisect.suspects.terms import names_in, phrases_in, word, words_of
 from workers.model.diagnosis import Location
 from workers.model.observation import Frame, Observation
-from workers.reasons.bisect import Source
+from workers.reasons.bisect import ClueSource
 
 MAX_TEXT = 50_000
 # Commit messages are terse, so these are rare in them and would pass for strong clues.
@@ -34,7 +34,7 @@ class Clue:
     key: str
     """A word, or a place that starts with `file:`, `function:` or `scope:`."""
     weight: float
-    source: Source
+    source: ClueSource
     shown: str
 
 
@@ -89,9 +89,9 @@ def clues_from(evidence: FailureFacts) -> list[Clue]:
         *_from_trace(evidence.trace),
         *_from_pass(evidence),
         *_from_locations(evidence),
-        *_shared((Clue(word(op), 1, Source.MODEL, op) for op in evidence.operators), 6),
-        *_from_prose(evidence.error[:500], 3, Source.ERROR),
-        *_from_prose(evidence.title[:300], 3, Source.TITLE),
+        *_shared((Clue(word(op), 1, ClueSource.MODEL, op) for op in evidence.operators), 6),
+        *_from_prose(evidence.error[:500], 3, ClueSource.ERROR),
+        *_from_prose(evidence.title[:300], 3, ClueSource.TITLE),
         *_from_program(evidence.program[:MAX_TEXT]),
         *_from_execution(evidence.executed),
     ]
@@ -104,12 +104,12 @@ def _shared(clues: Iterable[Clue], total: float) -> list[Clue]:
     return [Clue(c.key, c.weight * scale, c.source, c.shown) for c in unique.values()]
 
 
-def _words(name: str, weight: float, source: Source) -> Iterator[Clue]:
+def _words(name: str, weight: float, source: ClueSource) -> Iterator[Clue]:
     for each in sorted(words_of(name)):
         yield Clue(each, weight if each == word(name) else weight / 3, source, name)
 
 
-def _from_prose(text: str, total: float, source: Source) -> list[Clue]:
+def _from_prose(text: str, total: float, source: ClueSource) -> list[Clue]:
     names = [name for name in names_in(text) if word(name) not in _FILLER_WORDS]
     singles = (clue for name in names for clue in _words(name, 1, source))
     pairs = [
@@ -125,10 +125,10 @@ def _from_trace(trace: tuple[Frame, ...]) -> list[Clue]:
     for depth, frame in enumerate(reversed(trace)):
         weight = 1 / (1 + depth / 3)
         for name in names_in(frame.function):
-            clues += _words(name, weight, Source.TRACE)
+            clues += _words(name, weight, ClueSource.TRACE)
         if frame.file:
             name = PurePosixPath(frame.file).name
-            clues.append(Clue(file_key(name), weight, Source.TRACE, name))
+            clues.append(Clue(file_key(name), weight, ClueSource.TRACE, name))
     return _shared(clues, 4)
 
 
@@ -138,9 +138,9 @@ def _from_pass(evidence: FailureFacts) -> Iterator[Clue]:
     elsewhere = innermost and innermost[0] not in map(file_key, evidence.pass_files)
     share = 0.5 if elsewhere else 1
     for name in names_in(evidence.guilty_pass or "")[-1:]:
-        yield from _words(name, 1.5 * share, Source.PASS)
+        yield from _words(name, 1.5 * share, ClueSource.PASS)
     for path in evidence.pass_files:
-        yield Clue(file_key(path), 2.5 * share, Source.PASS, PurePosixPath(path).name)
+        yield Clue(file_key(path), 2.5 * share, ClueSource.PASS, PurePosixPath(path).name)
 
 
 def _from_locations(evidence: FailureFacts) -> Iterator[Clue]:
@@ -149,18 +149,18 @@ def _from_locations(evidence: FailureFacts) -> Iterator[Clue]:
     for place, location in enumerate(evidence.locations, 1):
         if location.function and location.file.endswith(".py"):
             _, holder = scope_keys(f"{location.file}:{location.function}")
-            yield Clue(holder, 2.5 / place, Source.LOCATION, location.function)
+            yield Clue(holder, 2.5 / place, ClueSource.LOCATION, location.function)
         elif (key := file_key(location.file)) not in counted:
-            yield Clue(key, 2.5 / place, Source.LOCATION, PurePosixPath(location.file).name)
+            yield Clue(key, 2.5 / place, ClueSource.LOCATION, PurePosixPath(location.file).name)
 
 
 def _from_program(source: str) -> list[Clue]:
     """The API names, operators and dtypes; not the names that the reporter made up."""
     names = {attribute or call for attribute, call in _API.findall(source)}
-    clues = [clue for name in sorted(names) for clue in _words(name, 1, Source.SCRIPT)]
+    clues = [clue for name in sorted(names) for clue in _words(name, 1, ClueSource.SCRIPT)]
     for pattern, (shown, spellings) in _OPERATORS.items():
         if re.search(pattern, source):
-            clues += [Clue(word(name), 1, Source.SCRIPT, shown) for name in spellings.split()]
+            clues += [Clue(word(name), 1, ClueSource.SCRIPT, shown) for name in spellings.split()]
     return _shared(clues, 4)
 
 
@@ -168,7 +168,7 @@ def _from_execution(executed: frozenset[str]) -> Iterator[Clue]:
     names = []
     for function in sorted(executed):
         exact, holder = scope_keys(function)
-        yield Clue(exact, 1, Source.RUN, function.partition(":")[2])
-        yield Clue(holder, 0.7, Source.RUN, name := _outermost(function))
-        names.append(Clue(word(name), 1, Source.RUN, name))
+        yield Clue(exact, 1, ClueSource.RUN, function.partition(":")[2])
+        yield Clue(holder, 0.7, ClueSource.RUN, name := _outermost(function))
+        names.append(Clue(word(name), 1, ClueSource.RUN, name))
     yield from _shared(names, 3)

@@ -16,7 +16,7 @@ from workers.bisect.suspects.terms import phrases_in, words_in
 from workers.history.changes import CommitDiff, is_native, is_python
 from workers.history.closing import TVM, closed_issues
 from workers.reasons import joined
-from workers.reasons.bisect import Source, Suspicion
+from workers.reasons.bisect import ClueSource, Suspicion
 
 MAX_DIFF = 30_000
 """Characters read of each file's diff. What is longer is a move or a rewrite."""
@@ -59,7 +59,7 @@ def rank(
     if not changes:
         return []
     clues = defaultdict(list)
-    for clue in [*clues_from(evidence), Clue(ERROR_TEXT, 1.5, Source.ERROR, "its text")]:
+    for clue in [*clues_from(evidence), Clue(ERROR_TEXT, 1.5, ClueSource.ERROR, "its text")]:
         clues[clue.key].append(clue)
     quotes = _quotes(evidence.error)
     sizes, matches = [], []
@@ -94,7 +94,7 @@ def rank(
         score = prior * _total(findings)
         # Most of what ran runs in every case, and guilty Python would likely have been confirmed.
         findings = [
-            (p * (0.3 if c.source == Source.RUN else 1), c, part) for p, c, part in findings
+            (p * (0.3 if c.source == ClueSource.RUN else 1), c, part) for p, c, part in findings
         ]
         suspicion = prior * _total(findings) * (1 if change.native else 0.6)
         matched = [
@@ -123,7 +123,7 @@ def _is_linked(matched: list[tuple[Clue, dict[str, float], bool]]) -> bool:
     """
     sources = set()
     for clue, parts, rare in matched:
-        ran = clue.source == Source.RUN
+        ran = clue.source == ClueSource.RUN
         if "places" in parts and (rare or not ran):
             return True
         if rare and not ran:
@@ -139,7 +139,7 @@ def _total(findings: list[tuple[float, Clue, str]]) -> float:
     for points, clue, _ in findings:
         by_source[clue.source].append(points)
     return math.fsum(
-        points * (0.3 if source == Source.RUN else 0.7) ** n
+        points * (0.3 if source == ClueSource.RUN else 0.7) ** n
         for source, found in by_source.items()
         for n, points in enumerate(sorted(found, reverse=True))
     )
@@ -193,9 +193,9 @@ def _phrase(clue: Clue, part: str) -> str:
         return Suspicion.ERROR_TEXT()
     if part == "places":
         where = {
-            Source.RUN: Suspicion.RUNS,
-            Source.TRACE: Suspicion.IN_TRACE,
-            Source.LOCATION: Suspicion.LOCATED,
+            ClueSource.RUN: Suspicion.RUNS,
+            ClueSource.TRACE: Suspicion.IN_TRACE,
+            ClueSource.LOCATION: Suspicion.LOCATED,
         }
         return where.get(clue.source, Suspicion.HOME_OF_PASS)(place=clue.shown)
     return Suspicion.WORD(word=clue.shown, source=clue.source.value, part=part)

@@ -20,7 +20,7 @@ from workers.model.case import Case, Kind, Program, Symptom
 from workers.model.judgement import Expectation, Match, Wrong
 from workers.model.observation import Site
 from workers.reasons.intake import Repair
-from workers.reasons.matrix import Purpose, Subject
+from workers.reasons.matrix import BugTopic, Purpose
 from workers.source.parsing import parse
 from workers.source.slicing import Slicer
 
@@ -155,7 +155,7 @@ def _subject(bug: list[Sighting], search: _Search) -> str:
     names = [name for lower, name in first.names.items() if lower not in others]
     if own := names[:2] or first.failure.functions[-1:]:
         return ", ".join(own)
-    return Subject.AT_LINE(line=first.site.lines[0])
+    return BugTopic.AT_LINE(line=first.site.lines[0])
 
 
 def _alone(bug: list[Sighting], search: _Search) -> Case:

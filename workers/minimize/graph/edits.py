@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from workers.minimize.graph.model import Outline, Tensor
+from workers.minimize.graph.model import Outline, OutlineTensor
 from workers.minimize.orders import chunks
 
 Edit = dict[str, Any]
@@ -136,12 +136,12 @@ def drop_details(outline: Outline) -> Iterator[Edit]:
             yield {"name": "drop_operand", "node": position, "operand": node.operands - 1}
 
 
-def _is_shape(tensor: Tensor) -> bool:
+def _is_shape(tensor: OutlineTensor) -> bool:
     is_short = len(tensor.shape) == 1 and tensor.shape[0] <= _LONGEST_SHAPE
     return tensor.constant and tensor.dtype in ("int64", "int32") and is_short
 
 
-def _crop(tensors: Sequence[Tensor], swaps: dict[int, int], *, shapes_too: bool) -> Edit:
+def _crop(tensors: Sequence[OutlineTensor], swaps: dict[int, int], *, shapes_too: bool) -> Edit:
     shapes = {t.name: [swaps.get(extent, extent) for extent in t.shape] for t in tensors}
     return {"name": "crop", "shapes": shapes, "extents": list(swaps.items()) if shapes_too else []}
 

@@ -35,7 +35,7 @@ class OutlineNode(Value):
     bodies: tuple[str, ...] = ()
 
 
-class Tensor(Value):
+class OutlineTensor(Value):
     name: str
     shape: tuple[int, ...]
     dtype: str
@@ -51,7 +51,7 @@ class Outline(Value):
     outputs: int = Field(1, le=1_000_000)
     elements: int = 0
     dynamic: bool = False
-    tensors: tuple[Tensor, ...] = ()
+    tensors: tuple[OutlineTensor, ...] = ()
     numbers: tuple[int, ...] = ()
     """Those among the nodes' arguments that `crop` can swap."""
     tolerance: tuple[float, float] = (1e-3, 1e-3)

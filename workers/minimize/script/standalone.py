@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from workers.judge import strict
 from workers.minimize.script.sweep import mend
 from workers.model.case import Program
-from workers.model.observation import Comparison, Observation
+from workers.model.observation import Observation, ResultCheck
 from workers.source.names import undefined_names
 from workers.source.nodes import binding, blocks, callee, is_decorated, is_tvmscript, loads, walk
 from workers.source.parsing import expression, statements
@@ -95,7 +95,7 @@ def _only_imports(guard: ast.Try) -> bool:
     return all(isinstance(line, _IMPORTS) for line in guard.body)
 
 
-def _assertions(tree: ast.Module, comparison: Comparison) -> Iterator[Changes]:
+def _assertions(tree: ast.Module, comparison: ResultCheck) -> Iterator[Changes]:
     """Assert what the script only printed, or tested with an `if`."""
     numpy = statements("import numpy as np") if not loads(tree, "np") else []
     if comparison.against == "printed":

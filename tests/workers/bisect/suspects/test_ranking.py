@@ -1,7 +1,7 @@
 from workers.bisect.suspects.clues import FailureFacts
 from workers.bisect.suspects.ranking import rank
 from workers.history.changes import read_changes
-from workers.history.repository import Repository
+from workers.history.repository import GitRepository
 from workers.history.scopes import changed_scopes
 from workers.model.diagnosis import Location
 from workers.model.observation import Frame
@@ -41,7 +41,7 @@ def test_each_kind_of_evidence_alone_finds_its_commit(history):
     methods += "class Padder:\n    def pad(self):\n        return 2\n"
     base = history.commit("Start", {CONVERTERS: f"class Importer:\n{methods}"})
     shas = {name: history.commit(*commit) for name, commit in COMMITS.items()}
-    repository = Repository(history.folder / ".git")
+    repository = GitRepository(history.folder / ".git")
     changes = read_changes(repository, base, "main")
     scopes = changed_scopes(repository, changes, {CONVERTERS})
     firsts = {
@@ -55,7 +55,7 @@ def test_where_an_error_is_raised_outweighs_the_pass_that_only_called_it(history
     base = history.commit("Start", {"src/start.cc": "int a;\n"})
     raiser = history.commit("Adjust", {"src/bounds.cc": "int b;\n"})
     caller = history.commit("Adjust", {"src/lower.cc": "int c;\n"})
-    changes = read_changes(Repository(history.folder / ".git"), base, "main")
+    changes = read_changes(GitRepository(history.folder / ".git"), base, "main")
 
     def first(*files):
         trace = tuple(Frame(file=file, function="") for file in files)
