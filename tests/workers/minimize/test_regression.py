@@ -37,7 +37,7 @@ def test_the_patch_adds_a_test_with_a_free_name_and_the_imports_that_it_lacks(
     file = UpstreamTestFile.read(settings, FILE)
     function = file.function_for(pytest_file("import os, math\nassert math.pi, os.sep", "sum"))
     assert function == "def test_sum_2():\n    import math\n\n    assert math.pi, os.sep\n"
-    assert "def test_sum()" not in file.with_only(function)
+    assert file.with_only(function) == f"import os\n{function}"
     apply(clone, file.patch(function))
     assert (clone / FILE).read_text() == f"{BODY}\n\n{function}{ending}"
     assert UpstreamTestFile.read(settings, "tests/python/test_other.py") is None

@@ -52,7 +52,7 @@ class UpstreamTestFile:
         lacking = [
             one
             for one in _imports(tree)
-            if ast.unparse(one) not in known and _bound_name(one) in read
+            if ast.unparse(one) not in known and _defined_by(one) & read
             if ast.unparse(one) != "import tvm.testing" or "import tvm" not in known
         ]
         after_docstring = int(ast.get_docstring(test) is not None)
@@ -63,14 +63,21 @@ class UpstreamTestFile:
         return formatted(unparse(ast.Module([test], [])), COLUMNS)
 
     def with_only(self, function: str) -> str:
-        """The file with this test in place of all its own, which may need another release."""
-        lines, used = self.text.split("\n"), {name.id for name in walk(self.tree, ast.Name)}
-        for node in self.tree.body:
-            if isinstance(node, ast.FunctionDef | ast.ClassDef) and _is_test(node, used):
-                first = min([node.lineno, *(each.lineno for each in node.decorator_list)]) - 1
-                lines[first : node.end_lineno] = [""] * len(lines[first : node.end_lineno])
-        at = self._end()
-        return "\n".join([*lines[:at], function, *lines[at:]])
+        """The file cut down to this test and what it uses. The rest may need another release."""
+        kept = [s for s in self.tree.body if getattr(s, "module", "") == "__future__"]
+        users: list[ast.AST] = [ast.parse(function)]
+        for user in users:
+            used = {name.id for name in walk(user, ast.Name)}
+            needed = [s for s in self.tree.body if s not in kept and used & _defined_by(s)]
+            kept += needed
+            users += needed
+        lines, parts = self.text.split("\n"), []
+        for statement in sorted(kept, key=lambda s: s.lineno):
+            first = min(
+                each.lineno for each in [statement, *getattr(statement, "decorator_list", [])]
+            )
+            parts += lines[first - 1 : statement.end_lineno]
+        return "\n".join([*parts, function])
 
     def patch(self, function: str) -> str:
         lines, at = self.text.split("\n")[:-1], self._end()
@@ -105,10 +112,9 @@ def _imports(tree: ast.Module) -> Iterator[ast.Import | ast.ImportFrom]:
             yield from (ast.ImportFrom(statement.module, [name], 0) for name in statement.names)
 
 
-def _bound_name(statement: ast.Import | ast.ImportFrom) -> str:
-    return (statement.names[0].asname or statement.names[0].name).partition(".")[0]
-
-
-def _is_test(node: ast.FunctionDef | ast.ClassDef, used: set[str]) -> bool:
-    """Whether pytest would collect it, and nothing else in the file needs it."""
-    return node.name.startswith(("test", "Test")) and node.name not in used
+def _defined_by(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
+    return {name.id for name in walk(statement, ast.Name) if isinstance(name.ctx, ast.Store)}
