@@ -7,11 +7,13 @@ from repro_templates.formats.protocol import Format, Replay
 MODEL_FILE = "reduced.tflite"
 
 _RELAX = Replay(
-    imports="import tflite\nfrom ai_edge_litert.interpreter import Interpreter\n"
+    imports="import tflite\nfrom ai_edge_litert.interpreter import Interpreter, OpResolverType\n"
     "from tvm.relax.frontend.tflite import from_tflite",
     load=f"content = open({MODEL_FILE!r}, 'rb').read()",
     convert="mod = from_tflite(tflite.Model.GetRootAs(content){flags})",
-    expected="[*Interpreter(model_content=content).get_signature_runner()(**inputs).values()]",
+    # The default delegate, XNNPACK, fails on some tiny models.
+    expected="[*Interpreter(model_content=content, experimental_op_resolver_type="
+    "OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES).get_signature_runner()(**inputs).values()]",
     check="np.testing.assert_allclose(actual, expected, {tolerance}, strict=True)",
 )
 
