@@ -33,6 +33,9 @@ def as_object(case: Case, findings: Findings) -> dict[str, object]:
     """With several bugs, the keys that describe one bug are those of the first part."""
     parts = parts_of(findings)
     bugs = [_of_bug(part.findings, folder_of(number)) for number, part in enumerate(parts, 1)]
+    # A tool may want to know where to look, even if nothing shows that the fault is TVM's.
+    for bug, whole in zip(bugs, [p.findings for p in findings.parts] or [findings], strict=True):
+        bug["locations"] = [_plain(place) for place in whole.locations]
     return bugs[0] | {
         "runs": _runs(whole_runs(findings)),
         "parts": [
@@ -62,7 +65,7 @@ def _of_bug(findings: Findings, folder: str) -> dict[str, object]:
         "commit": bisection.commit.sha if bisection and bisection.commit else None,
         "suspects": [suspect.commit.sha for suspect in bisection.suspects] if bisection else [],
         "guilty_pass": findings.culprit.pass_name if findings.culprit else None,
-        **{key: (details["diagnosis"] or {}).get(key, []) for key in ("locations", "conditions")},
+        "conditions": (details["diagnosis"] or {}).get("conditions", []),
         "minimized": minimized,
         "regression_test": paths.get(TEST),
         "regression_patch": paths.get(TEST_PATCH),

@@ -60,7 +60,7 @@ def test_a_pull_request_from_a_fork_is_reviewed(site, runner, history):
     [comment] = site.bot_comments(number)
     assert f"(`{head[:7]}`) " in comment
     assert "makes 1 of its own tests pass" in comment
-    assert "| `example/tvm#2` |" in comment.partition("still fail")[2]
+    assert "| `example/tvm#2` |" in comment.partition("sets out to fix remains")[2]
 
 
 def test_without_a_sandbox_nothing_runs_and_a_command_is_told_so(site, runner, tmp_path):

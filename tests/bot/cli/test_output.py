@@ -52,9 +52,10 @@ def test_what_is_not_shown_to_be_tvms_fault_has_no_guilty_pass_or_place(capsys):
     result = as_object(Case(), unconfirmed())
     assert (result["verdict"], result["witness"]) == ("present", "own-check")
     print_result(Case(), unconfirmed(), None, steps=False)
-    shown = f"{result} {capsys.readouterr().out}"
-    assert "FuseOps" not in shown
-    assert "Variance" not in shown
+    for_people = f"{result['comment']} {capsys.readouterr().out}"
+    assert "FuseOps" not in f"{result} {for_people}"
+    assert "Variance" not in for_people
+    assert "Variance" in result["locations"][0]["function"]
 
 
 def test_the_terminal_gives_each_part_a_row_and_its_script(capsys, monkeypatch):

@@ -14,6 +14,6 @@ def test_a_case_that_was_reproduced_is_offered_to_reviews_once(tmp_path, monkeyp
     run("bug.py", "import tvm\ntvm.first()\n", Verdict.PRESENT)
     run("bug.py", "import tvm\ntvm.edited()\n", Verdict.PRESENT)
     run("fine.py", "import tvm\n", Verdict.NOT_REPRODUCED)
-    [stored] = changes._stored()
+    [stored] = changes.stored_reproductions()
     assert stored.name == f"{tmp_path.name}/bug.py"
     assert "edited" in stored.case.programs[0].source

@@ -68,7 +68,7 @@ def test_a_report_ends_as_one_comment_that_began_with_the_verdict(stack, github,
 def test_try_says_why_it_cannot(command, topk):
     reactions, (reply,) = command(topk, "/repro try #19973")
     assert reactions == ["eyes"]
-    assert "TVM_GIT" in reply.replace("\\", "")
+    assert "the commit search is turned off" in reply
 
 
 def test_cancel_stops_the_sandbox(stack, github, command):

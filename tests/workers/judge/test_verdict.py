@@ -178,3 +178,7 @@ def test_a_refusal_is_the_fix_of_the_wrong_result_that_the_script_shows(own, ver
     refusal = raises("We cannot import such a node", "ValueError").but(frontend="relax")
     claim = Symptom(from_report=True)
     assert of_row([wrong, refusal], symptom=claim, reported_version=own).verdict == verdict
+
+
+def test_a_file_alone_claims_an_error_that_only_an_older_release_raises():
+    assert of_row(["x", PASSES.but(executed=True)], symptom=Symptom()).verdict == "fixed"

@@ -133,7 +133,7 @@ def _fails_its_own_check(cell: Cell) -> bool:
 def _is_likely(cell: Cell, cells: list[Cell], near: list[Cell]) -> bool:
     signature, related = cell.signature, cell.judgement.match == Match.RELATED
     is_error = signature.kind == Kind.EXCEPTION
-    if cell in near and not cell.evidence.case.symptom.from_report:
+    if not cell.evidence.case.symptom.from_report and (cell in near or not cell.shown.ported):
         return True  # a file alone claims whatever it shows
     if cell.program.origin == "report" and not is_error and signature.place != REFERENCE:
         return True  # the script's own check, a crash or a hang
