@@ -6,8 +6,9 @@ Line numbers stay as they were, so tracebacks and TVMScript read the reporter's 
 import ast
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from itertools import count
 from subprocess import SubprocessError
 from typing import Any
 
@@ -49,12 +50,12 @@ class ScriptProbe:
     def counted(self, items: Iterable[Any], line: int) -> Iterable[Any]:
         """Notes each turn of a loop, so that a failure can be traced to one of its cases."""
 
-        def turns() -> Iterator[Any]:
-            for turn, item in enumerate(items):
-                self._recorder.turns[line] = turn
-                yield item
+        def note(item: Any, turn: int) -> Any:
+            self._recorder.turns[line] = turn
+            return item
 
-        return items if self._recorder.depth else turns()
+        # A generator would put a frame of ours between the script and its iterable.
+        return items if self._recorder.depth else map(note, items, count())
 
     def asserted(self, value: Any) -> Any:
         self._recorder.emit("asserted", True)
