@@ -6,7 +6,7 @@ The comment, the pages, the terminal and the JSON all read Findings through `par
 from packaging.version import Version
 
 from workers.model.findings import Findings, ReportPart, Run, Verdict
-from workers.model.judgement import Outcome
+from workers.model.judgement import WORST_FIRST
 
 UNCONFIRMED = "unconfirmed"
 """The status of a failure that only the reporter's expectation holds against TVM."""
@@ -22,7 +22,6 @@ STATUSES: tuple[str, ...] = (
     Verdict.NOT_A_BUG_REPORT,
 )
 """What a label or a badge can say, from the most open to the most settled."""
-_WORST_FIRST = (Outcome.REPRODUCED, Outcome.INCONCLUSIVE, Outcome.PASSED)
 _MOST_OPERATORS = 3
 
 
@@ -58,7 +57,7 @@ def whole_runs(findings: Findings) -> tuple[Run, ...]:
     for part in findings.parts:
         for run in part.findings.runs:
             cells.setdefault((run.version, run.target), []).append(run)
-    worst = (min(runs, key=lambda run: _WORST_FIRST.index(run.outcome)) for runs in cells.values())
+    worst = (min(runs, key=lambda run: WORST_FIRST.index(run.outcome)) for runs in cells.values())
     return tuple(sorted(worst, key=lambda run: Version(run.version)))
 
 

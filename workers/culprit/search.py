@@ -14,7 +14,7 @@ from workers.judge.flakiness import THRESHOLD
 from workers.judge.strict import judged_error
 from workers.model.case import Kind
 from workers.model.findings import Culprit, Findings
-from workers.model.judgement import Outcome
+from workers.model.judgement import WORST_FIRST, Outcome
 from workers.model.observation import Observation
 from workers.model.trial import Build
 from workers.model.value import Value
@@ -26,7 +26,6 @@ from workers.trials.runner import Runner, failing_program, failure_rate
 SECONDS = 120
 """Of the trials' own time, which leaves out waiting for a core."""
 KEPT_MODULE = 100_000
-_WORST_FIRST = (Outcome.REPRODUCED, Outcome.INCONCLUSIVE, Outcome.PASSED)
 
 
 class Trace(Value):
@@ -149,7 +148,7 @@ class _CulpritSearch:
 
         def outcome(kept: int) -> Outcome:
             seen = {self.run(seed + n, keep=kept).judgement.outcome for n in range(self.repeats)}
-            return next(each for each in _WORST_FIRST if each in seen)
+            return next(each for each in WORST_FIRST if each in seen)
 
         if outcome(0) != Outcome.PASSED or outcome(len(primitives)) != Outcome.REPRODUCED:
             return None

@@ -26,7 +26,10 @@ def refusal(
     if _was_parsing(after) and not _was_parsing(before):
         return None
     if known.kind == Kind.EXCEPTION:
-        return failure if _answers_a_failed_check(known, before, after, symptom) else None
+        # A valid model must work, so to refuse it is no fix.
+        is_valid_model = after.frontend and not after.flaw
+        answers = _answers_a_failed_check(known, before, failure, symptom)
+        return failure if answers and not is_valid_model else None
     # An internal check in place of a wrong result may be a new bug.
     excused = known.kind == Kind.CRASH or failure.obstacle == Obstacle.INVALID
     return failure if known.kind in REFUSABLE and (excused or failure.is_deliberate) else None
@@ -38,15 +41,11 @@ def _was_parsing(run: Observation) -> bool:
 
 
 def _answers_a_failed_check(
-    known: Signature, before: Observation, after: Observation, symptom: Symptom
+    known: Signature, before: Observation, new: Failure, symptom: Symptom
 ) -> bool:
-    """True if an internal error gave way to a clear one about the same thing.
-
-    A valid model must work, so to refuse it is no fix.
-    """
+    """True if an internal error gave way to a clear one about the same thing."""
     old = next((each for each in errors(before) if each.signature == known), None)
-    new = errors(after)[0]
-    if not old or old.is_deliberate or not new.is_deliberate or (after.frontend and not after.flaw):
+    if not old or old.is_deliberate or not new.is_deliberate:
         return False
     subjects = {name.lower() for name in names_in(known.message)}.union(symptom.names)
     return any(name.lower() in subjects for name in names_in(new.signature.message))

@@ -4,7 +4,7 @@ from workers.judge import messages
 from workers.judge.failures import OUT_OF_MEMORY, Failure
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Obstacle, Signature, Wrong
-from workers.model.observation import Observation
+from workers.model.observation import Observation, ResultCheck
 
 _MEMORY_FAULTS = {"SIGSEGV", "SIGBUS", "SIGABRT"}
 
@@ -89,11 +89,15 @@ def is_another_crash(failure: Failure, run: Observation, expected: Expectation) 
     return not (native and any(same_place(seen, known) for known in expected.signatures))
 
 
+def mismatches(observation: Observation) -> list[ResultCheck]:
+    """The comparisons that found a difference which rounding does not explain."""
+    return [c for c in observation.comparisons if c.result not in ("equal", "rounding")]
+
+
 def fail_in_the_same_detail(one: Observation, other: Observation) -> bool:
     """All wrong results share a signature, as do all hangs. Their values and places differ."""
 
     def details(seen: Observation) -> set[str]:
-        wrong = (c for c in seen.comparisons if c.result not in ("equal", "rounding"))
-        return {c.detail for c in wrong} | {frame.function for frame in seen.stack[-1:]}
+        return {c.detail for c in mismatches(seen)} | {frame.function for frame in seen.stack[-1:]}
 
     return details(one) == details(other)

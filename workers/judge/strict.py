@@ -11,9 +11,10 @@ from collections.abc import Collection
 from workers.judge.attempts import Attempt
 from workers.judge.failures import of_error
 from workers.judge.rules import judge
+from workers.judge.sameness import mismatches
 from workers.model.case import Kind
 from workers.model.judgement import Expectation, Obstacle, Outcome, Signature, Wrong
-from workers.model.observation import Observation, Raised, ResultCheck
+from workers.model.observation import Observation, Raised
 
 _COMPARED = 200
 _PRINTED_IR = re.compile(r"\b[IRT]\.\w+\(|@[IRT]\.|\bdef |# from tvm|\bfn \(|\bfree_var ")
@@ -30,11 +31,6 @@ def judged_error(run: Attempt) -> Raised | None:
     """The error that the judge took for the failure; None for a crash, a hang or a wrong result."""
     seen, signature = run.observation, run.judgement.signature
     return next((r for r in seen.raised[::-1] if of_error(r, seen).signature == signature), None)
-
-
-def mismatches(observation: Observation) -> list[ResultCheck]:
-    """The comparisons that found a difference which rounding does not explain."""
-    return [c for c in observation.comparisons if c.result not in ("equal", "rounding")]
 
 
 def ending_failure(

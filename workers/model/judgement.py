@@ -15,6 +15,10 @@ class Outcome(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+WORST_FIRST = (Outcome.REPRODUCED, Outcome.INCONCLUSIVE, Outcome.PASSED)
+"""Of several outcomes, the first of these that occurs stands for them all."""
+
+
 class Wrong(StrEnum):
     """How a result is wrong."""
 

@@ -11,14 +11,21 @@ from workers.judge.grid.evidence import Evidence, GridRelease
 from workers.judge.rules import judge, what_it_shows
 from workers.model.case import Program
 from workers.model.findings import Run
-from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Rule, Signature
+from workers.model.judgement import (
+    WORST_FIRST,
+    Expectation,
+    Judgement,
+    Obstacle,
+    Outcome,
+    Rule,
+    Signature,
+)
 from workers.model.observation import Observation
 from workers.porting import diff
 from workers.reasons.judge import Seen
 from workers.tvm_api.targets import target_options
 
 KEPT_LOG = 12_000
-_WORST_FIRST = (Outcome.REPRODUCED, Outcome.INCONCLUSIVE, Outcome.PASSED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +80,7 @@ class Cell:
     @cached_property
     def shown(self) -> Attempt:
         """The attempt that stands for the cell: one that reproduced, or else did not pass."""
-        return min(self.attempts, key=lambda a: _WORST_FIRST.index(a.judgement.outcome))
+        return min(self.attempts, key=lambda a: WORST_FIRST.index(a.judgement.outcome))
 
     @property
     def seen(self) -> Observation:

@@ -22,12 +22,14 @@ def on_unchanged_tvm(surveyed: Survey) -> Survey:
     program, cell = surveyed.program, failing(surveyed.cells)[-1]
     if program.origin != "report" or not parse(program.source):
         return surveyed
+    if any(each.passes for each in surveyed.cells):
+        return surveyed  # the same changes do no harm on that release
     if not (found := without_overrides(program.source)):
         return surveyed
     source, line = found
     unchanged = program.but(source=source)
     run = cell.evidence.attempt(cell.version, unchanged, surveyed.expectation, Purpose.CONTROL())
-    if run.judgement.outcome != Outcome.PASSED or any(each.passes for each in surveyed.cells):
+    if run.judgement.outcome != Outcome.PASSED:
         return surveyed
     summary = Seen.CHANGES_TVM(line=quoted(line[:100]), version=cell.version)
     ruling = Judgement.inconclusive(Rule.CHANGES_TVM, summary, Obstacle.SCRIPT)

@@ -86,7 +86,7 @@ class _Search:
         """True if the report quotes an error, or names an operator here, that no bug explains."""
         seen = [each.failure.signature.message for each in self.sightings]
         quotes = map(normalize, self.case.symptom.messages)
-        if sum(not any(alike(quote, each) for each in seen) for quote in quotes) and any(seen):
+        if any(seen) and not all(any(alike(quote, each) for each in seen) for quote in quotes):
             return True
         used = re.findall(
             r"[\"'= ]([A-Z]\w+)[\"'(< ]|\b(?:R|F|nn|transform)\.(\w+)\(", program.source
@@ -105,9 +105,8 @@ def parts_of(surveyed: Survey) -> list[tuple[str, Case]]:
     found = search.look_at(program, [(cell.shown, cell in near) for cell in cells])
     known = surveyed.expectation.signatures
     claimed = [each for each in found if any(is_same(each.failure, s) for s in known)]
-    search.bugs += [[first] for first in claimed if first.is_near][:1] or [claimed[:1]] * bool(
-        claimed
-    )
+    if claimed:
+        search.bugs.append([next((each for each in claimed if each.is_near), claimed[0])])
     search.sort_in(found)
     if failing(cells):
         _look_further(search, near[-1], [each for each in found if each.is_near])

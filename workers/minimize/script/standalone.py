@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from workers.judge import strict
+from workers.judge.sameness import mismatches
 from workers.minimize.script.sweep import mend
 from workers.model.case import Program
 from workers.model.observation import Observation, ResultCheck
@@ -22,7 +22,7 @@ _LOOSE = "rtol=1e-3, atol=1e-3"
 def standalone(program: Program, observation: Observation) -> Iterator[str]:
     """Ways to write it, the least changed first. The observation is of the program as it is."""
     tree = ast.parse(program.source)
-    wrong = strict.mismatches(observation)
+    wrong = mismatches(observation)
     checks: list[Changes] = [{}]
     checks += [changes for comparison in wrong[:4] for changes in _assertions(tree, comparison)]
     gave_up = {raised.line for raised in observation.raised if raised.deliberate}
