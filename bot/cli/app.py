@@ -1,5 +1,6 @@
 """One Typer app. Each module registers its commands, and imports heavy things only inside them."""
 
+import gc
 import io
 import sys
 
@@ -41,6 +42,7 @@ for module in (
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # By default, collecting takes half the time of parsing TVM's files.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal may know only ASCII.
     try:

@@ -68,13 +68,14 @@ def run(
     shape: Shapes = None,
 ) -> None:
     """Reproduce a report, find its cause and minimize it. Posts nothing."""
-    from bot.cli.explain import explanation
     from bot.cli.session import Session
 
     session = Session(source, link or [], not no_fetch, versions, targets, out, shape or [])
     findings = session.investigate(bisect=not no_bisect, minimize=not no_minimize)
     session.show(findings, as_json)
     if explain:
+        from bot.cli.explain import explanation
+
         typer.echo(f"\n{explanation(findings)}", err=as_json)
 
 

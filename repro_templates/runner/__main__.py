@@ -4,7 +4,6 @@ import ast
 import contextlib
 import gc
 import importlib
-import importlib.util
 import inspect
 import os
 import site
@@ -16,7 +15,7 @@ from typing import Any
 from repro_templates.formats import FORMATS, oracle
 from repro_templates.runner import wire
 from repro_templates.runner.execute import probes_of
-from repro_templates.runner.overlay import Overlay
+from repro_templates.runner.overlay import lay_over
 from repro_templates.runner.priority import pass_niceness_to_session
 from repro_templates.runner.supervise import run_trial, write_files
 
@@ -48,6 +47,9 @@ def preload(source: str, tried: set[str], more: Iterable[str] = ()) -> None:
             tried.add(name)
             with contextlib.suppress(Exception):  # the trial will meet the same error itself
                 importlib.import_module(name)
+    if "onnx" in sys.modules and "schemas" not in tried:
+        tried.add("schemas")
+        sys.modules["onnx"].defs.has("Abs")  # The first lookup registers every operator.
     if "tvm.script" in source:
         # Its parser has `inspect` resolve the path of every loaded module: do that once, here.
         inspect.getmodule(compile("", "nowhere.py", "exec"))
@@ -79,9 +81,7 @@ def main() -> None:
     if setup["layers"]:  # for new interpreters too, and still behind TVM's own packages
         os.environ["TRIAL_LAYERS"] = os.pathsep.join([*site.getsitepackages(), *setup["layers"]])
     if setup["overlay"]:
-        spec = importlib.util.find_spec("tvm")
-        assert spec and spec.origin
-        sys.meta_path.insert(0, Overlay(Path(spec.origin).parents[1], setup["overlay"]))
+        lay_over(setup["overlay"])
     tried: set[str] = set()
     if setup["preload"]:
         tvm = importlib.import_module("tvm")

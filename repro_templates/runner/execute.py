@@ -19,6 +19,7 @@ from repro_templates.probes import activity, children, comparisons, cuda, device
 from repro_templates.probes.frames import SCRIPT
 from repro_templates.probes.recorder import Recorder
 from repro_templates.probes.script import ScriptProbe, instrument
+from repro_templates.runner.overlay import lay_over
 from repro_templates.runner.tests import run_tests, uncalled_tests
 
 SAY_WHERE = signal.SIGRTMAX
@@ -60,6 +61,8 @@ def execute(trial: dict[str, Any], root: Path) -> int:
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     sys.argv = [SCRIPT, *trial["program"]["argv"]]
     sys.path.insert(0, str(script.parent))
+    if importers := trial.pop("importers"):
+        lay_over(importers)
     (root / "trial.json").write_text(json.dumps(trial))
     recorder = install_probes(trial, root)
     status = _run(script, recorder)

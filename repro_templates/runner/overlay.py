@@ -4,9 +4,26 @@ import importlib.abc
 import importlib.machinery
 import importlib.util
 import linecache
+import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
+
+IMPORTER = re.compile(r"tvm[./]relax[./]frontend[./](onnx|torch|tflite)\b")
+"""The rest of TVM does not import these, and they register nothing, so they can be loaded again."""
+
+
+def lay_over(sources: Mapping[str, str | None]) -> None:
+    """From now on, these sources stand for TVM's own. An importer that is loaded is forgotten."""
+    spec = importlib.util.find_spec("tvm")
+    assert spec and spec.origin
+    sys.meta_path.insert(0, Overlay(Path(spec.origin).parents[1], sources))
+    for name in [*filter(IMPORTER.match, sys.modules)]:
+        parent, _, child = name.rpartition(".")
+        del sys.modules[name]
+        if parent in sys.modules:
+            vars(sys.modules[parent]).pop(child, None)
 
 
 class Overlay(importlib.abc.MetaPathFinder, importlib.abc.Loader):

@@ -17,6 +17,7 @@ from workers.bisect.releases import (
 )
 from workers.bisect.stopwatch import LEAST_RATIO, TimedBench
 from workers.bisect.suspects.clues import FailureFacts, failure_in
+from workers.bisect.suspects.index import words_of_commits
 from workers.bisect.suspects.ranking import Ranked, rank
 from workers.bisect.suspects.terms import names_in
 from workers.bisect.wheels import WheelSearch
@@ -70,6 +71,7 @@ def bisect(
     kind = TimedBench if findings.expectation.kind == Kind.SLOW else CaseBench
     bench = kind(runner, findings.program, findings.expectation)
     bench.hang_seconds = runner.hang_limit(findings)
+    bench.shares_servers = kind is CaseBench  # Importing again would count in a timing.
     bench.rate = failure_rate(findings, boundary.older if boundary.fixed else boundary.newer)
     return _CommitSearch(
         bench, findings, boundary, notes, given=bool(good or bad) and not notes
@@ -192,7 +194,8 @@ class _CommitSearch:
         ]
         scopes = changed_scopes(old.repository, relevant, ran)
         idle = {each for each in relevant if never_run(scopes[each.sha], evidence.executed)}
-        ranked = rank(span.candidates, evidence, scopes, self.boundary.fixed)
+        words = words_of_commits(span.candidates, self.lab.settings, span.base)
+        ranked = rank(span.candidates, evidence, scopes, self.boundary.fixed, words)
         ranked = [each for each in ranked if each.change.native or each.change in relevant]
         search = OverlaySearch(bench, old, new, span.open_ended)
         try:

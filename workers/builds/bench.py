@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
+from repro_templates.runner.overlay import IMPORTER
 from workers.builds.coverage import COVERAGE
 from workers.errors import BadInput, Fault
 from workers.judge.attempts import Attempt
@@ -60,6 +61,8 @@ class CaseBench:
         self.is_minimal = False
         self.remembers = False
         """Screening may take a run from the cache. Confirming never does."""
+        self.shares_servers = False
+        """A change to the importers alone runs on its release's server. Only for merged code."""
         self.hang_seconds = runner.lab.settings.hang_seconds
         """How long screening waits for a hang. Confirming waits as long as the settings say."""
         self._results: dict[str, BuildResult] = {}
@@ -117,6 +120,8 @@ class CaseBench:
         """Repeat the program until it does not pass, or has passed often enough."""
         times = self.rate.repeats(AIM if confirming else SCREENING_CONFIDENCE)
         options: dict[str, Any] = {"probes": COVERAGE if coverage else {}}
+        if self._borrows(build):
+            build, options["importers"] = build.but(overlay={}), build.overlay
         if not confirming:
             options["cached"] = self.remembers and not self.rate.flaky
             if self.expectation.signatures and self.expectation.kind == Kind.HANG:
@@ -127,6 +132,10 @@ class CaseBench:
             if run.judgement.outcome != Outcome.PASSED:
                 break
         return runs
+
+    def _borrows(self, build: Build) -> bool:
+        paths = build.overlay
+        return self.shares_servers and bool(paths) and all(map(IMPORTER.match, paths))
 
     def _key(self, named: NamedBuild, coverage: bool) -> str:
         return cache_key(named.build, self.program.source, coverage)
@@ -144,7 +153,7 @@ class CaseBench:
             # A resumed search tries again what could not be installed, or met a limit.
             is_answer = result.judgement.obstacle != Obstacle.LIMIT
             self.steps.append(step if is_answer else step.but(key=""))
-        used = [named.build for named in builds]
+        used = [named.build for named in builds if not self._borrows(named.build)]
         self._warm[:] = [build for build in self._warm if build not in used] + used
         while len(self._warm) > KEPT_WARM:
             self.runner.lab.release(self._warm.pop(0))

@@ -72,8 +72,7 @@ class _CulpritSearch:
         self.version = findings.newest_failing.version
         # One pass may be luck even where the case has never been seen to pass.
         self.repeats = max(2, failure_rate(findings).repeats(THRESHOLD))
-        hangs = self.expectation.kind == Kind.HANG
-        self.seconds = (self.runner.hang_limit if hangs else self.runner.time_limit)(findings)
+        self.seconds = self.runner.time_limit(findings)
 
     def run(self, seed: int, **options: Any) -> Attempt:
         build, probes = Build(version=self.version), {"passes": options}

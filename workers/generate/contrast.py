@@ -163,10 +163,13 @@ class ChangedImporter:
         return runs, len(differing) - len(runs)
 
     def _on_both(self, samples: Sequence[Sample]) -> list[_Run]:
-        before, after = self._generator.runner.in_parallel(
-            lambda build: self._generator.check(build, samples), (self._old, self._new)
+        # Before a fix most calls fail at once, and that core then takes the second half.
+        half, runner = len(samples) // 2, self._generator.runner
+        jobs = [(self._old, samples), (self._new, samples[:half]), (self._new, samples[half:])]
+        before, first, second = runner.in_parallel(
+            lambda job: self._generator.check(*job), jobs, min(2, runner.lab.parallelism)
         )
-        return list(map(_Run, samples, before, after))
+        return list(map(_Run, samples, before, [*first, *second]))
 
     def is_broken(self, before: CallOutcome, after: CallOutcome) -> bool:
         if not (before.passed and after.failed) or may_be_a_misfit(self._pair.fit, after.judgement):

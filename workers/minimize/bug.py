@@ -1,5 +1,6 @@
 """What is to be minimized, and between which releases, as the Findings have it."""
 
+import math
 from dataclasses import dataclass, replace
 
 from workers.judge import strict
@@ -11,6 +12,8 @@ from workers.model.trial import Build
 from workers.trials.runner import Runner, failing_program, failure_rate
 
 MOST_REPEATS = 8
+_SHORTEST_WATCH = 5
+"""Seconds. A published script must also pass on a machine that is slower than ours."""
 _CONFIDENCE = 0.9
 """The chance of seeing a flaky failure in all the repeats of one trial."""
 
@@ -33,6 +36,8 @@ class Bug:
     watched: tuple[Run, ...] = ()
     """Those among `others` that every step is checked against, and not only the last."""
     is_leak: bool = False
+    watchdog_seconds: float | None = None
+    """For a hang, how long a published script or test waits before it stops itself."""
 
     @classmethod
     def of(cls, runner: Runner, findings: Findings) -> "Bug":
@@ -50,10 +55,13 @@ class Bug:
         if other and passing and (run.ported or other.ported):
             unported = runner.attempt(passing, program, expectation, porting=False)
             same_api = unported.judgement.outcome == Outcome.PASSED
+        kind = (run.signature.kind if run.signature else expectation.kind) or Kind.EXCEPTION
+        watch = max(_SHORTEST_WATCH, math.ceil(runner.hang_limit(findings)))
+        watch = min(watch, math.ceil(runner.lab.settings.hang_seconds))
         return cls(
             program=program,
             expectation=expectation,
-            kind=(run.signature.kind if run.signature else expectation.kind) or Kind.EXCEPTION,
+            kind=kind,
             failing=Build(version=run.version),
             passing=passing,
             same_api=same_api,
@@ -61,6 +69,7 @@ class Bug:
             refusing=refusing,
             others=others,
             is_leak=bool(run.signature and run.signature.type == OUT_OF_MEMORY),
+            watchdog_seconds=watch if kind == Kind.HANG else None,
         )
 
     @property

@@ -43,5 +43,7 @@ class Trial(Value):
     """Further modules of `repro_templates.probes` to install, each with its options."""
     plain: bool = False
     """Run `python script.py` as a person would: a new interpreter, and no probe."""
+    importers: dict[str, str | None] = {}
+    """An overlay of TVM's importers alone. The trial imports them anew, and needs no new server."""
     second_opinion: bool = False
     """Where the reference objects, ask another. That is slow, and of use only at first."""

@@ -116,7 +116,7 @@ class Runner:
         """Seconds that are ample for a program much like the one that failed."""
         settings = self.lab.settings
         if findings.expectation.kind == Kind.HANG:
-            return settings.hang_seconds
+            return self.hang_limit(findings)
         return min(settings.run_seconds, 10 + 5 * findings.newest_failing.seconds)
 
     def hang_limit(self, findings: Findings) -> float:

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import threading
 import time
 import uuid
 import weakref
@@ -16,6 +17,8 @@ from workers.errors import Fault
 SIZE, COUNT = ".size", ".count"
 """Written last: the bytes and the number of a folder's files."""
 _ALONE = fcntl.LOCK_EX | fcntl.LOCK_NB
+_ONE_WALK = threading.Lock()
+"""Threads that walk folders side by side spend most of their time passing the GIL around."""
 
 
 def folder_name(label: str, *recipe: object) -> str:
@@ -146,7 +149,8 @@ def _is_whole(folder: Path) -> bool:
     """Whether every file that it was built with is there, and has not been written to since."""
     try:
         built = (folder / SIZE).stat().st_mtime_ns
-        sizes = [file.st_size for file in _files(folder) if file.st_mtime_ns <= built]
+        with _ONE_WALK:
+            sizes = [file.st_size for file in _files(folder) if file.st_mtime_ns <= built]
         # Folders that an older tvm-repro built have no count.
         count = int((folder / COUNT).read_text()) if (folder / COUNT).exists() else len(sizes)
         return (sum(sizes), len(sizes)) == (int((folder / SIZE).read_text()), count)

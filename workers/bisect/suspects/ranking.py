@@ -12,14 +12,12 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from workers.bisect.suspects.clues import Clue, FailureFacts, clues_from, file_key, scope_keys
-from workers.bisect.suspects.terms import phrases_in, words_in
-from workers.history.changes import CommitDiff, is_native, is_python
+from workers.bisect.suspects.index import Words, code_files, diff_of_code, words_of_commit
+from workers.history.changes import CommitDiff
 from workers.history.closing import TVM, closed_issues
 from workers.reasons import joined
 from workers.reasons.bisect import ClueSource, Suspicion
 
-MAX_DIFF = 30_000
-"""Characters read of each file's diff. What is longer is a move or a rewrite."""
 TELLING_SHARE = 0.15
 """A clue that more of the commits have says nothing of any one of them."""
 ERROR_TEXT = "text:error"
@@ -54,8 +52,12 @@ def rank(
     evidence: FailureFacts,
     scopes: Mapping[str, set[str]],
     fixed: bool,
+    words: Mapping[str, Words] = {},
 ) -> list[Ranked]:
-    """Likeliest first; of equals, the newest. `scopes` holds each commit's Python functions."""
+    """Likeliest first; of equals, the newest.
+
+    `scopes` holds each commit's Python functions, and `words` its words if they are known.
+    """
     if not changes:
         return []
     clues = defaultdict(list)
@@ -64,7 +66,9 @@ def rank(
     quotes = _quotes(evidence.error)
     sizes, matches = [], []
     for change in changes:
-        parts = _parts(change, scopes.get(change.sha, set()), quotes)
+        known = words.get(change.sha) or words_of_commit(change)
+        parts = {part: set(text.split()) for part, text in known.items()}
+        parts["places"] = _places(change, scopes.get(change.sha, set()), quotes)
         sizes.append({part: len(keys) for part, keys in parts.items()})
         matches.append({part: keys & clues.keys() for part, keys in parts.items()})
     usual = {part: fmean([size[part] for size in sizes if size[part]] or [1]) for part in PARTS}
@@ -148,29 +152,17 @@ def _total(findings: list[tuple[float, Clue, str]]) -> float:
 def _prior(change: CommitDiff, fixed: bool) -> float:
     if not fixed:
         return 1
-    files = sum(is_python(file.path) or is_native(file.path) for file in change.files)
+    files = len(code_files(change))
     return (1.3 if _FIX.search(change.subject) else 1) / (1 + math.log1p(files / 5))
 
 
-def _parts(change: CommitDiff, scopes: set[str], quotes: list[str]) -> dict[str, set[str]]:
-    code = [file for file in change.files if is_python(file.path) or is_native(file.path)]
-    tests = [file for file in change.files if file.path.startswith("tests/")]
-    diff = "".join(file.diff[:MAX_DIFF] for file in code)
-    test_diff = "".join(file.path + file.diff[:MAX_DIFF] for file in tests)
-    headings = re.findall(r"^@@ .*? @@ ([^(\n]*)", diff, re.MULTILINE)
-    places = {file_key(file.path) for file in code}
+def _places(change: CommitDiff, scopes: set[str], quotes: list[str]) -> set[str]:
+    places = {file_key(file.path) for file in code_files(change)}
     places |= {key for scope in scopes if scope[-1] != ":" for key in scope_keys(scope)}
-    if any(quote in text for quote in quotes for text in (diff, change.body)):
+    texts = (diff_of_code(change), change.body) if quotes else ()
+    if any(quote in text for quote in quotes for text in texts):
         places.add(ERROR_TEXT)
-    return {
-        "subject": words_in(change.subject) | phrases_in(change.subject).keys(),
-        "message": words_in(change.body),
-        "file names": words_in(" ".join(file.path for file in code)),
-        "functions": words_in(" ".join(headings)),
-        "diff": words_in(diff),
-        "tests": words_in(test_diff),
-        "places": places,
-    }
+    return places
 
 
 def _quotes(error: str) -> list[str]:

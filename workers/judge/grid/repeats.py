@@ -16,6 +16,29 @@ CONFIRM = 3
 FLAKY = 20
 CHEAP_SECONDS = 10
 FLAKY_SECONDS = 90
+GLANCE_SECONDS = 2
+
+
+def first_runs(cells: list[Cell], claim: Expectation, purpose: str) -> list[Cell]:
+    """One run on each release. A reported hang gets the full limit on the newest that has it."""
+
+    def run(cell: Cell, **limit: float) -> Cell:
+        return replace(cell, attempts=()).with_run(claim, purpose, **limit)
+
+    def stuck(cells: list[Cell]) -> list[Cell]:
+        return [cell for cell in cells if cell.seen.ending == "timeout"]
+
+    if claim.kind != Kind.HANG:
+        return for_each(run, cells)
+    conditions = cells[0].evidence.conditions
+    short = min(conditions.hang_seconds, conditions.run_seconds)
+    cells = for_each(lambda cell: run(cell, seconds=min(GLANCE_SECONDS, short)), cells)
+    if not (slow := stuck(cells)):
+        return cells
+    *older, newest = for_each(lambda c: run(c) if c is slow[-1] else run(c, seconds=short), slow)
+    # Where the newest was only slow, so may the others be.
+    unsure = [cell for cell in stuck(older) if not (cell.fails and stuck(failing([newest])))]
+    return updated(cells, [*older, newest, *for_each(run, unsure)])
 
 
 def look_harder(cells: list[Cell], claim: Expectation) -> list[Cell]:

@@ -37,7 +37,7 @@ def survey(evidence: Evidence, program: Program) -> Survey:
     claim, releases = Expectation(symptom=evidence.case.symptom), evidence.conditions.releases
     purpose = Purpose.SURVEY(versions=", ".join(release.version for release in releases))
     empty = [Cell(evidence, release, own_target(evidence.case), program) for release in releases]
-    cells = for_each(lambda cell: cell.with_run(claim, purpose), empty)
+    cells = repeats.first_runs(empty, claim, purpose)
     if program.origin != "template":
         cells = repeats.look_harder(cells, claim)
     elif found := _found_by_template(cells):

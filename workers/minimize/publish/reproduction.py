@@ -64,7 +64,7 @@ def confirmed(problem: Problem, pool: ThreadPoolExecutor, *, has_model: bool) ->
 def _confirm(
     problem: Problem, pool: ThreadPoolExecutor, shown: Shown, has_model: bool
 ) -> Publication | None:
-    bug, hang_seconds = problem.bug, problem.lab.settings.hang_seconds
+    bug = problem.bug
     outcome_varies, values_vary = _unsteadiness(problem, shown)
     is_repeated = outcome_varies or values_vary
 
@@ -78,8 +78,8 @@ def _confirm(
     body, more_files = standalone(shown.candidate.spelled_out or shown.candidate.source)
     files |= more_files
     ending = strict.ending_error(shown.observation)
-    if bug.kind == Kind.HANG:
-        source = writing.with_watchdog(source, hang_seconds)
+    if bug.watchdog_seconds:
+        source = writing.with_watchdog(source, bug.watchdog_seconds)
     elif ending and ending.type == "DiagnosticError":
         source = writing.with_message(source)
     script = writing.script(source)

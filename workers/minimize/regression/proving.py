@@ -50,16 +50,18 @@ def with_regression_test(
         frames = ending.frames if ending else draft.shown.observation.stack
         topic, location = locate(draft.source, findings.target, guilty, frames)
         name = "_".join(filter(None, (topic, prover.what_is_tested())))
-        if not (test := prover.confirmed(name, pool)):
-            continue
+        file = None if found.files else UpstreamTestFile.read(problem.lab.settings, location)
+        with ThreadPoolExecutor(1) as beside:  # It does not depend on the stand-alone test.
+            with_helper = beside.submit(prover.fitting_helper, file, name)
+            if not (test := prover.confirmed(name, pool)):
+                continue
         result = result.but(
             regression_test=test,
             test_location=location,
             test_passes_on=newest.version if newest.outcome == Outcome.PASSED else None,
             test_notices_spoiled=draft.notices_spoiled and not newest.refused,
         )
-        file = UpstreamTestFile.read(problem.lab.settings, location)
-        if file and not found.files and (fitting := prover.fitting(file, name, test)):
+        if file and (fitting := with_helper.result() or prover.fitting(file, test)):
             return result.but(test_patch=file.patch(fitting), test_patch_base=file.commit)
         break
     return result
@@ -81,11 +83,14 @@ class _Prover:
             "matches_reference" if self.draft.compares else _WHAT_IS_TESTED[self.problem.bug.kind]
         )
 
+    def _as_test(self, source: str, name: str) -> str:
+        return text.pytest_file(
+            source, name, self.problem.bug.watchdog_seconds, self.problem.lab.case.link
+        )
+
     def confirmed(self, name: str, pool: ThreadPoolExecutor) -> str | None:
         """The test file, if it fails while the bug is there and passes where it is not."""
-        bug, lab = self.problem.bug, self.problem.lab
-        hang_seconds = lab.settings.hang_seconds if bug.kind == Kind.HANG else None
-        write = partial(text.pytest_file, name=name, hang_seconds=hang_seconds, link=lab.case.link)
+        write = partial(self._as_test, name=name)
         if self.newest.refused:
             tests = map(write, self._expecting_refusal())
             return next((t for t in tests if self._passes(t) and self._fails_unrefused(t)), None)
@@ -97,24 +102,22 @@ class _Prover:
             test = as_it_failed if self._confirmer(as_it_failed).passes(TEST) else None
         return test if fails.result() else None
 
-    def fitting(self, file: UpstreamTestFile, name: str, test: str) -> str | None:
-        """The test function for TVM's own file, if it works there. A helper is preferred."""
-        is_fixed, helper_test = self.newest.outcome == Outcome.PASSED, self.draft.helper_test
-        ways = [(test, False)]
-        if helper_test and not self.newest.refused and self.problem.bug.kind != Kind.HANG:
-            ways.insert(
-                0, (text.pytest_file(helper_test, name, link=self.problem.lab.case.link), True)
-            )
-        for whole, is_new in ways:
-            function = file.function_for(whole)
-            source = file.with_only(function)
-            # The stand-alone test has been seen to fail already, and an old release may not be
-            # able to load today's file.
-            if (is_new or not is_fixed) and not self._shows_the_bug(source):
-                continue
-            if not is_fixed or self._passes(source):
-                return function
-        return None
+    def fitting_helper(self, file: UpstreamTestFile | None, name: str) -> str | None:
+        """The test function that uses the helper of TVM's own file, if it works there."""
+        source, bug = self.draft.helper_test, self.problem.bug
+        if not (file and source) or self.newest.refused or bug.kind == Kind.HANG:
+            return None
+        return self.fitting(file, self._as_test(source, name), is_new=True)
+
+    def fitting(self, file: UpstreamTestFile, test: str, *, is_new: bool = False) -> str | None:
+        """The function of a stand-alone test, if it works in TVM's own file."""
+        is_fixed = self.newest.outcome == Outcome.PASSED
+        source = file.with_only(function := file.function_for(test))
+        # The stand-alone test has been seen to fail already, and an old release may not be
+        # able to load today's file.
+        if (is_new or not is_fixed) and not self._shows_the_bug(source):
+            return None
+        return function if not is_fixed or self._passes(source) else None
 
     def _for_newest(self) -> list[str]:
         return list(dict.fromkeys([self.draft.ported(self.newest.version), self.draft.source]))
