@@ -276,7 +276,8 @@ def _groups(call: Call, name: str) -> Iterator[Call]:
 
 def _other_values(call: Call) -> Iterator[Call]:
     floats = [name for name, each in call.data.items() if each.is_float]
-    yield from (_refilled(call, names) for names in (call.data, floats, list(call.data)[:1]))
+    groups = (call.data, floats, *([name] for name in list(call.data)[:3]))
+    yield from (_refilled(call, names) for names in groups)
     for name, tensor in call.data.items():
         old = tensor.values
         options = [old[::-1], tuple(map(abs, old))] if tensor.dtype != "bool" else []

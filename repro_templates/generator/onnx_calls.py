@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx.backend.test.case import node as node_tests
-from onnx.reference import ReferenceEvaluator
 
 from repro_templates.arrays import FINE, difference
 from repro_templates.formats.onnx.reference import RANDOM_OPERATORS, plain_session
@@ -64,25 +62,25 @@ _RELAY = (
 def warm_up() -> None:
     """`onnx.reference` loads all of its operators when it is first used."""
     list(references(Call("onnx", "Abs", USUAL_OPSET, {"X": Tensor("float32", (1,), (1.0,))})))
-    _versions()
+    versions()
 
 
 @cache
-def _versions() -> dict[str, list[int]]:
+def versions() -> dict[str, list[int]]:
     """By operator, the opsets that changed it."""
     found: dict[str, list[int]] = {}
     for schema in onnx.defs.get_all_schemas_with_history():
         if not schema.domain and not schema.deprecated:
             found.setdefault(schema.name, []).append(schema.since_version)
-    return {name: sorted(versions) for name, versions in found.items()}
+    return {name: sorted(opsets) for name, opsets in found.items()}
 
 
 @cache
 def _opsets(operator: str) -> list[int]:
     """One for each version of the operator: the usual one first, and then the nearest to it."""
-    versions = _versions().get(operator, [])
-    usual = max((v for v in versions if v <= USUAL_OPSET), default=None)
-    opsets = {max(v, _OLDEST_OPSET) for v in versions if v != usual}
+    changes = versions().get(operator, [])
+    usual = max((v for v in changes if v <= USUAL_OPSET), default=None)
+    opsets = {max(v, _OLDEST_OPSET) for v in changes if v != usual}
     if usual:
         is_current = not onnx.defs.get_schema(operator, USUAL_OPSET).deprecated
         opsets.add(USUAL_OPSET if is_current else usual)
@@ -110,7 +108,7 @@ def _parameters(operator: str, opset: int) -> Parameters:
                 is_setting=_is_list(formal.name, dtypes) or bool(_is_setting(operator, formal)),
             )
     for name, formal in sorted(schema.attributes.items()):
-        default = _plain(formal.default_value) if formal.default_value.type else None
+        default = plain(formal.default_value) if formal.default_value.type else None
         choices = _choices(name, formal, default)
         kind = "choice" if choices else _KINDS.get(formal.type.name, "")
         choices = values.DTYPES if kind == "tensor" else choices
@@ -146,14 +144,14 @@ def _choices(name: str, formal: Any, default: Any) -> tuple[Any, ...]:
     return (default,) if name in ("stash_type", "precision") else (0, 1)
 
 
-def _plain(attribute: Any) -> Any:
+def plain(attribute: Any) -> Any:
     value = onnx.helper.get_attribute_value(attribute)
     if isinstance(value, onnx.TensorProto):
         return _tensor(onnx.numpy_helper.to_array(value), is_setting=True)
     items = value if isinstance(value, list) else [value]
-    plain = [float(f"{item:.6g}") if isinstance(item, float) else item for item in items]
-    plain = [item.decode() if isinstance(item, bytes) else item for item in plain]
-    return plain if isinstance(value, list) else plain[0]
+    items = [float(f"{item:.6g}") if isinstance(item, float) else item for item in items]
+    items = [item.decode() if isinstance(item, bytes) else item for item in items]
+    return items if isinstance(value, list) else items[0]
 
 
 def _tensor(array: Any, is_setting: bool, turn: int = 0) -> Tensor:
@@ -196,7 +194,7 @@ def _call(node: Any, opset: int, arrays: Mapping[str, Any]) -> Call:
             is_setting = parameter.is_setting and array.ndim < 2 and array.size <= LONGEST_LIST
             name += f".{position}" if parameter.kind == "tensors" else ""
             arguments[name] = _tensor(array, is_setting, position)
-    arguments |= {attribute.name: _plain(attribute) for attribute in node.attribute}
+    arguments |= {attribute.name: plain(attribute) for attribute in node.attribute}
     call = Call("onnx", node.op_type, opset, arguments, len(node.output))
     call.dumps()  # It raises for an attribute that is a graph.
     return call
@@ -230,6 +228,8 @@ def _cropped(call: Call) -> Call:
 
 def _node_tests(operator: str) -> list[Any]:
     """Importing the operator's own module of tests, and not all of them, saves many seconds."""
+    from onnx.backend.test.case import node as node_tests
+
     wanted = operator.lower()
     for module in pkgutil.iter_modules(node_tests.__path__):
         name = module.name.replace("_", "")
@@ -330,13 +330,15 @@ def _session(model: Any) -> Any:
 
 
 def references(call: Call) -> Iterator[Arrays]:
+    from onnx.reference import ReferenceEvaluator  # Slow, and conditions do without it.
+
     _check_rules(call)
     model, inputs = _built(call)
     context = onnx.checker.C.CheckerContext()
     context.ir_version, context.opset_imports = model.ir_version, {"": call.form}
     onnx.checker.check_node(model.graph.node[-1], context)
     # Of most operators, `onnx.reference` knows only the newest version.
-    is_old = any(int(call.form) < since <= USUAL_OPSET for since in _versions()[call.operator])
+    is_old = any(int(call.form) < since <= USUAL_OPSET for since in versions()[call.operator])
     if session := _session(model):
         yield (first := session.run(None, inputs))
     elif is_old:

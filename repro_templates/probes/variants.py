@@ -49,7 +49,8 @@ class _Planner:
             return
         out, planned = Path(os.environ["TRIAL_OUT"]), []
         with contextlib.suppress(Exception):  # a model that cannot be taken apart has no variants
-            variants = diagnoser(imported.format).variants(imported, inputs or [], self.focus)
+            generator = import_module(f"repro_templates.generator.{imported.format}_models")
+            variants = generator.variants(imported, inputs or [], self.focus)
             for number, (what, old, new, subject) in enumerate(islice(variants, MOST_VARIANTS + 1)):
                 subject.save(out / FOLDER)
                 for file in (out / FOLDER).iterdir():

@@ -41,7 +41,7 @@ class VariationResult:
 
 def vary(case: FailingCase, subject: JudgedProgram, baseline: Attempt) -> list[VariationResult]:
     """A variant that is invalid, or that fails in another way, says nothing and is left out."""
-    if case.rate.flaky or case.kind == Kind.HANG:
+    if case.rate.flaky or case.is_costly:
         return []
     traced: dict[str, Any] = {"origins": {}} if read(Origins, baseline).lines else {}
     results, waiting = [], _experiments(case, subject, baseline)

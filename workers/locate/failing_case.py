@@ -5,6 +5,7 @@ from typing import Any
 
 from workers.judge import judge, strict
 from workers.judge.attempts import Attempt
+from workers.judge.failures import OUT_OF_MEMORY
 from workers.judge.flakiness import THRESHOLD
 from workers.model.case import Kind, Program
 from workers.model.findings import Findings
@@ -38,6 +39,10 @@ class FailingCase:
         self.original = JudgedProgram(failing_program(findings), findings.expectation)
         self.kind = findings.expectation.kind or Kind.EXCEPTION
         self.rate = failure_rate(findings)
+        signature = self.failing.signature
+        self.uses_up_memory = bool(signature and signature.type == OUT_OF_MEMORY)
+        self.is_costly = self.uses_up_memory or self.kind == Kind.HANG
+        """Each run that fails goes on to a limit, so there are no experiments."""
 
     def minimal(self) -> JudgedProgram | None:
         """None for a hang: its minimal script stops itself, so the judge would see no hang."""

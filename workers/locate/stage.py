@@ -13,7 +13,6 @@ from workers.culprit.search import KEPT_MODULE, running_step
 from workers.culprit.stages import importer
 from workers.history.scopes import scopes_at
 from workers.judge.attempts import Attempt
-from workers.judge.failures import OUT_OF_MEMORY
 from workers.judge.strict import judged_error
 from workers.locate import places
 from workers.locate.conditions import conditions, vary
@@ -56,8 +55,7 @@ def locate(order: Order, lab: Lab) -> Findings:
 
 def _is_leak(case: FailingCase) -> bool:
     """Its stack shows who asked for memory last, and not who kept it."""
-    signature = case.failing.signature
-    return bool(signature and signature.type == OUT_OF_MEMORY and case.minimal())
+    return case.uses_up_memory and bool(case.minimal())
 
 
 def _checks(case: FailingCase) -> dict[str, bool]:
@@ -103,7 +101,7 @@ def _diagnose(
         if maker := _maker_of_bad_module(case, subject, run):
             findings, step = findings.but(culprit=maker), maker.pass_name
             found[:0] = clues.source(str(step), Known.MALFORMS)
-        elif step and not findings.culprit and case.kind != Kind.HANG:
+        elif step and not findings.culprit and not case.is_costly:
             findings = findings.but(culprit=find_culprit(case.lab, findings))
         locations = places.best(found)
     return findings, Diagnosis(

@@ -9,7 +9,6 @@ from workers.judge import strict
 from workers.locate import scripts
 from workers.locate.conditions import LLVM_LEVEL, UNOPTIMIZED_LLVM, VariationResult
 from workers.locate.failing_case import FailingCase, JudgedProgram
-from workers.model.case import Kind
 from workers.reasons import Reason, quoted
 from workers.reasons.locate import Workaround
 
@@ -21,7 +20,7 @@ def workarounds(
     case: FailingCase, step: str | None, results: list[VariationResult]
 ) -> tuple[Reason, ...]:
     """`step` is the pass that is to blame, if there is one."""
-    if case.rate.flaky or case.kind == Kind.HANG:
+    if case.rate.flaky or case.is_costly:
         return ()
     for advice, subject, probes in islice(_ideas(case, step, results), MOST_TRIED):
         run = case.run(subject, probes, reference=True)

@@ -86,5 +86,25 @@ def test_what_is_unusual_about_a_model_is_varied_first(lab):
     assert [tuple(change.values()) for change in planned[1:4]] == [
         ("dimensions", "symbolic", "fixed"),
         ("keepdims", "0", "1"),
-        ("dtype", "bool", "int32"),
+        ("dtype", "bool", "int64"),
     ]
+
+
+def test_each_variant_of_several_nodes_changes_one_thing_that_it_names(lab):
+    text = """(float[2,3] x) => (float[3] y) <float[3] w = {1, -2, 3}, int64[1] a = {0}> {
+        s = Add(x, w) y = ReduceSum<keepdims = 0>(s, a) }""".replace("\n", "")
+    code = f"""mod = {MODEL.format(text).strip()}
+x = tvm.runtime.tensor(__import__("numpy").array([[1, float("nan"), 2], [3, 4, 5]], "float32"))
+relax.VirtualMachine(tvm.compile(mod, "llvm"), tvm.cpu())["main"](x)"""
+    planned = reports(lab, code, variants={"plan": "run"})["variants"]["planned"]
+    changes = {tuple(change.values()) for change in planned}
+    assert len(changes) == len(planned)
+    assert changes >= {
+        ("ReduceSum.keepdims", "0", "1"),
+        ("ReduceSum.axes", "[0]", "[-2]"),
+        ("dtype", "float32", "float64"),
+        ("kind of w", "a constant", "an input"),
+        ("values of x", "not all finite", "finite"),
+        ("values of w", "some negative", "none negative"),
+    }
+    assert any(what == "shape of x" for what, _, _ in changes)

@@ -58,6 +58,8 @@ def confirm(cells: list[Cell], expectation: Expectation) -> list[Cell]:
     # An error of the compiler's seldom depends on luck, so its failing side is check enough.
     sides = 1 if all(signature.compile_time for signature in expectation.signatures) else 2
     checked = clear[newest : newest + sides]
+    # Gigabytes do not fill up by luck, and each repeat would fill them again.
+    checked = [cell for cell in checked if not (cell.fails and cell.seen.limit == "memory")]
     clear = updated(
         clear, _repeated(checked, expectation, CONFIRM, CHEAP_SECONDS, Purpose.REPEAT())
     )
