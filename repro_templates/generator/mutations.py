@@ -155,7 +155,9 @@ def _dtypes(call: Call, parameters: Parameters) -> Iterator[Call]:
         groups[parameters[name.partition(".")[0]].group, tensor.dtype].append(name)
     alike = [n for n, t in call.tensors.items() if t.dtype == next(iter(groups))[1]]
     for names in dict.fromkeys(map(tuple, [*groups.values(), alike] if alike else [])):
-        for dtype in parameters[names[0].partition(".")[0]].choices:
+        # An index has two dtypes and the data twelve, yet each is to be varied as often.
+        dtypes = parameters[names[0].partition(".")[0]].choices
+        for dtype in dtypes * max(1, len(values.DTYPES) // max(1, len(dtypes))):
             yield with_dtype(call, names, dtype)
 
 

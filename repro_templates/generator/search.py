@@ -1,11 +1,14 @@
 """Looks for many different valid calls of one operator, and for the plainest one that fails."""
 
+import linecache
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -32,8 +35,8 @@ from repro_templates.generator.sampling import features, most_varied
 from repro_templates.generator.tracing import trace
 
 _ROUNDS = 6
-_PROPOSALS = 4
-"""For each call that is wanted, since most mutations are invalid."""
+_PROPOSALS, _CHECKED = 8, 4
+"""For each call that is wanted. Most mutations are invalid, and asking the reference is slow."""
 
 
 @dataclass
@@ -55,6 +58,9 @@ class GuidedSearch:
         self._tried: set[str] = set()
         self._seen: Counter[object] = Counter()
         """How many calls took each step, or had each trait."""
+        self._asked: Counter[object] = Counter()
+        """How many had each trait of those that the reference was asked about."""
+        self._named = _words_in(changed)
 
     def run(
         self, operator: str, count: int, known: Iterable[Call] = ()
@@ -69,7 +75,8 @@ class GuidedSearch:
             if not self._parents or (wanted := min(share, count - len(self._parents))) <= 0:
                 return
             proposals = self._new(self._proposal() for _ in range(_PROPOSALS * wanted))
-            yield from self._traced(self._most_novel(valid(proposals), wanted))
+            usable = valid(_most_novel(proposals, _CHECKED * wanted, self._asked))
+            yield from self._traced(_most_novel(usable, wanted, self._seen.copy()))
 
     def _new(self, calls: Iterable[Call]) -> list[Call]:
         fresh = {text: call for call in calls if (text := call.dumps()) not in self._tried}
@@ -83,15 +90,13 @@ class GuidedSearch:
         for _ in range(self._rng.choice((1, 1, 1, 2, 2, 3))):
             forms = (each for each in self._frontend.forms(call) if each.form != EXPORTED)
             ways = mutations(call, self._frontend.parameters(call), forms)
-            turns = [0.05 if only_arguments and what in RESPECTS else 1 for what in ways]
+            turns = [
+                (0.05 if only_arguments else 1) if what in RESPECTS else 1 + (what in self._named)
+                for what in ways
+            ]
             (way,) = self._rng.choices(list(ways.values()), turns)
             call = self._rng.choice([*filter(is_small, way)] or [call])
         return call
-
-    def _most_novel(self, calls: list[Call], most: int) -> list[Call]:
-        """Half for the rarest traits, and the others as they come."""
-        rare = most_varied(calls, lambda call: features(traits(call)), most // 2, self._seen.copy())
-        return [*rare, *(call for call in calls if call not in rare)][:most]
 
     def _traced(self, calls: list[Call]) -> Iterator[tuple[Call, dict[str, Any]]]:
         for call, seen in zip(calls, traces(calls, self._changed), strict=True):
@@ -106,6 +111,20 @@ class GuidedSearch:
             self._parents.append(_Parent(call, appeal * 0.85 ** len(own)))
             self._seen.update([*steps, *features(own)])
             yield call, seen
+
+
+def _words_in(changed: Mapping[str, Collection[int]]) -> set[str]:
+    """An argument that a changed line names is varied more often."""
+    packages = Path(str(import_module("tvm").__file__)).parents[1]
+    lines = (linecache.getline(str(packages / f), n) for f, each in changed.items() for n in each)
+    return set(re.findall(r"\w+", "".join(lines)))
+
+
+def _most_novel(calls: list[Call], most: int, seen: Counter[object]) -> list[Call]:
+    """Half for the rarest traits, and the others as they come."""
+    rare = most_varied(calls, lambda call: features(traits(call)), most // 2, seen)
+    chosen = set(map(id, rare))
+    return [*rare, *(call for call in calls if id(call) not in chosen)][:most]
 
 
 def valid(calls: Sequence[Call]) -> list[Call]:

@@ -17,6 +17,8 @@ _WORKING_FOLDER = re.compile(
     r"/\w+/trial/case/|(?<![\w.+/-])/[\w.+/-]{1,300}/environments/[\w.+-]+/"
 )
 _PROBING = ("probes/", "runner/", "patching.py", "arrays.py")
+WATCHDOG = re.compile(r"^Timeout \(\d+:\d\d:\d\d", re.M)
+"""What `faulthandler.dump_traceback_later` prints before the stack."""
 SCHEDULE_DUMP = re.compile(r"(?s)\s*The IR with diagnostic is:(?:.*Error message:|.*)")
 """A ScheduleError prints the whole module between the primitive's name and what is wrong."""
 COMPILED_CODE = "compiled code"

@@ -19,8 +19,8 @@ from repro_templates.probes.recorder import Recorder
 from repro_templates.probes.rounding import assess
 
 _EXPECTED = r"expect(ed)?|want(ed)?|ref(erence)?|gold(en)?|desired|truth|oracle"
-_EXPECTED_NAME = re.compile(rf"(^|_)({_EXPECTED})(_|$)", re.IGNORECASE)
-_EXPECTED_LABEL = re.compile(rf"\b({_EXPECTED}|numpy|(py)?torch|should be)\W*$", re.IGNORECASE)
+EXPECTED_NAME = re.compile(rf"(^|_)({_EXPECTED})(_|$)", re.IGNORECASE)
+EXPECTED_LABEL = re.compile(rf"\b({_EXPECTED}|numpy|(py)?torch|should be)\W*$", re.IGNORECASE)
 _DISTANCE = re.compile(r"(^|\.)(abs|absolute|fabs|norm)$")
 
 
@@ -142,7 +142,7 @@ class _Instrument(ast.NodeTransformer):
         name = node.targets[0].id if isinstance(node.targets[0], ast.Name) else ""
         if re.search("diff|err", name):
             node.value = _as_distance(node.value)
-        elif _EXPECTED_NAME.search(name):
+        elif EXPECTED_NAME.search(name):
             node.value = _probe("expects", node.value, node.value)
         return node
 
@@ -164,7 +164,7 @@ class _Instrument(ast.NodeTransformer):
 def _after_labels(parts: list[ast.expr]) -> list[ast.expr]:
     """Mark the value in `print("expected:", value)`."""
     for position, label in enumerate(parts[:-1], 1):
-        if isinstance(label, ast.Constant) and _EXPECTED_LABEL.search(str(label.value)):
+        if isinstance(label, ast.Constant) and EXPECTED_LABEL.search(str(label.value)):
             value = parts[position]
             if isinstance(value, ast.FormattedValue):
                 value.value = _probe("expects", value, value.value)

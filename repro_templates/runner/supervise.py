@@ -14,7 +14,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from repro_templates.probes.frames import SCRIPT, stack_at_death, without_our_paths
+from repro_templates.probes.frames import SCRIPT, WATCHDOG, stack_at_death, without_our_paths
 from repro_templates.runner.execute import SAY_WHERE, execute
 from repro_templates.runner.wire import CROWDED
 
@@ -24,6 +24,8 @@ EVENTS_LIMIT = 8 << 20
 KEPT_EVENTS = 200
 NEARLY_FULL = 0.6
 """Of the memory limit. What kills a trial at the limit leaves no stack, so it is taken here."""
+SHORTEST_HANG = 2
+"""Seconds. A script's watchdog that fires sooner says nothing of TVM."""
 _FATAL = {
     "Segmentation fault": "SIGSEGV",
     "Floating point exception": "SIGFPE",
@@ -63,8 +65,14 @@ def run_trial(
     seen |= {name: _excerpt(root / name) for name in ("stdout", "stderr")}
     seen |= {"seconds": seconds, "status": status, "ending": "exit"}
     seen["script"] = hashlib.sha256(trial["program"]["source"].encode()).hexdigest()[:12]
+    watchdog = None if trial["plain"] or status != 1 else WATCHDOG.search(seen["stderr"])
     if stopped == "timeout":
         seen |= {"ending": "timeout", "seconds": trial["seconds"], "busy": quiet < seconds / 2}
+    elif watchdog and not stopped and all(each.get("caught") for each in seen.get("raised", ())):
+        is_busy = quiet < seconds / 2 or seconds < SHORTEST_HANG
+        seen |= {"ending": "timeout", "seconds": round(seconds, 1), "busy": is_busy}
+        seen["stack"] = stack_at_death(seen["stderr"][watchdog.start() :], "")
+        return seen, {}
     elif stopped or (status and shutil.disk_usage(root).free < 1 << 16):
         seen |= {"ending": "limit", "limit": stopped or "disk"}
     elif status < 0:

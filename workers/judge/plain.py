@@ -18,7 +18,6 @@ _END_OF_MESSAGE = re.compile(
     r"\n(?:[-=_]{3,} .* [-=_]{3,}$|\[\d\d:\d\d:\d\d\] |\n?(?:During handling|The above exception))",
     re.M,
 )
-_WATCHDOG = re.compile(r"^Timeout \(\d+:\d\d:\d\d", re.M)
 _KEPT_TRACEBACKS = 8
 
 
@@ -52,7 +51,7 @@ def as_if_probed(plain: Observation, probed: Observation) -> Observation:
         return seen.but(stack=probed.stack)
     if plain.status != 1:
         return seen
-    if any(map(_WATCHDOG.search, (plain.stderr, plain.stdout))):
+    if any(map(frames.WATCHDOG.search, (plain.stderr, plain.stdout))):
         return seen.but(ending="timeout", stack=probed.stack)
     checks = {raised.type for raised in probed.raised if raised.assertion}
     errors = _errors(plain.stdout, checks) + _errors(plain.stderr, checks)

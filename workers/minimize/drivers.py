@@ -90,7 +90,9 @@ def _compiling(story: Recording) -> str:
     return f"{compiler}(mod, target={story.target or repr('llvm')})"
 
 
-def module_driver(story: Recording, definition: str, name: str, *, compare: bool) -> str:
+def module_driver(
+    story: Recording, definition: str, name: str, *, compare: bool, of_dtype: bool = False
+) -> str:
     """Takes the module through the story; or compares its result with and without the passes.
 
     `inputs` is left for `fit_inputs` to fill.
@@ -98,13 +100,16 @@ def module_driver(story: Recording, definition: str, name: str, *, compare: bool
     head = f"import numpy as np\nimport tvm\nfrom tvm import relax\n{definition}\n"
     passes = f"tvm.transform.Sequential([{', '.join(story.passes)}])"
     if compare:
+        check = f"np.testing.assert_allclose(run(optimized), run({name}), {TOLERANCE})"
+        if of_dtype:
+            check = f"assert run(optimized).dtype == run({name}).dtype"
         return (
             f"{head}def run(mod):\n"
             f"    vm = relax.VirtualMachine({_compiling(story)}, tvm.cpu())\n"
             "    return vm['main'](*map(tvm.runtime.tensor, inputs)).numpy()\n"
             "inputs = []\n"
             f"optimized = {passes}({name})\n"
-            f"np.testing.assert_allclose(run(optimized), run({name}), {TOLERANCE})\n"
+            f"{check}\n"
         )
     steps = [f"mod = {name}", *(f"mod = {call}(mod)" for call in story.passes)]
     steps += [_compiling(story)] if story.target else []

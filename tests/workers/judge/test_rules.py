@@ -188,3 +188,15 @@ def test_a_hang_inside_tvm(lab):
         analyzer.simplify(e)
     """
     assert judged(lab, script, Symptom(kind="hang"), seconds=2).outcome == "reproduced"
+
+
+def test_a_watchdog_that_stops_the_script_is_a_timeout_and_a_hasty_one_proves_no_hang(lab):
+    script = """
+        e = tvm.tirx.Var("v", "int32")
+        for _ in range(60):
+            e = e * e + e
+        __import__("faulthandler").dump_traceback_later(0.3, exit=True)
+        tvm.arith.Analyzer().simplify(e)
+    """
+    hasty = judged(lab, script, Symptom(kind="hang"))
+    assert (hasty.outcome, hasty.signature.kind) == ("inconclusive", "hang")

@@ -182,3 +182,33 @@ def test_a_refusal_is_the_fix_of_the_wrong_result_that_the_script_shows(own, ver
 
 def test_a_file_alone_claims_an_error_that_only_an_older_release_raises():
     assert of_row(["x", PASSES.but(executed=True)], symptom=Symptom()).verdict == "fixed"
+
+
+def test_a_file_alone_is_fixed_where_a_refusal_has_replaced_its_internal_error():
+    frames = (Frame(file="python/tvm/topi/math.py", function="acosh"),)
+    internal = raises("Check failed: bits > 8 : Constant 700 does not fit uint8")
+    refusal = raises("acosh takes floats, not uint8", "TypeError", frames=frames, refusal=True)
+    found = of_row([internal, refusal, refusal], symptom=Symptom())
+    assert (found.verdict, found.boundary) == ("fixed", ("0.20", "0.21"))
+
+
+@pytest.mark.parametrize(
+    ("needs", "verdict", "waits"),
+    [
+        ([999, 999, 999, 1], "fixed", [10, 10, 60]),
+        ([5, 999], "regression", [60]),
+        ([30, 30], "not-reproduced", [10]),
+        ([999, 30], "fixed", [10, 60]),
+    ],
+)
+def test_a_reported_hang_is_waited_for_in_full_on_one_release(needs, verdict, waits):
+    stack, waited = (Frame(file="src/arith/int_set.cc", function="Eval"),), []
+
+    def answer(release, trial):
+        if needs[release] <= trial.seconds:
+            return PASSES.but(seconds=needs[release])
+        waited.append(trial.seconds)
+        return PASSES.but(ending="timeout", seconds=trial.seconds, steps=0, stack=stack)
+
+    found = decided(answer, len(needs), symptom=Symptom(kind="hang", from_report=True))
+    assert (found.verdict, sorted(each for each in waited if each > 2)) == (verdict, waits)

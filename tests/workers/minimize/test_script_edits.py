@@ -224,6 +224,15 @@ def test_a_printed_mismatch_becomes_an_assertion(line, against, assertion):
     assert assertion in ways[1]
 
 
+def test_values_that_are_only_printed_under_labels_become_an_assertion():
+    source = "print('input', x)\nprint('got:', run(x).numpy(), 'torch:', f(x.asnumpy()))"
+    seen = Observation(
+        ending="exit", comparisons=(ResultCheck(against="printed", result="values"),)
+    )
+    ways = list(standalone(Program(source=source), seen))
+    assert "assert_allclose(run(x).numpy(), f(x.asnumpy()), " in ways[1]
+
+
 @pytest.mark.parametrize(
     ("reference", "follows"),
     [("InferenceSession('a.onnx').run(None, feeds)[0]", True), ("np.tanh(x)", False)],

@@ -92,3 +92,13 @@ def test_a_closed_lab_answers_nothing(settings):
     lab.close()
     with pytest.raises(Fault, match="stopped"):
         lab.warm(BUILD, trial("print(1)"))
+
+
+def test_an_importer_that_is_laid_over_in_a_trial_replaces_the_loaded_one_there_alone(lab):
+    path = "tvm/relax/frontend/onnx/onnx_frontend.py"
+    source = "from tvm.relax.frontend.onnx import from_onnx\nprint(from_onnx.__doc__[:7])"
+    with lab.server(BUILD) as server:
+        before = server.run(trial(source)).stdout
+        laid = trial(source, importers={path: "def from_onnx(model):\n    'Edited.'"})
+        assert server.run(laid).stdout == "Edited.\n" != before
+        assert server.run(trial(source)).stdout == before

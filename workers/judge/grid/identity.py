@@ -109,9 +109,10 @@ def _likeliest(candidates: list[Cell], cells: list[Cell]) -> list[Cell]:
     likely = [cell for cell in candidates if _is_likely(cell, cells, near)]
     # On the reporter's release their script meets one failure, whatever older ones meet first.
     group = [cell for cell in likely if cell in near] or likely
-    # If theirs is unknown, a script that checks a result is about that, and a refusal is its fix.
+    # If theirs is unknown, a refusal is the fix of what it replaced, and not the bug.
     if not any(map(_is_own, cells)) and all(map(_is_refused, group)):
-        group = list(filter(_fails_its_own_check, likely)) or group
+        replaced = [cell for cell in likely if _refusals(cell, cells[cells.index(cell) + 1 :])]
+        group = list(filter(_fails_its_own_check, likely)) or replaced or group
     group = [cell for cell in group if cell.signature.type != Wrong.OUTPUT] or group
     if not group:
         return []

@@ -16,6 +16,7 @@ from workers.minimize.script.passes import Rules, cut_down, reduce_script, rules
 from workers.minimize.script.standalone import OUTPUT_CHECK, asserting_other_output, standalone
 from workers.minimize.script.templates import without_compat
 from workers.model.case import Kind, Program
+from workers.model.judgement import Wrong
 from workers.model.observation import Observation
 from workers.porting import for_releases, port
 from workers.source.tree import unparse
@@ -80,7 +81,11 @@ def lift_module(problem: Problem, story: Recording) -> bool:
     name = story.module_name if written and story.module_name else "Module"
     if not (definition := written or modules.printed(story)):
         return False
-    drivers = [module_driver(one, definition, name, compare=compare) for one in story.variants()]
+    of_dtype = {each.type for each in problem.bug.expectation.signatures} == {Wrong.DTYPE}
+    drivers = [
+        module_driver(one, definition, name, compare=compare, of_dtype=of_dtype)
+        for one in story.variants()
+    ]
     trees = [ast.parse(for_release(problem, driver)) for driver in drivers]
     try:
         sources = [unparse(modules.fit_inputs(tree) if compare else tree) for tree in trees]

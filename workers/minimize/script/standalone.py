@@ -3,7 +3,9 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
+from repro_templates.probes.script import EXPECTED_LABEL, EXPECTED_NAME
 from workers.judge.sameness import mismatches
 from workers.minimize.script.sweep import mend
 from workers.model.case import Program
@@ -13,7 +15,6 @@ from workers.source.nodes import binding, blocks, callee, is_decorated, is_tvmsc
 from workers.source.parsing import expression, statements
 from workers.source.tree import Changes, rewrite, unparse
 
-_EXPECTED = re.compile(r"(^|_)(expect(ed)?|want(ed)?|ref(erence)?|gold(en)?|desired|truth)(_|$)")
 OUTPUT_CHECK = "prints what was reported"
 _IMPORTS = ast.Import | ast.ImportFrom
 _LOOSE = "rtol=1e-3, atol=1e-3"
@@ -99,9 +100,7 @@ def _assertions(tree: ast.Module, comparison: ResultCheck) -> Iterator[Changes]:
     """Assert what the script only printed, or tested with an `if`."""
     numpy = statements("import numpy as np") if not loads(tree, "np") else []
     if comparison.against == "printed":
-        names = [bound for statement in tree.body if (bound := binding(statement))]
-        expected = [name for name, _ in names if _EXPECTED.search(name.lower())]
-        actual = [name for name, value in names if ".numpy()" in ast.unparse(value)]
+        expected, actual = _side_by_side(tree)
         if len(expected) == len(actual) == 1:
             check = f"np.testing.assert_allclose({actual[0]}, {expected[0]}, {_LOOSE})"
             yield {tree.body[-1]: [tree.body[-1], *numpy, *statements(check)]}
@@ -112,6 +111,19 @@ def _assertions(tree: ast.Module, comparison: ResultCheck) -> Iterator[Changes]:
         for node in walk(head, ast.expr) if not hasattr(head, "body") else ():
             if assertion := _assertion(node):
                 yield {statement: [*numpy, *statements(assertion), statement]}
+
+
+def _side_by_side(tree: ast.Module) -> tuple[list[str], list[str]]:
+    """The expected values and TVM's results, each by its variable or else as it is printed."""
+    names = [bound for statement in tree.body if (bound := binding(statement))]
+    expected = [name for name, _ in names if EXPECTED_NAME.search(name)]
+    actual = [name for name, value in names if "numpy()" in ast.unparse(value)]
+    prints = (s.value for s in tree.body if isinstance(s, ast.Expr) and callee(s.value) == "print")
+    labelled: dict[bool, list[str]] = {True: [], False: []}
+    for label, value in (pair for call in prints for pair in pairwise(getattr(call, "args", ()))):
+        if isinstance(label, ast.Constant) and not isinstance(value, ast.Constant):
+            labelled[bool(EXPECTED_LABEL.search(str(label.value)))].append(ast.unparse(value))
+    return expected or labelled[True], actual or [v for v in labelled[False] if "numpy()" in v]
 
 
 def _assertion(node: ast.expr) -> str | None:
