@@ -124,8 +124,14 @@ class Call:
         return cls(**fields | {"arguments": {k: value(v) for k, v in fields["arguments"].items()}})
 
     def __str__(self) -> str:
+        def data(name: str, tensor: Tensor) -> str:
+            is_negative = INDEX.search(name) and any(value < 0 for value in tensor.items)
+            return f"{tensor} with negative {name}" if is_negative else str(tensor)
+
         shown = (
-            str(v) if name in self.data else f"{name}={v if name in self.tensors else _tight(v)}"
+            data(name, v)
+            if name in self.data
+            else f"{name}={v if name in self.tensors else _tight(v)}"
             for name, v in self.arguments.items()
         )
         form = "" if self.form in (USUAL_OPSET, EXPORTED) else f", {form_name(self.form)}"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import Any
 
 from repro_templates.compat import kind_of
@@ -73,11 +73,19 @@ def _trace(case: FailingCase) -> tuple[JudgedProgram, Attempt] | None:
         early = case.failing.signature and case.failing.signature.compile_time
         probes |= {"passes": {}, "variants": {"plan": "import" if early else "run"}}
     # Reading an overflowed stack or a malformed module is delicate, so we can do without.
-    delicate = {"native": {"signals": case.kind != Kind.EXCEPTION}, "passes": {"verify": True}}
-    ways = [probes] if case.kind == Kind.WRONG_RESULT else [probes | delicate, probes]
-    subjects = filter(None, (case.minimal(), case.original))
-    runs = (case.failing_run(subject, way) for subject in subjects for way in ways)
-    return next(filter(None, runs), None)
+    native = probes | {"native": {"signals": case.kind != Kind.EXCEPTION}}
+    delicate = [native | {"passes": {"verify": True}}, native]
+    ways = [probes] if case.kind == Kind.WRONG_RESULT else [*delicate, probes]
+    for subject, way in product(filter(None, (case.minimal(), case.original)), ways):
+        if (found := case.failing_run(subject, way)) and not _died_in_our_check(way, found[1]):
+            return found
+    return None
+
+
+def _died_in_our_check(probes: dict[str, Any], run: Attempt) -> bool:
+    """A module that crashes a later pass can crash the check that it is well formed, too."""
+    verifies = probes.get("passes", {}).get("verify")
+    return bool(verifies) and any("well_formed" in f.function for f in run.observation.stack)
 
 
 def _diagnose(

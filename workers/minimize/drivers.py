@@ -102,7 +102,7 @@ def module_driver(
     if compare:
         check = f"np.testing.assert_allclose(run(optimized), run({name}), {TOLERANCE})"
         if of_dtype:
-            check = f"assert run(optimized).dtype == run({name}).dtype"
+            check = f"np.testing.assert_equal(run(optimized).dtype, run({name}).dtype)"
         return (
             f"{head}def run(mod):\n"
             f"    vm = relax.VirtualMachine({_compiling(story)}, tvm.cpu())\n"

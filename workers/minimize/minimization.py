@@ -139,10 +139,14 @@ def _reductions(
     if lifted and (model or 2 * count_lines(lifted[-1].candidate.source) <= lines):
         yield lifted
         lifted = []
+    # Each way ends in a check of its own, by which its steps must be judged.
+    ways = [(lifted, problem.bug)]
     problem.bug, problem.history = bug, []
     _reduce_own_script(problem, original, model)
-    found = filter(None, (lifted, problem.history))
-    yield from sorted(found, key=lambda steps: steps[-1].candidate.size)
+    ways = [way for way in (*ways, (problem.history, problem.bug)) if way[0]]
+    for steps, its_bug in sorted(ways, key=lambda way: way[0][-1].candidate.size):
+        problem.bug = its_bug
+        yield steps
 
 
 def _observe(problem: Problem, server: Server) -> Observation | None:

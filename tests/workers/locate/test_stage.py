@@ -106,6 +106,11 @@ def test_a_crash_has_its_pass_and_always_its_line_of_python(diagnose):
     assert found.stack[-1].line
 
 
+def test_a_crash_of_our_own_check_of_the_module_is_not_taken_for_the_bugs_place(diagnose):
+    found = diagnose("second-segfault-behind-the-fixed-one", "0.26.0")
+    assert found.locations[0].file == "src/tirx/transform/flatten_buffer.cc"
+
+
 def test_an_intrinsic_is_blamed_only_if_the_c_library_does_better(diagnose):
     (place,) = diagnose("old-api-intrinsic-named-by-string", "0.21.0").locations
     assert place.file == "src/target/llvm/intrin_rule_llvm.cc"

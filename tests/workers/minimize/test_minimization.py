@@ -197,3 +197,20 @@ def test_a_case_that_is_too_flaky_comes_back_as_it_came(minimized):
     result, _ = minimized(DIFFERS_BETWEEN_RUNS, "0.26.0", tamper=seldom)
     assert result.lines_after == result.lines_before
     assert "1 of 20 runs" in result.reason
+
+
+def test_a_pass_that_only_changes_the_dtype_ends_in_an_assertion_on_that(minimized):
+    source = """
+        import numpy as np, tvm
+        from tvm.script import relax as R
+
+        @R.function
+        def main(x: R.Tensor((1, 1), "float16")):
+            return R.matmul(x, R.add(x, x), out_dtype="float32")
+
+        mod = tvm.relax.transform.ExpandMatmulOfSum()(tvm.IRModule({"main": main}))
+        vm = tvm.relax.VirtualMachine(tvm.compile(mod, "llvm"), tvm.cpu())
+        print(vm["main"](tvm.runtime.tensor(np.ones((1, 1), "float16"))).numpy().dtype)
+    """
+    result, _ = minimized(source, "0.26.0")
+    assert ".dtype)" in result.script and "range(10)" not in result.script

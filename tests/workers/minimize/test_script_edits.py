@@ -424,3 +424,9 @@ def test_a_template_is_published_without_our_own_code():
 def test_the_test_file_is_that_of_the_guilty_component(source, guilty, arose_in, file):
     frames = [Frame(file=arose_in, function="f")] if arose_in else []
     assert locate(source, "llvm", guilty, frames)[1] == f"tests/python/{file}"
+
+
+def test_a_script_that_crashes_is_also_tried_without_what_follows_each_call():
+    program = Program(source="first = 1\nbuild(first)\nbuild(2)")
+    ways = list(standalone(program, Observation(ending="signal", signal="SIGSEGV")))
+    assert [way.strip() for way in ways] == [program.source, "first = 1\nbuild(first)"]

@@ -21,6 +21,9 @@ from workers.model.observation import Observation
 from workers.porting import for_releases, port
 from workers.source.tree import unparse
 
+_UNEQUAL_ITEMS = "Items are not equal"
+"""How NumPy's `assert_equal` begins its message."""
+
 
 def for_release(problem: Problem, driver: str) -> str:
     """In the failing release's names; and in the passing one's too, if the case itself was."""
@@ -91,7 +94,10 @@ def lift_module(problem: Problem, story: Recording) -> bool:
         sources = [unparse(modules.fit_inputs(tree) if compare else tree) for tree in trees]
     except (ValueError, TypeError):
         return False
+    bug = problem.bug
+    problem.bug = bug.as_assertion(_UNEQUAL_ITEMS) if of_dtype else bug
     if not problem.adopt(Candidate(source, lifted=True) for source in sources):
+        problem.bug = bug
         return False
     if compare:
         cut_down(problem, Rules(modules.driver_nodes, modules.fit_inputs, story.types))

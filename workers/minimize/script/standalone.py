@@ -17,6 +17,7 @@ from workers.source.tree import Changes, rewrite, unparse
 
 OUTPUT_CHECK = "prints what was reported"
 _IMPORTS = ast.Import | ast.ImportFrom
+_MOST_CUTS = 20
 _LOOSE = "rtol=1e-3, atol=1e-3"
 
 
@@ -62,7 +63,10 @@ def _endings(program: Program, tree: ast.Module, seen: Observation) -> list[list
                 later += block[position + 1 :]
             elif is_simple and statement.lineno > reached and names & undefined:
                 broken += block[position:]
-    return [[], *filter(None, (broken, later + broken if later else []))]
+    # A crash does not say which statement it came in, so each that calls something is tried.
+    calls = [n for n, s in enumerate(tree.body, 1) if walk(s, ast.Call) and not hasattr(s, "body")]
+    tails = [tree.body[n:] for n in calls[:_MOST_CUTS]] if seen.ending == "signal" else []
+    return [[], *filter(None, (broken, later + broken if later else [], *tails))]
 
 
 def _holds(statement: ast.stmt, line: int) -> bool:
