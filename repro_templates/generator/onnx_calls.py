@@ -34,6 +34,8 @@ from repro_templates.generator.frontend import Arrays, InvalidCall, ScriptParts
 _OLDEST_OPSET = 7
 """onnxruntime runs none before it."""
 _FIRST_WITH_NEGATIVE_AXES = 11
+_ADD_AN_AXIS = ("Unsqueeze", "Flatten", "OneHot")
+"""Their axis may lie beyond the rank of their input."""
 _GUESSES = 60
 _MOST_VALUES = 64
 _KINDS = {"INT": "int", "INTS": "ints", "FLOAT": "float", "FLOATS": "floats", "TENSOR": "tensor"}
@@ -340,7 +342,10 @@ def references(call: Call) -> Iterator[Arrays]:
     # Of most operators, `onnx.reference` knows only the newest version.
     is_old = any(int(call.form) < since <= USUAL_OPSET for since in versions()[call.operator])
     if session := _session(model):
-        yield (first := session.run(None, inputs))
+        first = session.run(None, inputs)
+        if "kernel_shape" in call.arguments and 0 in first[0].shape[2:]:
+            raise InvalidCall("the kernel is larger than the padded input")
+        yield first
     elif is_old:
         raise InvalidCall("no reference has this version of the operator")
     else:
@@ -379,6 +384,7 @@ def _check_rules(call: Call) -> None:
     broken = (
         call.operator.startswith(RANDOM_OPERATORS) or given.get("training_mode"),
         int(call.form) < _FIRST_WITH_NEGATIVE_AXES and any(axis < 0 for axis in axes),
+        _has_axis_out_of_range(call),
         any(tensor.shape for tensor in scalars),
         any(len(tensor.shape) != 1 for tensor in lists),
         given.get("auto_pad", "NOTSET") != "NOTSET" and "pads" in given,
@@ -390,6 +396,16 @@ def _check_rules(call: Call) -> None:
     )
     if any(broken):
         raise InvalidCall("ONNX forbids it, or leaves its result open")
+
+
+def _has_axis_out_of_range(call: Call) -> bool:
+    """onnxruntime returns an empty result before it has looked at the axis."""
+    if call.operator in _ADD_AN_AXIS or not call.data:
+        return False
+    rank = max(len(each.shape) for each in call.data.values())
+    named = (value for name, value in call.arguments.items() if AXIS.search(name))
+    lists = (v.items if isinstance(v, Tensor) else v if isinstance(v, list) else [v] for v in named)
+    return any(not -rank <= axis < rank for axes in lists for axis in axes)
 
 
 def _has_wrong_bias(call: Call) -> bool:
