@@ -27,8 +27,7 @@ RELEASE = "0.26.0"
 SETS = {"faults": FAULTS, "harmless": HARMLESS}
 
 
-def as_patch(release: InstalledRelease, edit: Edit) -> str:
-    source = release.read(edit.file) or ""
+def planted(source: str, edit: Edit) -> str:
     node: ast.AST = ast.parse(source)
     for name in edit.scope.split("."):
         scopes = (n for n in ast.walk(node) if isinstance(n, ast.ClassDef | ast.FunctionDef))
@@ -37,7 +36,12 @@ def as_patch(release: InstalledRelease, edit: Edit) -> str:
     text, count = re.subn(edit.pattern, edit.replacement, "".join(old[start:end]), count=1)
     if not count:
         raise SystemExit(f"{edit} matches nothing in {RELEASE}.")
-    new = [*old[:start], *text.splitlines(keepends=True), *old[end:]]
+    return "".join([*old[:start], text, *old[end:]])
+
+
+def as_patch(release: InstalledRelease, edit: Edit) -> str:
+    source = release.read(edit.file) or ""
+    old, new = (text.splitlines(keepends=True) for text in (source, planted(source, edit)))
     return "".join(difflib.unified_diff(old, new, f"a/{edit.file}", f"b/{edit.file}"))
 
 

@@ -385,6 +385,9 @@ def _check_rules(call: Call) -> None:
         call.operator.startswith(RANDOM_OPERATORS) or given.get("training_mode"),
         int(call.form) < _FIRST_WITH_NEGATIVE_AXES and any(axis < 0 for axis in axes),
         _has_axis_out_of_range(call),
+        any(each.source == SHAPE and len(each.shape) != 1 for each in call.tensors.values()),
+        # The slope is broadcast to the data, and never the other way round.
+        call.operator == "PRelu" and np.broadcast_shapes(*(t.shape for t in data)) != data[0].shape,
         any(tensor.shape for tensor in scalars),
         any(len(tensor.shape) != 1 for tensor in lists),
         given.get("auto_pad", "NOTSET") != "NOTSET" and "pads" in given,

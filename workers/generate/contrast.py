@@ -274,8 +274,15 @@ def may_remain(fixed: Sample, sample: Sample, before: CallOutcome, after: CallOu
     failed_alike = before.failed and before.symptom == fixed.outcome.symptom
     # An error that has become a clear refusal is mended.
     is_refused = after.is_refusal and after.symptom != before.symptom
+    # So is one that the importer is rid of, even if the compiler then has an error of its own.
+    is_past = _fails_in_importer(before) and after.raised and not _fails_in_importer(after)
     is_sure = after.failed and after.witnesses > 0
-    return failed_alike and is_sure and not is_refused and fixed.needs <= sample.traits
+    is_mended = is_refused or is_past
+    return failed_alike and is_sure and not is_mended and fixed.needs <= sample.traits
+
+
+def _fails_in_importer(outcome: CallOutcome) -> bool:
+    return bool(outcome.raised and any("/frontend/" in f.file for f in outcome.raised.frames))
 
 
 def remains(fixed: Sample, sample: Sample, before: CallOutcome) -> bool:

@@ -16,8 +16,8 @@ from workers.model.observation import Frame, Raised
 WRONG = CallOutcome(status="failed", kind="values", detail="1 of 2 values differ", witnesses=2)
 
 
-def error(message, refusal=False):
-    frames = (Frame(file="python/tvm/relax/frontend/onnx/a.py", function="convert"),)
+def error(message, refusal=False, file="python/tvm/relax/frontend/onnx/a.py"):
+    frames = (Frame(file=file, function="convert"),)
     raised = Raised(type="TypeError", message=message, frames=frames, in_tvm=True, refusal=refusal)
     return WRONG.but(kind="error", raised=raised)
 
@@ -34,6 +34,7 @@ def sample(outcome, traits=("constants",), needs=("constants",)):
         (error("axis"), error("dtype"), sample(error("dtype")), False),
         (error("axis"), error("axis"), sample(error("not supported", refusal=True)), False),
         (error("axis"), error("axis"), sample(WRONG), True),
+        (error("axis"), error("axis"), sample(error("format", file="src/vm/codegen.cc")), False),
         (error("axis"), error("axis"), sample(error("dtype"), ("constants", "bool")), False),
         (WRONG, WRONG, sample(WRONG, ("constants", "dilations")), True),
         (WRONG, WRONG, sample(WRONG, needs=()), False),
