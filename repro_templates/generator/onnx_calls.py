@@ -385,6 +385,7 @@ def _check_rules(call: Call) -> None:
         call.operator.startswith(RANDOM_OPERATORS) or given.get("training_mode"),
         int(call.form) < _FIRST_WITH_NEGATIVE_AXES and any(axis < 0 for axis in axes),
         _has_axis_out_of_range(call),
+        _has_choice_of_later_opset(call),
         any(each.source == SHAPE and len(each.shape) != 1 for each in call.tensors.values()),
         # The slope is broadcast to the data, and never the other way round.
         call.operator == "PRelu" and np.broadcast_shapes(*(t.shape for t in data)) != data[0].shape,
@@ -409,6 +410,17 @@ def _has_axis_out_of_range(call: Call) -> bool:
     named = (value for name, value in call.arguments.items() if AXIS.search(name))
     lists = (v.items if isinstance(v, Tensor) else v if isinstance(v, list) else [v] for v in named)
     return any(not -rank <= axis < rank for axes in lists for axis in axes)
+
+
+def _has_choice_of_later_opset(call: Call) -> bool:
+    """onnxruntime takes the same words in every opset."""
+    opsets = (call.form, versions()[call.operator][-1])
+    own, newest = (onnx.defs.get_schema(call.operator, each).attributes for each in opsets)
+    return any(
+        value in newest[name].description and value not in own[name].description
+        for name, value in call.arguments.items()
+        if isinstance(value, str) and name in own and name in newest
+    )
 
 
 def _has_wrong_bias(call: Call) -> bool:

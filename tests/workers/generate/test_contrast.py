@@ -47,10 +47,12 @@ def x(*shape):
 def axis(number):
     return Tensor("int64", (), (number,), "constant", True)
 
+PADS = Tensor("int64", (2,), (1,), "constant", True)
 for operator, wrong, right in [
     ("CumSum", {"x": x(0), "axis": axis(1)}, {"axis": axis(-1)}),
     ("PRelu", {"X": x(2), "slope": x(2, 1, 1)}, {"slope": x(1)}),
     ("MaxPool", {"X": x(1, 1, 2), "kernel_shape": [2], "dilations": [2]}, {"dilations": [1]}),
+    ("Pad", {"data": x(2), "pads": PADS, "mode": "wrap"}, {"mode": "edge"}),
 ]:
     print(*(is_valid(Call("onnx", operator, 18, each)) for each in (wrong, wrong | right)))
 """
@@ -59,4 +61,4 @@ for operator, wrong, right in [
 def test_what_onnx_forbids_is_invalid_though_onnxruntime_runs_it(settings):
     with Lab(Case(), settings) as lab:
         seen = lab.cold(Build(version=RELEASE), Trial(program=Program(source=VALIDITY)))
-    assert seen.stdout == "False True\n" * 3
+    assert seen.stdout == "False True\n" * 4
