@@ -225,7 +225,8 @@ def test_a_printed_mismatch_becomes_an_assertion(line, against, assertion):
 
 
 def test_values_that_are_only_printed_under_labels_become_an_assertion():
-    source = "print('input', x)\nprint('got:', run(x).numpy(), 'torch:', f(x.asnumpy()))"
+    source = "from net import f, run, x\nprint('input', x)\n"
+    source += "print('got:', run(x).numpy(), 'torch:', f(x.asnumpy()))"
     seen = Observation(
         ending="exit", comparisons=(ResultCheck(against="printed", result="values"),)
     )
@@ -427,6 +428,6 @@ def test_the_test_file_is_that_of_the_guilty_component(source, guilty, arose_in,
 
 
 def test_a_script_that_crashes_is_also_tried_without_what_follows_each_call():
-    program = Program(source="first = 1\nbuild(first)\nbuild(2)")
+    program = Program(source="first = 1\nprint(first)\nprint(2)")
     ways = list(standalone(program, Observation(ending="signal", signal="SIGSEGV")))
-    assert [way.strip() for way in ways] == [program.source, "first = 1\nbuild(first)"]
+    assert [way.strip() for way in ways] == [program.source, "first = 1\nprint(first)"]
