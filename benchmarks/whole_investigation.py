@@ -33,7 +33,7 @@ NAMES = (
     "batchnorm-fp16-data-fp32-stats",
     "regression-max-over-bool",
 )
-TARGET = 15
+TARGET = 10
 
 
 class Cost(NamedTuple):
