@@ -153,12 +153,14 @@ class _ModelAsCall:
 
     def _mutants(self, way: str) -> Iterator[tuple[list[str], Call]]:
         """Each mutation of that kind, with the arguments that it changes."""
-        own = self.call.arguments
         for other in mutations(self.call, self.parameters, ()).get(way, ()):
-            new = other.arguments
-            # NaN is unequal to itself, but not within the very same tuple.
-            if changed := [name for name in own | new if own.get(name) != new.get(name)]:
+            if changed := self._changed_in(other):
                 yield changed, other
+
+    def _changed_in(self, other: Call) -> list[str]:
+        own, new = self.call.arguments, other.arguments
+        # NaN is unequal to itself, but not within the very same tuple.
+        return [name for name in own | new if own.get(name) != new.get(name)]
 
     def _proposal(self, what: str, old: object, new: object, other: Call) -> Proposal:
         return what, str(old), str(new), partial(self._model, other)
@@ -208,8 +210,7 @@ class _ModelAsCall:
                     yield self._proposal(f"values of {self._labels[name]}", old, new, other)
 
     def _model(self, other: Call) -> OnnxSubject:
-        own, new = self.call.arguments, other.arguments
-        changed = [name for name in own | new if own.get(name) != new.get(name)]
+        new, changed = other.arguments, self._changed_in(other)
         edited = {self._tensors[name]: new[name] for name in changed if name in self._tensors}
         result = _with_tensors(self._subject, edited)
         nodes = [node for _, node in graphs.walk(result.model.graph)]

@@ -47,8 +47,7 @@ def preload(source: str, tried: set[str], more: Iterable[str] = ()) -> None:
             tried.add(name)
             with contextlib.suppress(Exception):  # the trial will meet the same error itself
                 importlib.import_module(name)
-    if "onnx" in sys.modules and "schemas" not in tried:
-        tried.add("schemas")
+    if "onnx" in sys.modules:
         sys.modules["onnx"].defs.has("Abs")  # The first lookup registers every operator.
     if "tvm.script" in source:
         # Its parser has `inspect` resolve the path of every loaded module: do that once, here.
