@@ -16,7 +16,7 @@ from typing import Any
 
 from repro_templates.probes.frames import SCRIPT, WATCHDOG, stack_at_death, without_our_paths
 from repro_templates.runner.execute import SAY_WHERE, execute
-from repro_templates.runner.wire import CROWDED
+from repro_templates.runner.wire import CROWDED, SHORTEST_HANG
 
 OUTPUT_LIMIT = 16 << 20
 KEPT_OUTPUT = 64 << 10
@@ -24,8 +24,6 @@ EVENTS_LIMIT = 8 << 20
 KEPT_EVENTS = 200
 NEARLY_FULL = 0.6
 """Of the memory limit. What kills a trial at the limit leaves no stack, so it is taken here."""
-SHORTEST_HANG = 2
-"""Seconds. A script's watchdog that fires sooner says nothing of TVM."""
 _FATAL = {
     "Segmentation fault": "SIGSEGV",
     "Floating point exception": "SIGFPE",

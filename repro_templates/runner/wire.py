@@ -11,6 +11,8 @@ FOUND, ASIDE, GUESS = "found.py", "aside.txt", "guess.txt"
 the name of the case that it ran if it found none."""
 CROWDED = 10
 """On a busy machine a trial may take this many times its limit by the clock."""
+SHORTEST_HANG = 2
+"""Seconds. A run that is stopped sooner, by us or by its own watchdog, says nothing of TVM."""
 
 
 def pack(message: Mapping[str, Any], files: Mapping[str, bytes]) -> bytes:

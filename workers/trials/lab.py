@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import queue
 import re
 import threading
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 from repro_templates.compat import kind_of
@@ -18,6 +17,7 @@ from workers.model.observation import Observation
 from workers.model.trial import Build, Trial
 from workers.sandbox import open_sandbox
 from workers.settings import WorkerSettings
+from workers.trials.pool import ServerPool
 from workers.trials.server import Server
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
@@ -46,10 +46,7 @@ class Lab:
         self._lock = threading.Lock()
         self._closed = False
         self._started: set[Server] = set()
-        # A server that failed to start is queued as its error, for whoever waits for it.
-        self._idle: dict[str, queue.LifoQueue[Server | Exception]] = defaultdict(queue.LifoQueue)
-        self._spare: Counter[str] = Counter()
-        """Servers that are idle or starting, and that nobody waits for."""
+        self._pools: dict[str, ServerPool] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -84,50 +81,32 @@ class Lab:
     @contextlib.contextmanager
     def server(self, build: Build) -> Iterator[Server]:
         """Hold one warm server, for trials that share `$TRIAL_KEEP`."""
-        key = build.model_dump_json()
-        with self._lock:
-            idle, spare = self._idle[key], self._spare[key] > 0
-            self._spare[key] -= spare
-        server = idle.get() if spare else self._start(build, self._preload())
-        if isinstance(server, Exception):
-            raise server
+        pool = self._pool(build)
+        server = pool.take()
         try:
             yield server
         finally:
-            if server.alive and not self._closed:
-                with self._lock:
-                    self._spare[key] += 1
-                    idle.put(server)
-            else:
+            pool.give_back(server)
+            if not server.alive or self._closed:
                 self._stop(server)
 
     def prepare(self, build: Build, servers: int = 1) -> None:
         """Start servers in the background, so that this many are there when wanted."""
-        key = build.model_dump_json()
-        with self._lock:
-            idle, lacking = self._idle[key], max(0, servers - self._spare[key])
-            self._spare[key] += lacking
-
-        def start() -> None:
-            try:
-                idle.put(self._start(build, self._preload()))
-            except Exception as error:
-                idle.put(error)
-
-        for _ in range(lacking):
-            threading.Thread(target=start, daemon=True).start()
+        self._pool(build).prepare(servers)
 
     def release(self, *builds: Build) -> None:
         """Stop the idle servers of these builds."""
-        stopping = []
-        for key in (build.model_dump_json() for build in builds):
-            with self._lock, contextlib.suppress(queue.Empty):
-                while self._spare[key] > 0:
-                    stopping.append(self._idle[key].get_nowait())
-                    self._spare[key] -= 1
-        for server in stopping:
-            if isinstance(server, Server):
+        for build in builds:
+            for server in self._pool(build).drain():
                 self._stop(server)
+
+    def _pool(self, build: Build) -> ServerPool:
+        key = build.model_dump_json()
+        with self._lock:
+            if key not in self._pools:
+                start = partial(self._start, build, self._preload())
+                self._pools[key] = ServerPool(start, self.parallelism)
+            return self._pools[key]
 
     def _preload(self) -> str:
         return self.case.programs[0].source if self.case.programs else "import tvm"

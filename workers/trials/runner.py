@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from repro_templates.runner.wire import SHORTEST_HANG
 from workers.judge import judge
 from workers.judge.attempts import Attempt, judge_program, trial_for
+from workers.judge.failures import OUT_OF_MEMORY
 from workers.judge.flakiness import FailureRate
 from workers.model.case import Kind, Program
 from workers.model.findings import Findings
@@ -122,7 +124,8 @@ class Runner:
     def hang_limit(self, findings: Findings) -> float:
         """Seconds after which a known hang has shown: ten times what a passing release needs."""
         passing = [run.seconds for run in findings.runs_with(Outcome.PASSED)]
-        return min(self.lab.settings.hang_seconds, 2 + 10 * max(passing, default=math.inf))
+        ample = SHORTEST_HANG + 10 * max(passing, default=math.inf)
+        return min(self.lab.settings.hang_seconds, round(ample, 1))
 
     def _recall(self, build: Build, trial: Trial) -> Observation:
         case = self.lab.case
@@ -154,3 +157,13 @@ def failure_rate(findings: Findings, version: str | None = None) -> FailureRate:
     runs = findings.runs_with(Outcome.REPRODUCED)
     run = next((run for run in runs if run.version == version), runs[-1] if runs else None)
     return FailureRate(max(run.failures, 1), max(run.attempts, 1)) if run else FailureRate()
+
+
+def uses_up_memory(findings: Findings) -> bool:
+    signature = findings.newest_failing.signature
+    return bool(signature and signature.type == OUT_OF_MEMORY)
+
+
+def runs_to_a_limit(findings: Findings) -> bool:
+    """True for a hang and for runaway memory, of which every run that fails is costly."""
+    return findings.expectation.kind == Kind.HANG or uses_up_memory(findings)
