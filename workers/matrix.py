@@ -1,5 +1,6 @@
 """The first stage. It makes the runs that the judge asks for, until the judge has a verdict."""
 
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from packaging.version import Version
@@ -28,19 +29,27 @@ def run_matrix(lab: Lab, record: dict[str, Observation] | None = None) -> Findin
     pool = ThreadPoolExecutor(2 * lab.parallelism + 1)
     try:
         while not isinstance(answer := decide(case, conditions, record), Findings):
-            for request in answer:
-                # One run at a time on each release, since a second server costs an import.
-                if all(request.version != other.version for other in running.values()):
-                    if request.purpose not in announced:
-                        announced.add(request.purpose)
-                        lab.progress(request.purpose)
-                    build = Build(version=request.version)
-                    running[pool.submit(runner.observe, build, request.trial)] = request
+            for request in _to_start(answer, list(running.values()), lab.parallelism):
+                if request.purpose not in announced:
+                    announced.add(request.purpose)
+                    lab.progress(request.purpose)
+                build = Build(version=request.version)
+                running[pool.submit(runner.observe, build, request.trial)] = request
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 record[running.pop(future).key] = future.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     return answer.but(notes=(*answer.notes, *_unavailable_packages(lab, answer)))
+
+
+def _to_start(wanted: Sequence[Request], running: list[Request], cores: int) -> list[Request]:
+    """One run on each release. A second may cost an import, so it gets only an idle core."""
+    keys, versions = {each.key for each in running}, {each.version for each in running}
+    first, more = list[Request](), list[Request]()
+    for request in {each.key: each for each in wanted if each.key not in keys}.values():
+        (more if request.version in versions else first).append(request)
+        versions.add(request.version)
+    return first + more[: max(0, cores - len(running) - len(first))]
 
 
 def conditions_of(lab: Lab) -> Conditions:

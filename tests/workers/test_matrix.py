@@ -9,10 +9,12 @@ from repro_templates.templates import template_source
 from workers.blobs import BlobStore
 from workers.engine import investigate
 from workers.errors import BadInput
+from workers.judge.grid.evidence import Request
 from workers.judge.grid.explain import uses_relay
 from workers.judge.messages import alike
-from workers.matrix import run_matrix
+from workers.matrix import _to_start, run_matrix
 from workers.model.case import Case, Program, Symptom
+from workers.model.trial import Trial
 from workers.reasons.matrix import Note, Why
 from workers.settings import WorkerSettings
 from workers.trials.lab import Lab
@@ -246,3 +248,16 @@ topi.get_const_tuple(te.placeholder([1]))
     assert findings.verdict == "fixed"
     assert Why.REFUSED.matches(findings.reasons[0])
     assert survey(lab, source, versions=("0.26.0",), **fields).verdict == "needs-info"
+
+
+@pytest.mark.parametrize(("cores", "started"), [(1, ["a0", "b0"]), (3, ["a0", "b0", "a1"])])
+def test_a_release_gets_a_second_run_at_once_only_on_an_idle_core(cores, started):
+    program = Program(source="")
+    wanted = [
+        Request(version, Trial(program=program, seed=seed), f"{version}{seed}")
+        for version in "ab"
+        for seed in range(3)
+    ]
+    chosen = _to_start(wanted, [], cores)
+    assert [request.purpose for request in chosen] == started
+    assert _to_start(wanted, chosen, cores) == []

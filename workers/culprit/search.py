@@ -50,6 +50,22 @@ def running_step(run: Attempt) -> str | None:
     return trace.errors.get(error.line) if error else trace.running
 
 
+def at_work(run: Attempt, version: str) -> Culprit | None:
+    """The pass, or else the part of TVM, that was running when this run failed."""
+    seen, step, error = run.observation, running_step(run), judged_error(run)
+    frames = error.frames if error else seen.stack
+    if step and part_of(frames) != PartOfTvm.ANY_IMPORTER:
+        return _named(step, version, Guilt.WAS_RUNNING())
+    stage = stage_of(frames, seen.format)
+    return Culprit(stage=stage, version=version, evidence=Guilt.STACK()) if stage else None
+
+
+def _named(step: str, version: str, evidence: str) -> Culprit:
+    scope, _, name = step.partition(" ")
+    found = Culprit(pass_name=name[:100], version=version, evidence=evidence)
+    return found.but(is_primitive=scope == "schedule")
+
+
 def find_culprit(
     lab: Lab, findings: Findings, *, right_as_imported: bool = False
 ) -> Culprit | None:
@@ -85,17 +101,13 @@ class _CulpritSearch:
             files.get(name, b"")[:KEPT_MODULE].decode(errors="replace")
             for name in ("before.txt", "after.txt")
         )
-        scope, _, name = step.partition(" ")
-        found = Culprit(pass_name=name[:100], version=self.version, evidence=evidence)
-        return found.but(is_primitive=scope == "schedule", before=before, after=after)
+        return _named(step, self.version, evidence).but(before=before, after=after)
 
     def of_error(self, baseline: Attempt, seed: int) -> Culprit | None:
-        seen, step, error = baseline.observation, running_step(baseline), judged_error(baseline)
-        frames = error.frames if error else seen.stack
-        if step and part_of(frames) != PartOfTvm.ANY_IMPORTER:
-            return self.guilty(step, Guilt.WAS_RUNNING(), seed)
-        stage = stage_of(frames, seen.format)
-        return Culprit(stage=stage, version=self.version, evidence=Guilt.STACK()) if stage else None
+        found = at_work(baseline, self.version)
+        if found and found.pass_name and (step := running_step(baseline)):
+            return self.guilty(step, found.evidence, seed)
+        return found
 
     def cures(self, step: str, seed: int) -> bool | None:
         """None once the time is up."""

@@ -119,9 +119,18 @@ def _place(frames: tuple[Frame, ...]) -> str:
     return ""
 
 
+def _own(frames: tuple[Frame, ...]) -> list[Frame]:
+    return [f for f in frames if not _PLUMBING.search(f.file) and "include/" not in f.file]
+
+
 def _functions(frames: tuple[Frame, ...]) -> tuple[str, ...]:
-    own = (f for f in frames if not _PLUMBING.search(f.file) and "include/" not in f.file)
-    return tuple(re.split(r"::|\.", frame.function)[-1] for frame in own)[-3:]
+    return tuple(re.split(r"::|\.", frame.function)[-1] for frame in _own(frames))[-3:]
+
+
+def busiest_file(stack: tuple[Frame, ...]) -> str:
+    """The name of the file with the most frames, or of the innermost of several such."""
+    names = [frame.file.rpartition("/")[2] for frame in _own(stack)[::-1]]
+    return max(names, key=names.count, default="")
 
 
 def _is_refusal(raised: Raised, message: str) -> bool:

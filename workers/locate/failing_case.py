@@ -5,7 +5,6 @@ from typing import Any
 
 from workers.judge import judge, strict
 from workers.judge.attempts import Attempt
-from workers.judge.failures import OUT_OF_MEMORY
 from workers.judge.flakiness import THRESHOLD
 from workers.model.case import Kind, Program
 from workers.model.findings import Findings
@@ -13,7 +12,7 @@ from workers.model.judgement import Expectation, Outcome
 from workers.model.trial import Build
 from workers.trials.budget import Budget
 from workers.trials.lab import Lab
-from workers.trials.runner import Runner, failing_program, failure_rate
+from workers.trials.runner import Runner, failing_program, failure_rate, runs_to_a_limit
 
 IMPORT_SECONDS = 1.5
 """What a cold run takes beyond a warm one, at the least."""
@@ -39,9 +38,7 @@ class FailingCase:
         self.original = JudgedProgram(failing_program(findings), findings.expectation)
         self.kind = findings.expectation.kind or Kind.EXCEPTION
         self.rate = failure_rate(findings)
-        signature = self.failing.signature
-        self.uses_up_memory = bool(signature and signature.type == OUT_OF_MEMORY)
-        self.is_costly = self.uses_up_memory or self.kind == Kind.HANG
+        self.is_costly = runs_to_a_limit(findings)
         """Each run that fails goes on to a limit, so there are no experiments."""
 
     def minimal(self) -> JudgedProgram | None:

@@ -9,7 +9,7 @@ from typing import Any
 from repro_templates.compat import kind_of
 from repro_templates.probes.frames import COMPILED_CODE
 from workers.culprit import find_culprit
-from workers.culprit.search import KEPT_MODULE, running_step
+from workers.culprit.search import KEPT_MODULE, at_work, running_step
 from workers.culprit.stages import importer
 from workers.history.scopes import scopes_at
 from workers.judge.attempts import Attempt
@@ -33,6 +33,7 @@ from workers.reasons import quoted
 from workers.reasons.culprit import Guilt
 from workers.reasons.locate import Known
 from workers.trials.lab import Lab
+from workers.trials.runner import uses_up_memory
 
 MOST_FRAMES = 8
 MOST_INTRINSICS = 3
@@ -55,7 +56,7 @@ def locate(order: Order, lab: Lab) -> Findings:
 
 def _is_leak(case: FailingCase) -> bool:
     """Its stack shows who asked for memory last, and not who kept it."""
-    return case.uses_up_memory and bool(case.minimal())
+    return uses_up_memory(case.findings) and bool(case.minimal())
 
 
 def _checks(case: FailingCase) -> dict[str, bool]:
@@ -109,7 +110,9 @@ def _diagnose(
         if maker := _maker_of_bad_module(case, subject, run):
             findings, step = findings.but(culprit=maker), maker.pass_name
             found[:0] = clues.source(str(step), Known.MALFORMS)
-        elif step and not findings.culprit and not case.is_costly:
+        elif case.is_costly:  # A search would only wait for the limit again.
+            findings = findings.but(culprit=findings.culprit or at_work(run, case.version))
+        elif step and not findings.culprit:
             findings = findings.but(culprit=find_culprit(case.lab, findings))
         locations = places.best(found)
     return findings, Diagnosis(

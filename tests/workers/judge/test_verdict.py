@@ -192,23 +192,49 @@ def test_a_file_alone_is_fixed_where_a_refusal_has_replaced_its_internal_error()
     assert (found.verdict, found.boundary) == ("fixed", ("0.20", "0.21"))
 
 
-@pytest.mark.parametrize(
-    ("needs", "verdict", "waits"),
-    [
-        ([999, 999, 999, 1], "fixed", [10, 10, 60]),
-        ([5, 999], "regression", [60]),
-        ([30, 30], "not-reproduced", [10]),
-        ([999, 30], "fixed", [10, 60]),
-    ],
-)
-def test_a_reported_hang_is_waited_for_in_full_on_one_release(needs, verdict, waits):
-    stack, waited = (Frame(file="src/arith/int_set.cc", function="Eval"),), []
+def waiting(needs, steps=None, files=None, **fields):
+    """The verdict for releases that need so many seconds, and the limits that ran out."""
+    waited = []
 
     def answer(release, trial):
         if needs[release] <= trial.seconds:
             return PASSES.but(seconds=needs[release])
         waited.append(trial.seconds)
-        return PASSES.but(ending="timeout", seconds=trial.seconds, steps=0, stack=stack)
+        step = steps[release] if steps else 0
+        stack = (Frame(file=files[release] if files else "src/int_set.cc", function="Eval"),)
+        return PASSES.but(ending="timeout", seconds=trial.seconds, steps=step, stack=stack)
 
-    found = decided(answer, len(needs), symptom=Symptom(kind="hang", from_report=True))
-    assert (found.verdict, sorted(each for each in waited if each > 2)) == (verdict, waits)
+    return decided(answer, len(needs), **{"symptom": Symptom()} | fields).verdict, sorted(waited)
+
+
+@pytest.mark.parametrize("symptom", [Symptom(), Symptom(kind="hang", from_report=True)])
+@pytest.mark.parametrize(
+    ("needs", "verdict", "waits"),
+    [
+        ([999, 999, 999], "present", [10, 10, 60]),
+        ([999, 999, 999, 1], "fixed", [10, 10, 10, 60]),
+        ([5, 999], "regression", [60]),
+        ([30, 30, 30], "not-reproduced", [10, 10]),
+        ([999, 30], "fixed", [10, 60]),
+    ],
+)
+def test_a_hang_is_waited_for_in_full_on_one_release(needs, verdict, waits, symptom):
+    assert waiting(needs, symptom=symptom) == (verdict, waits)
+
+
+def test_the_reporters_release_gets_the_full_limit_at_once():
+    assert waiting([999, 999, 1], reported_version="0.21") == ("fixed", [10, 60])
+
+
+def test_a_release_that_was_stopped_in_an_earlier_step_is_not_taken_to_hang():
+    assert waiting([30, 999], steps=[0, 1]) == ("regression", [10, 60])
+
+
+def test_a_release_that_was_stopped_in_other_code_is_not_taken_to_hang():
+    files = ["src/target/llvm/codegen_llvm.cc", "src/relax/transform/fuse_ops.cc"]
+    assert waiting([30, 999], files=files) == ("regression", [10, 60])
+
+
+def test_a_hang_is_the_same_after_its_file_has_moved():
+    files = ["src/arith/int_set.cc", "src/sym/int_set.cc"]
+    assert waiting([999, 999], files=files) == ("present", [10, 60])

@@ -199,3 +199,34 @@ def test_the_operator_that_is_wrong_by_itself_is_picked_from_a_relax_module(sett
         found = locate(Order(stage=Stage.LOCATE, case=case, findings=run_matrix(lab)), lab)
     assert found.locations[0].file.endswith("legalize_ops/linear_algebra.py")
     assert Known.MISLOWERS.matches(found.locations[0].evidence)
+
+
+def test_the_pass_that_hangs_is_named_without_waiting_for_it_again(settings, monkeypatch):
+    source = """
+import tvm
+
+@tvm.transform.module_pass(opt_level=0, name="NeverDone")
+def never_done(mod, context):
+    chain = [tvm.tir.Var("v", "int32") for _ in range(64)]
+    ranges = {b: tvm.arith.IntervalSet(a - 1, a + 1) for a, b in zip(chain, chain[1:])}
+    tvm.arith.Analyzer().int_set(chain[-1], ranges)
+
+never_done(tvm.IRModule())
+"""
+    hang = Signature(kind=Kind.HANG)
+    findings = Findings(
+        verdict="present",
+        runs=[run("0.21.0", "reproduced").but(signature=hang)],
+        program=Program(source=source),
+        expectation=Expectation(signatures=[hang]),
+    )
+    with Lab(Case(), settings.model_copy(update={"hang_seconds": 2})) as lab:
+        endings, warm = [], lab.warm
+
+        def counted(build, trial):
+            endings.append((seen := warm(build, trial)).ending)
+            return seen
+
+        monkeypatch.setattr(lab, "warm", counted)
+        found = locate(Order(stage=Stage.LOCATE, case=lab.case, findings=findings), lab)
+    assert (found.culprit.pass_name, endings.count("timeout")) == ("NeverDone", 1)

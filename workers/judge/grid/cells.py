@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 from repro_templates.compat import DEVICE_KINDS
 from workers.judge.attempts import Attempt
-from workers.judge.grid.evidence import Evidence, GridRelease
+from workers.judge.grid.evidence import Evidence, GridRelease, for_each
 from workers.judge.rules import judge, what_it_shows
 from workers.model.case import Program
 from workers.model.findings import Run
@@ -42,15 +42,18 @@ class Cell:
     ruling: Judgement | None = None
     """Set where only several runs can decide, as for speed. It stands above the attempts."""
 
-    def with_run(self, expectation: Expectation, purpose: str, **fields: Any) -> Self:
-        """The cell with one more run, which gets new random numbers."""
+    def with_run(
+        self, expectation: Expectation, purpose: str, times: int = 1, **fields: Any
+    ) -> Self:
+        """The cell with one more run, or several. Each gets new random numbers."""
         program = self.attempts[0].program if self.attempts else self.program
-        fields["seed"] = len(self.attempts)
         if self.retargeted:
             new = target_options(self.target, self.evidence.conditions.devices)
             fields["probes"] = {"retarget": {"from": self.evidence.case.reported_target, "to": new}}
-        attempt = self.evidence.attempt(self.version, program, expectation, purpose, **fields)
-        return replace(self, attempts=(*self.attempts, attempt), expectation=expectation)
+        run = partial(self.evidence.attempt, self.version, program, expectation, purpose, **fields)
+        seeds = range(len(self.attempts), len(self.attempts) + times)
+        attempts = (*self.attempts, *for_each(lambda seed: run(seed=seed), seeds))
+        return replace(self, attempts=attempts, expectation=expectation)
 
     def judged_by(self, expectation: Expectation) -> Self:
         """The same runs, judged against another expectation."""

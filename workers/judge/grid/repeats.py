@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from workers.judge.failures import busiest_file, of_ending
 from workers.judge.flakiness import THRESHOLD, FailureRate
 from workers.judge.grid.cells import Cell, deciding, failing, updated
 from workers.judge.grid.evidence import for_each
@@ -16,29 +17,42 @@ CONFIRM = 3
 FLAKY = 20
 CHEAP_SECONDS = 10
 FLAKY_SECONDS = 90
-GLANCE_SECONDS = 2
 
 
 def first_runs(cells: list[Cell], claim: Expectation, purpose: str) -> list[Cell]:
-    """One run on each release. A reported hang gets the full limit on the newest that has it."""
+    """One run on each release. A hang that several have is not waited for in full on each."""
+    evidence = cells[0].evidence
+    full, likeliest = evidence.conditions.run_seconds, (cells[-1].version, evidence.own)
+    short = min(evidence.conditions.hang_seconds, full)
 
-    def run(cell: Cell, **limit: float) -> Cell:
-        return replace(cell, attempts=()).with_run(claim, purpose, **limit)
+    def run(cell: Cell) -> Cell:
+        return cell.with_run(claim, purpose, seconds=full if cell.version in likeliest else short)
 
-    def stuck(cells: list[Cell]) -> list[Cell]:
-        return [cell for cell in cells if cell.seen.ending == "timeout"]
+    def at_length(cell: Cell) -> Cell:
+        again = Purpose.AT_LENGTH(seconds=full, version=cell.version)
+        return replace(cell, attempts=()).with_run(claim, again, seconds=full)
 
-    if claim.kind != Kind.HANG:
-        return for_each(run, cells)
-    conditions = cells[0].evidence.conditions
-    short = min(conditions.hang_seconds, conditions.run_seconds)
-    cells = for_each(lambda cell: run(cell, seconds=min(GLANCE_SECONDS, short)), cells)
-    if not (slow := stuck(cells)):
-        return cells
-    *older, newest = for_each(lambda c: run(c) if c is slow[-1] else run(c, seconds=short), slow)
-    # Where the newest was only slow, so may the others be.
-    unsure = [cell for cell in stuck(older) if not (cell.fails and stuck(failing([newest])))]
-    return updated(cells, [*older, newest, *for_each(run, unsure)])
+    cells = for_each(run, cells)
+    is_slow = any(cell.seen.ending != "timeout" and cell.seen.seconds > short / 2 for cell in cells)
+    if not is_slow:  # Should the newest of them hang, it speaks for the others.
+        cells = updated(cells, for_each(at_length, _cut_short(cells, short, full)[-1:]))
+    return updated(cells, for_each(at_length, _cut_short(cells, short, full)))
+
+
+def _cut_short(cells: list[Cell], short: float, full: float) -> list[Cell]:
+    """Those stopped at the short limit, unless a newer one hung in that place for the full one."""
+    places_that_hang, unsure = set[tuple[int, str]](), list[Cell]()
+    for cell in cells[::-1]:
+        if cell.seen.ending != "timeout":
+            continue
+        failure = of_ending(cell.seen)
+        is_stuck = failure and not failure.obstacle
+        place = (cell.seen.steps, busiest_file(cell.seen.stack)) if is_stuck else None
+        if cell.seen.seconds == full and place:
+            places_that_hang.add(place)
+        elif cell.seen.seconds == short < full and place not in places_that_hang:
+            unsure.insert(0, cell)
+    return unsure
 
 
 def look_harder(cells: list[Cell], claim: Expectation) -> list[Cell]:
@@ -51,7 +65,7 @@ def look_harder(cells: list[Cell], claim: Expectation) -> list[Cell]:
 def confirm(cells: list[Cell], expectation: Expectation) -> list[Cell]:
     """Repeat the newest failure and the pass after it. If they vary, repeat every release."""
     if expectation.kind == Kind.HANG:
-        return _confirm_hang(cells, expectation)
+        return cells  # Its first run was given the full limit.
     cells = for_each(lambda cell: _past_a_limit(cell, expectation), cells)
     clear = [cell for cell in cells if cell.outcome != Outcome.INCONCLUSIVE]
     newest = clear.index(failing(clear)[-1])
@@ -78,9 +92,8 @@ def _repeated(
 
     def repeat(cell: Cell) -> Cell:
         affordable = 1 + seconds // max(cell.attempts[0].observation.seconds, 0.01)
-        while len(cell.attempts) < min(runs, affordable):
-            cell = cell.with_run(expectation, purpose)
-        return cell
+        lacking = int(min(runs, affordable)) - len(cell.attempts)
+        return cell.with_run(expectation, purpose, lacking) if lacking > 0 else cell
 
     return for_each(repeat, cells)
 
@@ -103,18 +116,3 @@ def _past_a_limit(cell: Cell, expectation: Expectation) -> Cell:
         return cell
     unlimited = (each for each in cell.attempts if each.judgement.obstacle != Obstacle.LIMIT)
     return replace(cell, attempts=tuple(unlimited))
-
-
-def _confirm_hang(cells: list[Cell], expectation: Expectation) -> list[Cell]:
-    """A hang that was seen under a short limit gets the full one, as it may be slow work."""
-    *others, newest = failing(cells)
-    seconds = newest.evidence.conditions.run_seconds
-
-    def at_length(cell: Cell) -> Cell:
-        purpose = Purpose.AT_LENGTH(seconds=seconds, version=cell.version)
-        return replace(cell, attempts=()).with_run(expectation, purpose, seconds=seconds)
-
-    if newest.seen.seconds >= seconds:
-        return cells
-    newest = at_length(newest)
-    return updated(cells, [newest, *([] if newest.fails else for_each(at_length, others))])
