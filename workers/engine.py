@@ -1,11 +1,14 @@
 """An investigation as plain functions. The command line calls them; Celery tasks wrap them."""
 
+import sys
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 
 from workers.errors import BadInput
 from workers.matrix import run_matrix
 from workers.model.case import Case, Kind
 from workers.model.findings import Findings, Verdict
+from workers.model.minimized import Minimized
 from workers.model.order import Order, Stage
 from workers.model.trial import Build
 from workers.reasons.evidence import CannotStart
@@ -102,13 +105,34 @@ def investigate(
     """Every stage in turn, in this process. They share one Lab, and so its warm servers."""
     wanted = {Stage.BISECT: bisect, Stage.MINIMIZE: minimize, Stage.LOCATE: minimize and locate}
     wanted[Stage.OTHER_PROBLEMS] = wanted[Stage.LOCATE]
-    with Lab(case, settings, progress) as lab:
+    # The Lab closes first, which ends whatever still runs beside.
+    with ThreadPoolExecutor(1) as beside, Lab(case, settings, progress) as lab:
         if minimize and case.programs and len(case.versions) == 1:  # a core would stand idle
             lab.prepare(Build(version=lab.catalog.get(case.versions[0]).version), lab.parallelism)
-        stage = Stage.MATRIX
+        stage, with_test = Stage.MATRIX, None
         findings = run_to_end(Order(stage=stage, case=case), lab, on_findings)
-        while following := next_stage(stage, findings):
-            if wanted.get(stage := following, True):
-                order = Order(stage=stage, case=case, findings=findings)
-                findings = run_to_end(order, lab, on_findings)
+        try:
+            while following := next_stage(stage, findings):
+                if not wanted.get(stage := following, True):
+                    continue
+                if stage == Stage.MINIMIZE and not findings.parts:
+                    early, with_test = _shrink_beside(beside, lab, findings)
+                    on_findings(findings := findings.but(minimized=early))
+                else:
+                    order = Order(stage=stage, case=case, findings=findings)
+                    findings = run_to_end(order, lab, on_findings)
+        finally:
+            if with_test and not isinstance(sys.exception(), KeyboardInterrupt):
+                on_findings(findings := findings.but(minimized=with_test.result()))
         return findings
+
+
+def _shrink_beside(
+    beside: ThreadPoolExecutor, lab: Lab, findings: Findings
+) -> tuple[Minimized, Future[Minimized]]:
+    """The minimal case, and the same once it has its test, for which no later stage need wait."""
+    from workers.minimize import minimize
+
+    early = Future[Minimized]()
+    whole = beside.submit(minimize, lab, findings, early.set_result)
+    return next(as_completed((early, whole))).result(), whole

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass, replace
 
 from workers.judge import strict
-from workers.judge.failures import OUT_OF_MEMORY
 from workers.model.case import Kind, Program
 from workers.model.findings import Findings, Run
 from workers.model.judgement import Expectation, Outcome, Signature
 from workers.model.trial import Build
-from workers.trials.runner import Runner, failing_program, failure_rate
+from workers.trials.runner import Runner, failing_program, failure_rate, uses_up_memory
 
 MOST_REPEATS = 8
 _SHORTEST_WATCH = 5
@@ -68,7 +67,7 @@ class Bug:
             repeats=failure_rate(findings).repeats(_CONFIDENCE),
             refusing=refusing,
             others=others,
-            is_leak=bool(run.signature and run.signature.type == OUT_OF_MEMORY),
+            is_leak=uses_up_memory(findings),
             watchdog_seconds=watch if kind == Kind.HANG else None,
         )
 

@@ -2,12 +2,14 @@
 
 import ast
 import contextlib
+import copy
 import itertools
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
 
+from repro_templates.runner.wire import SHORTEST_HANG
 from workers.judge import strict
 from workers.minimize import lifting
 from workers.minimize.bug import MOST_REPEATS, Bug
@@ -15,7 +17,13 @@ from workers.minimize.candidate import Candidate
 from workers.minimize.graph.model import Model
 from workers.minimize.problem import Problem, Shown
 from workers.minimize.publish.leaks import asserting_growth
-from workers.minimize.publish.reproduction import ROUNDS, Publication, confirmed, model_file
+from workers.minimize.publish.reproduction import (
+    ROUNDS,
+    Publication,
+    is_confirmed,
+    model_file,
+    publications,
+)
 from workers.minimize.recording import recordings
 from workers.minimize.regression import with_regression_test
 from workers.minimize.script.reduction import lift_module, reduce_own_script
@@ -37,10 +45,20 @@ from workers.trials.server import Server
 
 SEARCH_SHARE = 0.8
 """Of the time budget. The rest is for the cold runs."""
-SHORTEST_HANG = 2.0
 
 
-def minimize(lab: Lab, findings: Findings) -> Minimized:
+@dataclass(frozen=True)
+class _Result:
+    minimized: Minimized
+    with_test: Future[Minimized] | None = None
+    differing: Sequence[Run] = ()
+    """The report's runs with whose outcomes the published case disagrees."""
+
+
+def minimize(
+    lab: Lab, findings: Findings, on_script: Callable[[Minimized], None] = lambda early: None
+) -> Minimized:
+    """`on_script` is given a confirmed reproduction early, while its test is still being proved."""
     runner = Runner(lab, Deadline(SEARCH_SHARE * lab.settings.minimize_seconds))
     lab.prepare(Build(version=findings.newest_failing.version), lab.parallelism)
     bug = Bug.of(runner, findings)
@@ -55,19 +73,25 @@ def minimize(lab: Lab, findings: Findings) -> Minimized:
         lab.prepare(bug.passing)
     with ThreadPoolExecutor(lab.parallelism) as pool:
         problem = Problem(runner, bug, pool, runner.time_limit(findings))
-        result = (_check_leak if bug.is_leak else _minimize)(problem, findings, pool, result)
+        done = (_check_leak if bug.is_leak else _minimize)(problem, findings, pool, result)
+    result = done.minimized
+    if done.with_test:
+        on_script(result)
+        tested = done.with_test.result()
+        lacks = () if tested.regression_test else (Minimizing.NO_TEST(),)
+        result = tested.but(reasons=(*result.reasons, *lacks))
     return result.but(trials=runner.runs, seconds=runner.budget.spent)
 
 
 def _minimize(
     problem: Problem, findings: Findings, pool: ThreadPoolExecutor, result: Minimized
-) -> Minimized:
+) -> _Result:
     lab, bug = problem.lab, problem.bug
     with contextlib.ExitStack() as held:
         problem.keeper = held.enter_context(lab.server(bug.failing))
         original = _observe(problem, problem.keeper)
         if not original:
-            return result.because(Minimizing.NOT_AGAIN())
+            return _Result(result.because(Minimizing.NOT_AGAIN()))
         models = [
             Model.received(original.files, recording.name) for recording in recordings(original)
         ]
@@ -77,13 +101,12 @@ def _minimize(
         model = next(filter(None, models), None)
         result = result.but(graph_before=model.outline.drawing() if model else None)
         reduce = partial(_reduce, problem, findings, pool, result, original, model)
-        first, differing = reduce()
-        if not differing:
+        if not (first := reduce()).differing:
             return first
         # It has drifted to another bug. Start again, and ask those releases at every step.
-        problem.bug, problem.history = replace(bug, watched=tuple(differing)), []
-        second, differing = reduce()
-        return second if second.script and not differing else first
+        problem.bug, problem.history = replace(bug, watched=tuple(first.differing)), []
+        second = reduce()
+        return second if second.minimized.script and not second.differing else first
 
 
 def _reduce(
@@ -93,37 +116,38 @@ def _reduce(
     result: Minimized,
     original: Observation,
     model: Model | None,
-) -> tuple[Minimized, list[Run]]:
-    """The published case, and the report's runs with whose outcomes it disagrees."""
+) -> _Result:
     reason = Minimizing.NOT_PLAIN()
     for steps in _reductions(problem, original, model):
         problem.history = steps
-        if found := confirmed(problem, pool, has_model=bool(model)):
+        for found in publications(problem, has_model=bool(model)):
+            published = _published(problem, findings, found, result)
+            if not is_confirmed(problem, pool, found):
+                continue
             # One run of a flaky case proves nothing.
             others = problem.bug.others if problem.bug.repeats == 1 else ()
             differing = problem.differences(found.shown.candidate, others)
-            result = _published(problem, findings, pool, found, result)
-            reasons = _reasons(problem, findings, found, result)
+            reasons = _reasons(problem, findings, found, published.minimized)
             if differing:
                 reasons.append(Minimizing.DIFFERS(versions=", ".join(r.version for r in differing)))
-            return result.because(*reasons), differing
+            return _Result(published.minimized.because(*reasons), published.with_test, differing)
         reason = Minimizing.UNCONFIRMED()
-    return result.because(reason), []
+    return _Result(result.because(reason))
 
 
 def _check_leak(
     problem: Problem, findings: Findings, pool: ThreadPoolExecutor, result: Minimized
-) -> Minimized:
+) -> _Result:
     """A leak is not shrunk: nearly any script grows once it keeps its results."""
     bug, unseen = problem.bug, Observation(ending="exit")
     source = without_compat(next(standalone(bug.program, unseen)), *bug.releases)
-    if not (checked := asserting_growth(source, problem.lab.settings.memory_mb)):
-        return result.because(Minimizing.RUNAWAY())
-    assert findings.newest_failing.signature
-    problem.history = [Shown(Candidate(checked), unseen, findings.newest_failing.signature)]
-    if not (found := confirmed(problem, pool, has_model=False)):
-        return result.because(Minimizing.RUNAWAY())
-    return _published(problem, findings, pool, found, result).because(Minimizing.LEAK())
+    if checked := asserting_growth(source, problem.lab.settings.memory_mb):
+        assert findings.newest_failing.signature
+        problem.history = [Shown(Candidate(checked), unseen, findings.newest_failing.signature)]
+        if is_confirmed(problem, pool, found := next(publications(problem, has_model=False))):
+            published = _published(problem, findings, found, result)
+            return replace(published, minimized=published.minimized.because(Minimizing.LEAK()))
+    return _Result(result.because(Minimizing.RUNAWAY()))
 
 
 def _reductions(
@@ -191,12 +215,9 @@ def _reduce_own_script(problem: Problem, original: Observation, model: Model | N
 
 
 def _published(
-    problem: Problem,
-    findings: Findings,
-    pool: ThreadPoolExecutor,
-    found: Publication,
-    result: Minimized,
-) -> Minimized:
+    problem: Problem, findings: Findings, found: Publication, result: Minimized
+) -> _Result:
+    """Its test is begun at once, since cold runs seldom object to a script."""
     bug, blobs, model = problem.bug, problem.lab.blobs, found.model
     name, content = model_file(model) if model else ("", b"")
     result = result.but(
@@ -208,7 +229,11 @@ def _published(
         graph_after=model.outline.drawing() if model else None,
         lines_after=count_lines(found.script),
     )
-    return with_regression_test(problem, findings, pool, found, result)
+    beside = ThreadPoolExecutor(1)
+    # A copy, since the search may go on with another idea of the bug.
+    with_test = beside.submit(with_regression_test, copy.copy(problem), findings, found, result)
+    beside.shutdown(wait=False)
+    return _Result(result, with_test)
 
 
 def _reasons(
@@ -231,6 +256,4 @@ def _reasons(
     if found.is_repeated:
         varying = Minimizing.OUTCOME_VARIES if found.outcome_varies else Minimizing.VALUES_VARY
         reasons.append(varying(rounds=ROUNDS))
-    if not result.regression_test:
-        reasons.append(Minimizing.NO_TEST())
     return reasons

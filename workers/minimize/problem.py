@@ -114,10 +114,11 @@ class Problem:
         """Tries several at once, yet accepts them in order, so the result does not vary."""
         waiting = self._worth_trying(numbered, base)
         running: deque[tuple[int, Future[Shown | None]]] = deque()
+        ahead = 2 * self.lab.parallelism - 1  # so that no core waits for a slow first one
         while True:
             for position, candidate in waiting:
                 running.append((position, self._pool.submit(self.show, candidate, base)))
-                if candidate.is_kept or len(running) >= self.lab.parallelism:
+                if candidate.is_kept or len(running) >= ahead:
                     break
             if not running:
                 return None

@@ -12,9 +12,17 @@ from workers.model.observation import Observation
 from workers.model.trial import Build, Trial
 
 SCRIPT = ("repro.py",)
-TEST = ("-m", "pytest", "-q", "--tb=native", "--assert=plain", "test_regression.py")
+_PYTEST_OPTIONS = ("-q", "--tb=native", "--assert=plain")
 """pytest's own style of traceback parses each file in it, which takes up to a second.
 Its rewritten assertions would have other messages than the trials saw."""
+TEST_FILE, PATCHED_FILE = "test_regression.py", "test_patched.py"
+TEST = ("-m", "pytest", *_PYTEST_OPTIONS, TEST_FILE)
+TEST_THEN_PATCH = (
+    "-c",
+    f"import sys, pytest; sys.exit(pytest.main({[*_PYTEST_OPTIONS, TEST_FILE]})"
+    f" or pytest.main({[*_PYTEST_OPTIONS, PATCHED_FILE]}))",
+)
+"""Two sessions, or the imports of the second file would make up for those that the first lacks."""
 RUNS_WHEN_UNSURE = 3
 """A difference that no reference explains may come from stray memory, and so come and go."""
 _LAUNCHER = """\

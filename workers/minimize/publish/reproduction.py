@@ -50,20 +50,21 @@ def model_file(model: Model) -> tuple[str, bytes]:
     )
 
 
-def confirmed(problem: Problem, pool: ThreadPoolExecutor, *, has_model: bool) -> Publication | None:
+def publications(problem: Problem, *, has_model: bool) -> Iterator[Publication]:
+    """The best candidate, and then earlier ones, for as long as cold runs object."""
     history = [shown for shown in problem.history if not shown.candidate.is_kept]
     # A fork can differ from a new interpreter: it has more imported, and another heap.
     positions = dict.fromkeys((len(history) - 1, len(history) * 2 // 3, len(history) // 3, 0))
-    for shown in (history[position] for position in positions if history):
-        problem.lab.progress("Confirming the reproduction with cold runs")
-        if reproduction := _confirm(problem, pool, shown, has_model):
-            return reproduction
-    return None
+    return (_written(problem, history[position], has_model) for position in positions if history)
 
 
-def _confirm(
-    problem: Problem, pool: ThreadPoolExecutor, shown: Shown, has_model: bool
-) -> Publication | None:
+def is_confirmed(problem: Problem, pool: ThreadPoolExecutor, found: Publication) -> bool:
+    problem.lab.progress("Confirming the reproduction with cold runs")
+    confirmer = Confirmer(problem, found.shown, found.files | {"repro.py": found.script.encode()})
+    return all([*pool.map(lambda check: check(SCRIPT), (confirmer.fails, confirmer.passes))])
+
+
+def _written(problem: Problem, shown: Shown, has_model: bool) -> Publication:
     bug = problem.bug
     outcome_varies, values_vary = _unsteadiness(problem, shown)
     is_repeated = outcome_varies or values_vary
@@ -82,14 +83,9 @@ def _confirm(
         source = writing.with_watchdog(source, bug.watchdog_seconds)
     elif ending and ending.type == "DiagnosticError":
         source = writing.with_message(source)
-    script = writing.script(source)
-
-    confirmer = Confirmer(problem, shown, files | {"repro.py": script.encode()})
-    runs = [pool.submit(check, SCRIPT) for check in (confirmer.fails, confirmer.passes)]
     model = shown.candidate.model or shown.candidate.built
     model = model or (_model_of(problem, shown) if has_model else None)
-    if not all([run.result() for run in runs]):  # noqa: C419
-        return None
+    script = writing.script(source)
     return Publication(shown, script, body, files, model, is_repeated, outcome_varies)
 
 

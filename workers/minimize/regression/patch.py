@@ -57,7 +57,7 @@ class UpstreamTestFile:
         ]
         after_docstring = int(ast.get_docstring(test) is not None)
         test.body[after_docstring:after_docstring] = lacking
-        taken = {function.name for function in walk(self.tree, ast.FunctionDef)}
+        taken = {each.name for each in self.tree.body if isinstance(each, ast.FunctionDef)}
         names = itertools.chain([test.name], (f"{test.name}_{n}" for n in itertools.count(2)))
         test.name = next(name for name in names if name not in taken)
         return formatted(unparse(ast.Module([test], [])), COLUMNS)
@@ -66,9 +66,10 @@ class UpstreamTestFile:
         """The file cut down to this test and what it uses. The rest may need another release."""
         kept = [s for s in self.tree.body if getattr(s, "module", "") == "__future__"]
         users: list[ast.AST] = [ast.parse(function)]
+        defined = [(statement, _defined_by(statement)) for statement in self.tree.body]
         for user in users:
             used = {name.id for name in walk(user, ast.Name)}
-            needed = [s for s in self.tree.body if s not in kept and used & _defined_by(s)]
+            needed = [s for s, names in defined if used & names and s not in kept]
             kept += needed
             users += needed
         lines, parts = self.text.split("\n"), []

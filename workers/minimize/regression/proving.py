@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from workers.judge import plain, strict
 from workers.minimize.candidate import Candidate
 from workers.minimize.problem import Problem
-from workers.minimize.publish.confirming import TEST, Confirmer
+from workers.minimize.publish.confirming import (
+    PATCHED_FILE,
+    TEST,
+    TEST_FILE,
+    TEST_THEN_PATCH,
+    Confirmer,
+)
 from workers.minimize.publish.reproduction import Publication
 from workers.minimize.regression import text
 from workers.minimize.regression.drafts import Draft, drafts
@@ -31,11 +37,7 @@ _WHAT_IS_TESTED = {
 
 
 def with_regression_test(
-    problem: Problem,
-    findings: Findings,
-    pool: ThreadPoolExecutor,
-    found: Publication,
-    result: Minimized,
+    problem: Problem, findings: Findings, found: Publication, result: Minimized
 ) -> Minimized:
     """The result with a test for the newest release that can run the case, if one is confirmed."""
     problem.lab.progress("Writing the regression test")
@@ -44,16 +46,13 @@ def with_regression_test(
     has_fix = newest.outcome == Outcome.PASSED and not newest.refused
     working = Build(version=newest.version) if has_fix else problem.bug.passing
     for draft in drafts(problem, found, working):
-        prover = _Prover(problem, draft, newest, found.files)
         guilty = findings.culprit.pass_name if findings.culprit else None
         ending = strict.ending_error(draft.shown.observation)
         frames = ending.frames if ending else draft.shown.observation.stack
         topic, location = locate(draft.source, findings.target, guilty, frames)
-        name = "_".join(filter(None, (topic, prover.what_is_tested())))
-        file = None if found.files else UpstreamTestFile.read(problem.lab.settings, location)
-        with ThreadPoolExecutor(1) as beside:  # It does not depend on the stand-alone test.
-            with_helper = beside.submit(prover.fitting_helper, file, name)
-            if not (test := prover.confirmed(name, pool)):
+        prover = _Prover(problem, draft, newest, found.files, topic, location)
+        with ThreadPoolExecutor(2) as pool:
+            if not (test := prover.confirmed(pool)):
                 continue
         result = result.but(
             regression_test=test,
@@ -61,20 +60,65 @@ def with_regression_test(
             test_passes_on=newest.version if newest.outcome == Outcome.PASSED else None,
             test_notices_spoiled=draft.notices_spoiled and not newest.refused,
         )
-        if file and (fitting := with_helper.result() or prover.fitting(file, test)):
-            return result.but(test_patch=file.patch(fitting), test_patch_base=file.commit)
+        if (file := prover.file) and (function := prover.fitting(file, test)):
+            return result.but(test_patch=file.patch(function), test_patch_base=file.commit)
         break
     return result
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Prover:
     problem: Problem
     draft: Draft
     newest: Run
     files: dict[str, bytes]
+    topic: str
+    location: str | None
+    _passed: set[str] = field(default_factory=set)
+    """The test files that have passed on the newest release."""
 
-    def what_is_tested(self) -> str:
+    @cached_property
+    def file(self) -> UpstreamTestFile | None:
+        """TVM's own file for the test. A test that needs data files gets no patch."""
+        settings = self.problem.lab.settings
+        return None if self.files else UpstreamTestFile.read(settings, self.location)
+
+    def confirmed(self, pool: ThreadPoolExecutor) -> str | None:
+        """The test file, if it fails while the bug is there and passes where it is not."""
+        if self.newest.refused:
+            tests = filter(self._passes_with_patch, map(self._as_test, self._expecting_refusal()))
+            return next(filter(self._fails_unrefused, tests), None)
+        as_it_failed = self._as_test(self.draft.source)
+        fails = pool.submit(self._confirmer(as_it_failed).fails, TEST)
+        if self.newest.outcome == Outcome.PASSED:
+            tests = filter(self._passes_with_patch, map(self._as_test, self._for_newest()))
+            test = next(tests, None)
+        else:
+            test = as_it_failed if self._confirmer(as_it_failed).passes(TEST) else None
+        return test if fails.result() else None
+
+    def fitting(self, file: UpstreamTestFile, test: str) -> str | None:
+        """A test function that works in TVM's own file: with its helper, or else the test's own."""
+        is_fixed, helper = self.newest.outcome == Outcome.PASSED, self._with_helper
+        if helper and (not is_fixed or self._passes(file.with_only(helper))):
+            return helper
+        function = file.function_for(test)
+        # The stand-alone test has been seen to fail already, and an old release may not be
+        # able to load today's file.
+        if is_fixed:
+            return function if self._passes(file.with_only(function)) else None
+        return function if self._shows_the_bug(file, function) else None
+
+    @cached_property
+    def _with_helper(self) -> str | None:
+        """The test function for the helper in TVM's own file, if that shows the bug."""
+        source, is_hang = self.draft.helper_test, self.problem.bug.kind == Kind.HANG
+        if not (self.file and source) or self.newest.refused or is_hang:
+            return None
+        function = self.file.function_for(self._as_test(source))
+        return function if self._shows_the_bug(self.file, function) else None
+
+    def _what_is_tested(self) -> str:
         if self.newest.refused:
             return "is_refused"
         if self.problem.bug.is_leak:
@@ -83,41 +127,11 @@ class _Prover:
             "matches_reference" if self.draft.compares else _WHAT_IS_TESTED[self.problem.bug.kind]
         )
 
-    def _as_test(self, source: str, name: str) -> str:
+    def _as_test(self, source: str) -> str:
+        name = "_".join(filter(None, (self.topic, self._what_is_tested())))
         return text.pytest_file(
             source, name, self.problem.bug.watchdog_seconds, self.problem.lab.case.link
         )
-
-    def confirmed(self, name: str, pool: ThreadPoolExecutor) -> str | None:
-        """The test file, if it fails while the bug is there and passes where it is not."""
-        write = partial(self._as_test, name=name)
-        if self.newest.refused:
-            tests = map(write, self._expecting_refusal())
-            return next((t for t in tests if self._passes(t) and self._fails_unrefused(t)), None)
-        as_it_failed = write(self.draft.source)
-        fails = pool.submit(self._confirmer(as_it_failed).fails, TEST)
-        if self.newest.outcome == Outcome.PASSED:
-            test = next(filter(self._passes, map(write, self._for_newest())), None)
-        else:
-            test = as_it_failed if self._confirmer(as_it_failed).passes(TEST) else None
-        return test if fails.result() else None
-
-    def fitting_helper(self, file: UpstreamTestFile | None, name: str) -> str | None:
-        """The test function that uses the helper of TVM's own file, if it works there."""
-        source, bug = self.draft.helper_test, self.problem.bug
-        if not (file and source) or self.newest.refused or bug.kind == Kind.HANG:
-            return None
-        return self.fitting(file, self._as_test(source, name), is_new=True)
-
-    def fitting(self, file: UpstreamTestFile, test: str, *, is_new: bool = False) -> str | None:
-        """The function of a stand-alone test, if it works in TVM's own file."""
-        is_fixed = self.newest.outcome == Outcome.PASSED
-        source = file.with_only(function := file.function_for(test))
-        # The stand-alone test has been seen to fail already, and an old release may not be
-        # able to load today's file.
-        if (is_new or not is_fixed) and not self._shows_the_bug(source):
-            return None
-        return function if not is_fixed or self._passes(source) else None
 
     def _for_newest(self) -> list[str]:
         return list(dict.fromkeys([self.draft.ported(self.newest.version), self.draft.source]))
@@ -129,24 +143,37 @@ class _Prover:
             if run.judgement.refused and (error := strict.ending_error(run.observation)):
                 yield text.expecting_refusal(source, error)
 
-    def _confirmer(self, test: str) -> Confirmer:
-        files = self.files | {"test_regression.py": test.encode()}
-        return Confirmer(self.problem, self.draft.shown, files)
+    def _confirmer(self, test: str, patched: str = "") -> Confirmer:
+        files = {TEST_FILE: test.encode()} | ({PATCHED_FILE: patched.encode()} if patched else {})
+        return Confirmer(self.problem, self.draft.shown, self.files | files)
 
     def _run(self, version: str, test: str) -> Observation:
         return self._confirmer(test).run(Build(version=version), TEST)
 
     def _passes(self, test: str) -> bool:
         """On the newest release. A test that pytest skips has not passed."""
-        seen = self._run(self.newest.version, test)
-        return plain.succeeds(seen) and "1 passed" in seen.stdout
+        return test in self._passed or _passes_in(self._run(self.newest.version, test)) == 1
+
+    def _passes_with_patch(self, test: str) -> bool:
+        """The same, and the likeliest patch is tried after it, which saves importing TVM again."""
+        if self.file:
+            patched = self.file.with_only(self._with_helper or self.file.function_for(test))
+            newest = Build(version=self.newest.version)
+            if _passes_in(self._confirmer(test, patched).run(newest, TEST_THEN_PATCH)) == 2:
+                self._passed |= {test, patched}
+        return self._passes(test)
 
     def _fails_unrefused(self, test: str) -> bool:
         version = self.problem.bug.failing.version
         return not plain.succeeds(self._run(version, port(Program(source=test), version).source))
 
-    def _shows_the_bug(self, source: str) -> bool:
+    def _shows_the_bug(self, file: UpstreamTestFile, function: str) -> bool:
         bug = self.problem.bug
-        ported = port(Program(source=source), bug.failing.version).source
+        ported = port(Program(source=file.with_only(function)), bug.failing.version).source
         seen = self.problem.run(Candidate(ported, lifted=True))
         return bool(strict.ending_failure(seen, bug.expectation, bug.kind, None))
+
+
+def _passes_in(seen: Observation) -> int:
+    """How many of pytest's sessions passed their one test, in a run that ended well."""
+    return seen.stdout.count("1 passed") if plain.succeeds(seen) else 0
