@@ -148,16 +148,26 @@ class OverlaySearch:
     def _examine(self, change: CommitDiff) -> CommitEvidence:
         """Patches first. Unless they settle it, the code as it really was overrules them."""
         record = self._record(change)
-        patches = zip(self._ends, self._patches(change), strict=True)
-        self._run([(record, end, how) for end, how in patches if how and end not in record.votes])
+        patches = dict(zip(self._ends, self._patches(change), strict=True))
+        self._run(
+            [(record, end, how) for end, how in patches.items() if how and end not in record.votes]
+        )
         if record.beyond_doubt or (record.contradictions and not record.flips):
             return record
+        # More of a commit's Python will not load where some of it misses the native half.
+        ends = [
+            end for end, how in patches.items() if not (change.native and self._fails_to_load(how))
+        ]
         for make in (End.files, End.trees):
             told = {end for end, (_, how) in record.votes.items() if how.historical}
-            self._run([(record, end, make(end, change)) for end in self._ends if end not in told])
+            self._run([(record, end, make(end, change)) for end in ends if end not in told])
             if not record.flips or record.beyond_doubt:
                 break
         return record
+
+    def _fails_to_load(self, patch: Experiment | None) -> bool:
+        sides = self._bench.run(*patch.pair.sides) if patch else ()
+        return any(side.failed_to_load for side in sides)
 
     def _enough_alone(self, record: CommitEvidence) -> bool:
         """True if a flip on one wheel confirms a commit that the other wheel cannot run."""

@@ -138,7 +138,8 @@ class CaseBench:
         return self.shares_servers and bool(paths) and all(map(IMPORTER.match, paths))
 
     def _key(self, named: NamedBuild, coverage: bool) -> str:
-        return cache_key(named.build, self.program.source, coverage)
+        build = named.build.but(overlay={})
+        return cache_key(build, named.overlay_digest, self.program.source, coverage)
 
     def _run_all(
         self, builds: list[NamedBuild], coverage: bool, confirming: bool

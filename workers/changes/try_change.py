@@ -23,7 +23,6 @@ from workers.trials.budget import Budget, OutOfTime
 from workers.trials.lab import Lab
 from workers.trials.runner import Runner
 
-_DECISIVE = (Effect.FIXES, Effect.BREAKS)
 _WORST_FIRST = (
     Effect.BREAKS,
     Effect.CHANGES_FAILURE,
@@ -70,14 +69,22 @@ def _on_one_bug(runner: Runner, findings: Findings, change: Change, remember: bo
         return _tried(change, cannot_tell(Try.SLOWDOWN()))
     if findings.program is None or not (bases := _bases(findings, change)):
         return _tried(change, cannot_tell(Try.NO_BASE()))
-    case, answers = CaseUnderChange(runner, findings, remember=remember), {}
-    for version in bases:
-        answers[version] = _on_release(runner.lab, case, change, version)
-        if answers[version].effect == Effect.FIXES:
-            break
+
+    def on(version: str) -> TriedChange:
+        case = CaseUnderChange(runner, findings, remember=remember)
+        answer = _on_release(runner.lab, case, change, version)
+        return _tried(change, answer).but(base=version, steps=case.steps)
+
+    tried = [on(bases[0])]
+    if tried[0].effect != Effect.FIXES:
+        # An operator's command may have only one checkout to build in.
+        width = 1 if runner.lab.settings.commit_wheels else runner.lab.parallelism
+        tried += runner.in_parallel(on, bases[1:], width)
     # The first base is the one that the report is about, unless another shows a difference.
-    base = next((v for v in reversed(answers) if answers[v].effect in _DECISIVE), bases[0])
-    return _tried(change, answers[base]).but(base=base, steps=case.steps)
+    fixing = (each for each in tried if each.effect == Effect.FIXES)
+    breaking = (each for each in tried[::-1] if each.effect == Effect.BREAKS)
+    best = [*fixing, *breaking, tried[0]][0]
+    return best.but(steps=tuple(step for each in tried for step in each.steps))
 
 
 def _of_all_parts(parts: Sequence[ReportPart], tried: list[TriedChange]) -> TriedChange:

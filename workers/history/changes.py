@@ -15,7 +15,8 @@ LOGS_FOLDER = "logs"
 PACKAGE = "python/tvm/"
 _BUILT_FROM = ("src/", "include/", "ffi/", "3rdparty/", "cmake/", "CMakeLists.txt", PACKAGE)
 _NOT_BUILT = re.compile(r"\.(md|rst|pyi)$|(^|/)(tests?|docs?)/")
-_FILE = re.compile(r"^diff --git ", re.MULTILINE)
+_FILE = re.compile(r"diff --git (?<=\ndiff --git )")
+"""It starts with plain text, which is found many times as fast as the start of a line."""
 _PATH = re.compile(r"^(?:\+\+\+ b/|rename to )(.*?)\t?$|^a/(.*) b/\2$", re.MULTILINE)
 _BLOB = re.compile(r"^index \w+\.\.(\w+)", re.MULTILINE)
 _REMOVAL = re.compile(

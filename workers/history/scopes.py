@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable
 from workers.history.changes import CommitDiff, is_python
 from workers.history.repository import GitRepository
 
-_OPENING = re.compile(r"^(?:( *)(?:async )?(?:def|class) (\w+)|[A-Za-z_])", re.MULTILINE)
+_OPENING = re.compile(r"( *)(?:async )?(?:def|class) (\w+)|[A-Za-z_]")
+_UNINDENTED = re.compile(r"[A-Za-z_]")
 
 
 def changed_scopes(
@@ -52,12 +53,13 @@ def scopes_at(source: str, numbers: Iterable[int]) -> set[str]:
 def _scopes_at(source: str, numbers: Iterable[int]) -> set[str]:
     """Indentation tells well enough, and parsing every version of every file would take minutes."""
     lines = source.split("\n")
-    openings, number, position = {}, 1, 0
-    for match in _OPENING.finditer(source):
-        number += source.count("\n", position, match.start())
-        position = match.start()
-        openings[number] = (len(match[1] or ""), match[2])
     wanted = {n for n in numbers if 0 < n <= len(lines) and lines[n - 1].strip()}
+    if not wanted:
+        return set()
+    # Nothing above the nearest unindented line holds any of them.
+    first = next((n for n in range(min(wanted), 0, -1) if _UNINDENTED.match(lines[n - 1])), 1)
+    matches = ((n, _OPENING.match(lines[n - 1])) for n in range(first, max(wanted) + 1))
+    openings = {n: (len(match[1] or ""), match[2]) for n, match in matches if match}
     found = set()
     stack: list[tuple[int, str]] = []
     for number in sorted(wanted | openings.keys()):

@@ -1,7 +1,9 @@
 """Builds as people read of them: with a label, and in pairs that differ by one change."""
 
+import hashlib
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from workers.model.trial import Build
 
@@ -11,6 +13,11 @@ class NamedBuild:
     label: str
     """Such as `0.26.0`, or `a50ab73 reverted on 0.26.0`."""
     build: Build
+
+    @cached_property
+    def overlay_digest(self) -> bytes:
+        """Kept, since an overlay can be megabytes long."""
+        return hashlib.sha256(self.build.model_dump_json(include={"overlay"}).encode()).digest()
 
 
 def bare(version: str) -> NamedBuild:

@@ -349,6 +349,20 @@ def test_far_trees_are_not_tried_once_one_does_not_load(toy):
     assert sum(step.label.startswith("Python of") for step in search(toy).steps) == 2
 
 
+def test_no_more_of_a_native_commit_is_laid_over_a_release_that_cannot_load_its_patch(toy):
+    toy.start("'old' in NATIVE")
+    toy.commit("Check", {toy.OPS: ("def convert", "assert 'old' in NATIVE\ndef convert")})
+    toy.publish("1.5")
+    toy.commit("Tidy", {toy.OPS: ("return done", "return bool(done)")})
+    both_halves = {toy.CORE: "new\n", toy.OPS: ("assert 'old'", "assert 'new'")}
+    fix = toy.commit("Keep the axis", both_halves)
+    toy.publish("2.0")
+    found = search(toy, failing="1.5")
+    assert suspects(found)[0] == fix
+    kinds = {step.label.split()[0] for step in found.steps if fix[:7] in step.label}
+    assert fix[:7] in kinds and "files" not in kinds
+
+
 def test_a_hang_is_waited_for_in_full_only_to_confirm_the_commit(toy, fix, monkeypatch):
     waits, run = [], toy.warm
 
