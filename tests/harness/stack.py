@@ -23,6 +23,8 @@ from workers.queue.tickets import Tickets
 COMMAND = str(Path(sys.executable).with_name("tvm-repro"))
 PATIENCE_SECONDS = 300
 """Long enough to install a TVM. Nothing waits this long unless it is about to fail."""
+NO_SECRETS = dict.fromkeys(("github_token", "webhook_secret", "database_url"))
+"""A worker refuses to start if it can see them."""
 MACHINE_SETTINGS = ("CACHE", "INDEX_URL", "FIND_LINKS")
 
 

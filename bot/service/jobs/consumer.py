@@ -89,9 +89,8 @@ class Consumer:
             self._dispatcher.collect(job)
         if running:
             self._sweep(WORKER_LANES, now)
-        # Every lane, since any of them may take a part of a comparison.
-        for lane in WORKER_LANES if self._lanes_with_work(WORKER_LANES) else ():
-            self._dispatcher.hand_out(lane)
+        if self._lanes_with_work(WORKER_LANES):
+            self._dispatcher.hand_out()
         self._report()
 
     def _attempt(self, job: Job) -> None:

@@ -23,7 +23,7 @@ from workers.model.findings import Findings
 from workers.model.order import AnyOrder, ComparisonOrder, ReviewOrder
 from workers.queue import broker
 from workers.queue.lanes import CHANGES_LANE, WORKER_LANES, queue_name
-from workers.queue.messages import OFFERED, Assignment, Ticket
+from workers.queue.messages import OFFERED, Advert, Assignment, Ticket
 from workers.queue.tickets import Tickets
 
 log = logging.getLogger(__name__)
@@ -66,12 +66,18 @@ class Dispatcher:
             with self._store.write() as session:
                 session.get_one(Job, job.id).lease = ""
 
-    def hand_out(self, lane: str) -> None:
-        workers = [worker for worker in self.tickets.workers() if worker.lane == lane]
+    def hand_out(self) -> None:
+        """To every lane, since any of them may take a part of a comparison."""
+        workers = self.tickets.workers()
+        with self._store.read() as session:
+            running = jobs.running(session, WORKER_LANES)
+        for lane in WORKER_LANES:
+            its_workers = [worker for worker in workers if worker.lane == lane]
+            self._fill(lane, its_workers, [job for job in running if job.lane == lane])
+
+    def _fill(self, lane: str, workers: list[Advert], running: list[Job]) -> None:
         capacity = Counter(device for worker in workers for device in worker.devices)
         devices = list(capacity)
-        with self._store.read() as session:
-            running = jobs.running(session, [lane])
         parts = [job for job in running if isinstance(job, ComparisonJob)]
         busy = [job.device for job in running if job not in parts]
         for device in devices:

@@ -6,9 +6,7 @@ import subprocess
 import pytest
 
 from tests.harness.reports import nothing_to_run, script_report
-from tests.harness.stack import free_port, wait_for
-
-NO_SECRETS = dict.fromkeys(("github_token", "webhook_secret", "database_url"))
+from tests.harness.stack import NO_SECRETS, free_port, wait_for
 
 
 @pytest.fixture(scope="module")

@@ -59,7 +59,7 @@ class Workers:
         """What each lane's worker then has in hand."""
         for lane in WORKER_LANES:
             self.dispatcher.tickets.advertise(Advert(name=lane, lane=lane))
-            self.dispatcher.hand_out(lane)
+        self.dispatcher.hand_out()
         return {job.lane: job for job in self.store.queue() if job.state == JobState.RUNNING}
 
     def answer(self, job, **ticket):
