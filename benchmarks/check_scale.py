@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import timing
 from benchmarks.reducing import commands
 from benchmarks.warm_trial import BUILD, IMPORT, RUN, seconds
 from workers.model.case import Case, Program
@@ -30,18 +31,18 @@ def measure(nodes: int, widths: int, cap: float) -> float:
         subprocess.run(list(map(str, maker)), check=True)
         program = Path(sys.executable).with_name("tvm-repro")
         command: list[str | Path] = [program, "check", model, "--versions", BUILD.version, "--json"]
-        timed = commands.timed(command, Path(name), cap)
+        timed = timing.timed(command, Path(name), cap)
         print(Path(name, "errors.txt").read_text(), end="")
         print(json.loads(Path(name, "output.txt").read_text())["comment"].partition("\n")[0])
         return timed.seconds
 
 
 def main() -> None:
-    parser = commands.options(__doc__)
+    parser = timing.options(__doc__)
     parser.add_argument("--nodes", type=int, default=500)
     parser.add_argument("--widths", type=int, default=5, help="each adds about 10 distinct nodes")
     args = parser.parse_args()
-    commands.confine(args.cores)
+    timing.confine(args.cores)
     cold = cold_run()
     short, long = (measure(n, args.widths, args.cap) for n in (args.nodes, 10 * args.nodes))
     print(f"{args.nodes} nodes: {short:.1f} s, or {short / cold:.1f} cold runs of {cold:.1f} s")

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from benchmarks import timing
 from benchmarks.reducing import commands
 
 VERSION = "0.25.0"
@@ -30,12 +31,12 @@ def measure(kind: str, nodes: int, megabytes: float, cap: float) -> float:
 
 
 def main() -> None:
-    parser = commands.options(__doc__)
+    parser = timing.options(__doc__)
     parser.add_argument("--nodes", type=int, default=500)
     parser.add_argument("--megabytes", type=float, default=90)
     parser.add_argument("--kinds", nargs="+", default=["error", "wrong-result"])
     args = parser.parse_args()
-    commands.confine(args.cores)
+    timing.confine(args.cores)
     for kind in args.kinds:
         counts = (args.nodes, 10 * args.nodes)
         short, long = (measure(kind, count, args.megabytes, args.cap) for count in counts)

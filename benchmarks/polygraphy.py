@@ -2,12 +2,13 @@
 
 import json
 import shutil
-import statistics
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import timing
 from benchmarks.reducing import commands
+from benchmarks.reports import CASES
 
 MODELS = {
     "topk-indices-int32-break-add": "0.25.0",
@@ -27,8 +28,8 @@ def unpack_model(case: Path, folder: Path) -> Path:
     return next(folder.rglob("*.onnx"))
 
 
-def compare(name: str, polygraphy: Path, root: Path, cap: float) -> float:
-    version, case = MODELS[name], commands.CASES / name
+def compare(name: str, polygraphy: Path, root: Path, cap: float) -> timing.Timed:
+    version, case = MODELS[name], CASES / name
     model = unpack_model(case, root / "model")
     text = json.loads((case / "expected.json").read_text())["signature"]
     check = [
@@ -49,7 +50,7 @@ def compare(name: str, polygraphy: Path, root: Path, cap: float) -> float:
         "--mode",
         "bisect",
     ]
-    theirs = commands.timed([*reduce, "--check", *check], root / "theirs", cap)
+    theirs = timing.timed([*reduce, "--check", *check], root / "theirs", cap)
     reduced = root / "theirs/reduced.onnx"
     if not reduced.exists() and not theirs.capped:
         sys.exit(f"Polygraphy failed:\n{(root / 'theirs/output.txt').read_text()[-3000:]}")
@@ -57,27 +58,27 @@ def compare(name: str, polygraphy: Path, root: Path, cap: float) -> float:
 
     models = (model, reduced if reduced.exists() else model, result / "model.onnx")
     before, their_nodes, our_nodes = (commands.count_nodes(version, one) for one in models)
-    ratio = theirs.seconds / ours.seconds
+    ratio = theirs.over(ours)
     print(
         f"{name:40}{before:6}{their_nodes:12}{theirs.seconds:7.1f} s{our_nodes:11}"
-        f"{ours.seconds:7.1f} s{ratio:7.1f}x{'  (Polygraphy was stopped)' * theirs.capped}",
+        f"{ours.seconds:7.1f} s{ratio:6.1f}{'  (Polygraphy was stopped)' * theirs.capped}",
         flush=True,
     )
     return ratio
 
 
 def main() -> None:
-    parser = commands.options(__doc__)
+    parser = timing.options(__doc__)
     parser.add_argument("names", nargs="*", help="only the cases whose name contains one of these")
     args = parser.parse_args()
-    cores = commands.confine(args.cores)
+    cores = timing.confine(args.cores)
     polygraphy = commands.install_tool("polygraphy", sys.executable, *TOOL)
     print(f"{f'Nodes and time, on {cores} cores':40}before  Polygraphy{'tvm-repro':>20}")
     ratios = []
     for name in (name for name in MODELS if any(part in name for part in args.names or [""])):
         with tempfile.TemporaryDirectory() as folder:
             ratios.append(compare(name, polygraphy, Path(folder), args.cap))
-    print(f"Median: {statistics.median(ratios):.1f} times as fast")
+    print(f"Median: {timing.median(ratios):.1f} times as fast")
 
 
 if __name__ == "__main__":

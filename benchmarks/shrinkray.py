@@ -8,7 +8,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import timing
 from benchmarks.reducing import commands
+from benchmarks.reports import CASES
 from bot.downloads import Downloader
 from bot.intake import read_file
 from workers.blobs import BlobStore
@@ -32,7 +34,7 @@ def script_of(case: Path, folder: Path) -> str:
 
 
 def compare(name: str, shrinkray: Path, root: Path, cap: float, cores: int) -> float:
-    version, case = SCRIPTS[name], commands.CASES / name
+    version, case = SCRIPTS[name], CASES / name
     source = script_of(case, root)
     for side in ("theirs", "ours"):
         (root / side).mkdir()
@@ -45,7 +47,7 @@ def compare(name: str, shrinkray: Path, root: Path, cap: float, cores: int) -> f
         sys.exit(f"The check does not see the bug in {name}.")
 
     flags = ["--no-llm", "--ui", "basic", "--parallelism", str(cores)]
-    theirs = commands.timed([shrinkray, *flags, test, "script.py"], root / "theirs", cap)
+    theirs = timing.timed([shrinkray, *flags, test, "script.py"], root / "theirs", cap)
     shrunk = (root / "theirs/script.py").read_text(errors="replace")
     if shrunk == source and not theirs.capped:
         sys.exit(f"Shrink Ray failed:\n{(root / 'theirs/errors.txt').read_text()[-3000:]}")
@@ -63,11 +65,11 @@ def compare(name: str, shrinkray: Path, root: Path, cap: float, cores: int) -> f
 
 
 def main() -> None:
-    parser = commands.options(__doc__)
+    parser = timing.options(__doc__)
     parser.add_argument("names", nargs="*", help="only the cases whose name contains one of these")
     parser.add_argument("--python", default="3.12", help="Python 3.12 or newer, for Shrink Ray")
     args = parser.parse_args()
-    cores = commands.confine(args.cores)
+    cores = timing.confine(args.cores)
     shrinkray = commands.install_tool(
         "shrinkray", args.python, TOOL, without=ONLY_FOR_ITS_LANGUAGE_MODEL
     )
