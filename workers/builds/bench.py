@@ -157,7 +157,10 @@ class CaseBench:
         used = [named.build for named in builds if not self._borrows(named.build)]
         self._warm[:] = [build for build in self._warm if build not in used] + used
         while len(self._warm) > KEPT_WARM:
-            self.runner.lab.release(self._warm.pop(0))
+            oldest = self._warm.pop(0)
+            # The releases at the ends of a search are run again until its last step.
+            if oldest not in (Build(version=version) for version in self._ports):
+                self.runner.lab.release(oldest)
         return [result for result, _ in done]
 
     def _step(

@@ -8,6 +8,8 @@ from workers.trials.server import Server
 
 PATIENCE = 0.5
 """Seconds to wait for a busy server. Most trials take less, and starting a server takes more."""
+PATIENCE_WHEN_CROWDED = 3.0
+"""The same once every core has its server. A further one helps only if those are held for long."""
 
 
 class ServerPool:
@@ -53,10 +55,15 @@ class ServerPool:
         return [server for server in idle if not isinstance(server, Exception)]
 
     def _await_busy_server(self) -> None:
-        """Short waits add up, unless every core has its server already."""
-        start, is_short_of_servers = time.monotonic(), self._busy < self._cores
-        self._changed.wait_for(lambda: self._idle or not self._busy, PATIENCE - self._waited)
-        self._waited += time.monotonic() - start if is_short_of_servers else 0
+        def is_over() -> bool:
+            return bool(self._idle) or not self._busy
+
+        if self._busy >= self._cores:
+            self._changed.wait_for(is_over, PATIENCE_WHEN_CROWDED)
+            return
+        start = time.monotonic()
+        self._changed.wait_for(is_over, PATIENCE - self._waited)
+        self._waited += time.monotonic() - start  # Short waits add up while a core stands idle.
 
     def _begin(self, servers: int) -> None:
         for _ in range(servers):

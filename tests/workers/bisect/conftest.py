@@ -34,6 +34,7 @@ class Toy:
         self.uninstallable = set()
         self.runs = []
         self.scripts = []
+        self.released = []
 
     def start(self, condition, helper="False"):
         """Release 1.0, in which the bug shows if `condition` holds."""
@@ -91,7 +92,7 @@ class Toy:
         pass
 
     def release(self, *builds):
-        pass
+        self.released += builds
 
     def releases(self):
         return [SimpleNamespace(version=each) for each in sorted(self.versions, key=Version)]

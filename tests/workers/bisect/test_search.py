@@ -349,6 +349,15 @@ def test_far_trees_are_not_tried_once_one_does_not_load(toy):
     assert sum(step.label.startswith("Python of") for step in search(toy).steps) == 2
 
 
+def test_a_long_search_stops_the_servers_of_old_experiments_but_not_of_its_releases(toy):
+    toy.start("'old' in NATIVE")
+    for n in range(8):
+        toy.commit("Refactor", {toy.CORE: f"new {n}\n", toy.HELPERS: f"def helper(): {n}\n"})
+    toy.publish("2.0")
+    search(toy)
+    assert toy.released and all(build.overlay for build in toy.released)
+
+
 def test_no_more_of_a_native_commit_is_laid_over_a_release_that_cannot_load_its_patch(toy):
     toy.start("'old' in NATIVE")
     toy.commit("Check", {toy.OPS: ("def convert", "assert 'old' in NATIVE\ndef convert")})

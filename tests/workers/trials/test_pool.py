@@ -1,6 +1,6 @@
 """When a pool starts a server. Its servers here are plain objects, since none runs a trial."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
 import pytest
@@ -35,6 +35,17 @@ def test_a_server_that_is_soon_free_is_waited_for(pool, started, monkeypatch):
 
 def test_a_server_that_stays_busy_gets_company(pool):
     assert pool.take() is not pool.take()
+
+
+def test_once_every_core_has_a_server_a_busy_one_is_waited_for_longer(pool, started, monkeypatch):
+    monkeypatch.setattr(pools, "PATIENCE", 0)
+    monkeypatch.setattr(pools, "PATIENCE_WHEN_CROWDED", 600)
+    first, _ = pool.take(), pool.take()
+    with ThreadPoolExecutor(1) as other:
+        third = other.submit(pool.take)
+        assert not wait([third], 0.1).done
+        pool.give_back(first)
+    assert third.result() is first and len(started) == 2
 
 
 def test_a_dead_server_is_not_handed_out_again(pool):
