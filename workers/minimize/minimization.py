@@ -4,6 +4,7 @@ import ast
 import contextlib
 import copy
 import itertools
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -121,8 +122,7 @@ def _reduce(
     for steps in _reductions(problem, original, model):
         problem.history = steps
         for found in publications(problem, has_model=bool(model)):
-            published = _published(problem, findings, found, result)
-            if not is_confirmed(problem, pool, found):
+            if not (published := _published(problem, findings, pool, found, result)):
                 continue
             # One run of a flaky case proves nothing.
             others = problem.bug.others if problem.bug.repeats == 1 else ()
@@ -144,8 +144,8 @@ def _check_leak(
     if checked := asserting_growth(source, problem.lab.settings.memory_mb):
         assert findings.newest_failing.signature
         problem.history = [Shown(Candidate(checked), unseen, findings.newest_failing.signature)]
-        if is_confirmed(problem, pool, found := next(publications(problem, has_model=False))):
-            published = _published(problem, findings, found, result)
+        found = next(publications(problem, has_model=False))
+        if published := _published(problem, findings, pool, found, result):
             return replace(published, minimized=published.minimized.because(Minimizing.LEAK()))
     return _Result(result.because(Minimizing.RUNAWAY()))
 
@@ -215,9 +215,13 @@ def _reduce_own_script(problem: Problem, original: Observation, model: Model | N
 
 
 def _published(
-    problem: Problem, findings: Findings, found: Publication, result: Minimized
-) -> _Result:
-    """Its test is begun at once, since cold runs seldom object to a script."""
+    problem: Problem,
+    findings: Findings,
+    pool: ThreadPoolExecutor,
+    found: Publication,
+    result: Minimized,
+) -> _Result | None:
+    """None if cold runs object to the script. That is rare, so its test is begun at once."""
     bug, blobs, model = problem.bug, problem.lab.blobs, found.model
     name, content = model_file(model) if model else ("", b"")
     result = result.but(
@@ -229,11 +233,14 @@ def _published(
         graph_after=model.outline.drawing() if model else None,
         lines_after=count_lines(found.script),
     )
-    beside = ThreadPoolExecutor(1)
-    # A copy, since the search may go on with another idea of the bug.
-    with_test = beside.submit(with_regression_test, copy.copy(problem), findings, found, result)
+    beside, unwanted = ThreadPoolExecutor(1), threading.Event()
+    own = copy.copy(problem)  # The search may go on with another idea of the bug.
+    with_test = beside.submit(with_regression_test, own, findings, found, result, unwanted)
     beside.shutdown(wait=False)
-    return _Result(result, with_test)
+    if is_confirmed(problem, pool, found):
+        return _Result(result, with_test)
+    unwanted.set()
+    return None
 
 
 def _reasons(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Event
 
 from workers.judge import plain, strict
 from workers.minimize.candidate import Candidate
@@ -37,15 +38,20 @@ _WHAT_IS_TESTED = {
 
 
 def with_regression_test(
-    problem: Problem, findings: Findings, found: Publication, result: Minimized
+    problem: Problem, findings: Findings, found: Publication, result: Minimized, unwanted: Event
 ) -> Minimized:
-    """The result with a test for the newest release that can run the case, if one is confirmed."""
+    """The result with a test for the newest release that can run the case, if one is confirmed.
+
+    Once `unwanted` is set, no further draft is tried.
+    """
     problem.lab.progress("Writing the regression test")
     told = (r for r in findings.runs[::-1] if r.outcome != Outcome.INCONCLUSIVE)
     newest = next(run for run in told if run.target == findings.target)
     has_fix = newest.outcome == Outcome.PASSED and not newest.refused
     working = Build(version=newest.version) if has_fix else problem.bug.passing
     for draft in drafts(problem, found, working):
+        if unwanted.is_set():
+            break
         guilty = findings.culprit.pass_name if findings.culprit else None
         ending = strict.ending_error(draft.shown.observation)
         frames = ending.frames if ending else draft.shown.observation.stack
