@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from kombu.exceptions import OperationalError as BrokerError
@@ -73,7 +73,8 @@ class Consumer:
                     if held := jobs.held(session, job):
                         held.due_at = time.time() + seconds
                 job.due_at = time.time() + seconds
-        self._sweep(THREADS, time.time(), spared=set(self._in_hand))
+        now, spared = time.time(), set(self._in_hand)
+        self._sweep([job for job in self._running(THREADS) if job.lease not in spared], now)
         busy = Counter(job.lane for job in list(self._in_hand.values()))
         for lane in self._lanes_with_work(THREADS):
             if busy[lane] < THREADS[lane] and (claimed := claim(self._store, lane, seconds)):
@@ -82,13 +83,10 @@ class Consumer:
 
     def _workers_work(self) -> None:
         self._dispatcher.revoke_cancelled()
-        now = time.time()
-        with self._store.read() as session:
-            running = jobs.running(session, WORKER_LANES)
+        now, running = time.time(), self._running(WORKER_LANES)
         for job in running:
             self._dispatcher.collect(job)
-        if running:
-            self._sweep(WORKER_LANES, now)
+        self._sweep(running, now)
         if self._lanes_with_work(WORKER_LANES):
             self._dispatcher.hand_out()
         self._report()
@@ -100,11 +98,13 @@ class Consumer:
             del self._in_hand[job.lease]
             self._wake.set()
 
-    def _sweep(self, lanes: Iterable[str], now: float, spared: Container[str] = ()) -> None:
+    def _running(self, lanes: Iterable[str]) -> list[Job]:
         with self._store.read() as session:
-            running = jobs.running(session, lanes)
+            return jobs.running(session, lanes)
+
+    def _sweep(self, running: Iterable[Job], now: float) -> None:
         for job in running:
-            if job.due_at < now and job.lease not in spared:
+            if job.due_at < now:
                 with self._store.write() as session:
                     if (held := jobs.held(session, job)) and held.due_at < now:
                         end(session, held, self._settings, Fault(LOST))
