@@ -1,11 +1,10 @@
 """`run --no-bisect --no-minimize` on three releases, beside running the script on each by hand."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
 from benchmarks.reports import Report
-from benchmarks.timing import OURS, Timed, median
+from benchmarks.timing import Timed, median, rounds_options
 from workers.model.findings import Verdict
 
 NAMES = ("batchnorm-fp16-data-fp32-stats", "regression-max-over-bool", "expand-drops-leading-axis")
@@ -21,10 +20,7 @@ def ratio(report: Report, command: Path) -> Timed:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--command", type=Path, default=OURS, help="another tvm-repro to measure")
-    arguments = parser.parse_args()
+    arguments = rounds_options(__doc__, rounds=5).parse_args()
     for name in NAMES:
         with tempfile.TemporaryDirectory() as folder:
             report = Report(name, Path(folder))

@@ -14,12 +14,13 @@ from pathlib import Path
 
 from bot.downloads import Downloader
 from bot.intake import Report, parse_report, read_report
+from tests.harness.reports import CASES
 from workers.blobs import BlobStore
 from workers.settings import WorkerSettings
 
 ALLOWED = 10
 LINEAR = 20
-CASES = Path(__file__).parents[1] / "tests" / "cases"
+
 REPEATED = {
     "one long script": "import tvm\nx = tvm.f(x, 'a.onnx')\n",
     "many pieces": "then\n```python\nx = tvm.f(y)\n```\n",

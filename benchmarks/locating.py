@@ -6,13 +6,13 @@ Times are the trials' own, which leave out waiting for a core. The search for a 
 shown apart, since an investigation that does not locate makes it too.
 """
 
-import json
 import sys
 import tempfile
 from pathlib import Path
 
 from bot.downloads import Downloader
 from bot.intake import read_file
+from tests.harness.reports import CASES, case_links
 from workers.blobs import BlobStore
 from workers.locate import locate
 from workers.matrix import run_matrix
@@ -24,7 +24,6 @@ from workers.model.trial import Build, Trial
 from workers.settings import WorkerSettings
 from workers.trials.lab import Lab
 
-CASES = Path(__file__).parents[1] / "tests" / "cases"
 USUAL = ("topk-indices-int32-break-add", "maxpool-same-lower-wrong-shape", "lppool-p1-drops-abs")
 BUILD = Build(version="0.25.0")
 
@@ -44,8 +43,7 @@ def timed(lab: TimedLab, findings: Findings) -> tuple[Findings, float]:
 
 
 def measure(folder: Path, settings: WorkerSettings) -> str:
-    links = json.loads((folder / "expected.json").read_text())["links"]
-    local = {url: folder / path for url, path in links.items()}
+    local = case_links(folder.name)
     case = read_file(folder / "issue.md", Downloader(BlobStore(settings), links=local, fetch=False))
     with TimedLab(case.but(versions=(BUILD.version,)), settings) as lab:
         findings = run_matrix(lab)

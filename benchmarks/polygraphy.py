@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import timing
 from benchmarks.reducing import commands
-from benchmarks.reports import CASES
+from tests.harness.reports import CASES
 
 MODELS = {
     "topk-indices-int32-break-add": "0.25.0",

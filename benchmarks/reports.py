@@ -7,12 +7,11 @@ from typing import Any
 from benchmarks.timing import Timed, timed
 from bot.downloads import Downloader
 from bot.intake import read_file
+from tests.harness.reports import CASES, case_links
 from workers.blobs import BlobStore
 from workers.settings import WorkerSettings
 from workers.versions.catalog import Catalog
 from workers.versions.environments import Environments
-
-CASES = Path(__file__).parents[1] / "tests/cases"
 
 
 class Report:
@@ -22,7 +21,7 @@ class Report:
         self.folder, self._settings = folder, WorkerSettings(home=folder / "home")
         blobs, path = BlobStore(self._settings), CASES / name / "issue.md"
         self.expected = json.loads(path.with_name("expected.json").read_text())
-        links = {url: path.parent / file for url, file in self.expected["links"].items() if file}
+        links = case_links(name)
         case = read_file(path, Downloader(blobs, links=links, fetch=False))
         (folder / "script.py").write_text(case.programs[0].source)
         for file in case.files:

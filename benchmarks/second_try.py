@@ -4,7 +4,6 @@ Needs TVM_REPRO_TVM_GIT, from which it takes the real fix. Each edit adds anothe
 that does not fix the bug is tried on the releases that pass too, where it could break the case.
 """
 
-import argparse
 import os
 import subprocess
 import tempfile
@@ -12,7 +11,7 @@ import uuid
 from pathlib import Path
 
 from benchmarks.reports import Report
-from benchmarks.timing import OURS, Timed, median
+from benchmarks.timing import Timed, median, rounds_options
 
 NAMES = ("topk-indices-int32-break-add", "expand-drops-leading-axis", "lppool-p1-drops-abs")
 COMMENT = """\
@@ -33,10 +32,7 @@ def in_cold_runs(report: Report, fix: str, command: Path) -> Timed:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--command", type=Path, default=OURS, help="another tvm-repro to measure")
-    arguments = parser.parse_args()
+    arguments = rounds_options(__doc__, rounds=5).parse_args()
     show = ["git", "-C", os.environ["TVM_REPRO_TVM_GIT"], "show", "--format="]
     for name in NAMES:
         with tempfile.TemporaryDirectory() as folder:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchmarks import timing
 from benchmarks.reducing import commands
-from benchmarks.reports import CASES
 from bot.downloads import Downloader
 from bot.intake import read_file
+from tests.harness.reports import CASES
 from workers.blobs import BlobStore
 from workers.minimize.publish.writing import formatted
 from workers.settings import WorkerSettings

@@ -54,6 +54,13 @@ def options(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def rounds_options(description: str | None, rounds: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--rounds", type=int, default=rounds)
+    parser.add_argument("--command", type=Path, default=OURS, help="another tvm-repro to measure")
+    return parser
+
+
 def confine(cores: str | None) -> int:
     """Hold this process, and so every command that it starts, to these cores."""
     if cores:

@@ -4,14 +4,13 @@ Needs TVM_REPRO_TVM_GIT. The script is run by hand, on the release that fails, b
 investigation. The first investigation of a new cache also reads TVM's history, and is slower.
 """
 
-import argparse
 import os
 import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.reports import Report
-from benchmarks.timing import OURS, Timed, median
+from benchmarks.timing import Timed, median, rounds_options
 
 NAMES = (
     "topk-indices-int32-break-add",
@@ -35,10 +34,8 @@ def in_cold_runs(name: str, command: Path) -> Timed:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = rounds_options(__doc__, rounds=3)
     parser.add_argument("names", nargs="*", default=NAMES, help="cases in tests/cases")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--command", type=Path, default=OURS, help="another tvm-repro to measure")
     arguments = parser.parse_args()
     if not os.environ.get("TVM_REPRO_TVM_GIT"):
         sys.exit("Set TVM_REPRO_TVM_GIT to a clone of TVM.")

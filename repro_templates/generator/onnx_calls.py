@@ -168,10 +168,14 @@ def _tensor(array: Any, is_setting: bool, turn: int = 0) -> Tensor:
     return Tensor(dtype, array.shape, tuple(items), CONSTANT if is_setting else INPUT, is_setting)
 
 
+def opset_of(model: Any) -> int:
+    """The version of ONNX's own operators that the model uses, or 0 if it names none."""
+    return next((int(o.version) for o in model.opset_import if o.domain in ("", "ai.onnx")), 0)
+
+
 def calls_in(model: Any, arrays: Mapping[str, Any]) -> Iterator[Call]:
     """A call for each node whose inputs are known: given in `arrays`, constant, or declared."""
-    opset = next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), 0)
-    graph = model.graph
+    opset, graph = opset_of(model), model.graph
     known = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     for node in graph.node:
         if node.op_type == "Constant" and node.attribute[0].HasField("t"):
@@ -367,10 +371,7 @@ def _check_in_float32(call: Call) -> None:
 def _check_rules(call: Call) -> None:
     """Rules that ONNX states only in words, and that the references do not enforce."""
     given, known = call.arguments, parameters(call)
-    axes = [
-        value for name, value in given.items() if AXIS.search(name) and name not in call.tensors
-    ]
-    axes = [axis for value in axes for axis in (value if isinstance(value, list) else [value])]
+    axes = [axis for name, axis in _axes(call) if name not in call.tensors]
     formals = onnx.defs.get_schema(call.operator, call.form).inputs
     scalars = [given[f.name] for f in formals if f.name in given and _SCALAR.search(f.description)]
     lists = [
@@ -407,9 +408,15 @@ def _has_axis_out_of_range(call: Call) -> bool:
     if call.operator in _ADD_AN_AXIS or not call.data:
         return False
     rank = max(len(each.shape) for each in call.data.values())
-    named = (value for name, value in call.arguments.items() if AXIS.search(name))
-    lists = (v.items if isinstance(v, Tensor) else v if isinstance(v, list) else [v] for v in named)
-    return any(not -rank <= axis < rank for axes in lists for axis in axes)
+    return any(not -rank <= axis < rank for _, axis in _axes(call))
+
+
+def _axes(call: Call) -> Iterator[tuple[str, Any]]:
+    """Each axis that the call names, with the argument that holds it."""
+    for name, value in call.arguments.items():
+        if AXIS.search(name):
+            held = value.items if isinstance(value, Tensor) else value
+            yield from ((name, axis) for axis in (held if isinstance(held, list) else [held]))
 
 
 def _has_choice_of_later_opset(call: Call) -> bool:

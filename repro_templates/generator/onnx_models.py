@@ -84,13 +84,12 @@ def _valid(subject: OnnxSubject, proposals: Iterable[Proposal], most: int = 2) -
         yield Variant(what, old[:100], new[:100], changed)
 
 
-def _opset(model: onnx.ModelProto) -> int:
-    return next(int(one.version) for one in model.opset_import if one.domain in ("", "ai.onnx"))
-
-
 def _opsets(subject: OnnxSubject) -> Iterator[Proposal]:
     """Those nearest to its own in which one of the operators is defined otherwise."""
-    own, used = _opset(subject.model), {node.op_type for node in subject.model.graph.node}
+    own, used = (
+        onnx_calls.opset_of(subject.model),
+        {node.op_type for node in subject.model.graph.node},
+    )
     changes = sorted({since for name in used for since in onnx_calls.versions().get(name, ())})
     older = [version - 1 for version in changes[1:] if 7 < version <= own]
 
@@ -122,10 +121,10 @@ class _ModelAsCall:
             if node.op_type != "Constant" and node.op_type in onnx_calls.versions():
                 is_wanted = self._is_small or node_name(node) == focus
                 self._add(position, node, f"{node.op_type}." if nodes[1:] else "", is_wanted)
-        self.call = Call("onnx", "", _opset(subject.model), self._arguments)
+        self.call = Call("onnx", "", onnx_calls.opset_of(subject.model), self._arguments)
 
     def _add(self, position: int, node: onnx.NodeProto, prefix: str, is_wanted: bool) -> None:
-        opset = _opset(self._subject.model)
+        opset = onnx_calls.opset_of(self._subject.model)
         schema = onnx.defs.get_schema(node.op_type, opset)
         known = onnx_calls.parameters(Call("onnx", node.op_type, opset))
         for place, name in enumerate(node.input):

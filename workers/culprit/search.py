@@ -15,7 +15,7 @@ from workers.judge.strict import judged_error
 from workers.model.case import Kind
 from workers.model.findings import Culprit, Findings
 from workers.model.judgement import WORST_FIRST, Outcome
-from workers.model.observation import Observation
+from workers.model.observation import Frame, Observation
 from workers.model.trial import Build
 from workers.model.value import Value
 from workers.reasons.culprit import Guilt, PartOfTvm
@@ -52,12 +52,20 @@ def running_step(run: Attempt) -> str | None:
 
 def at_work(run: Attempt, version: str) -> Culprit | None:
     """The pass, or else the part of TVM, that was running when this run failed."""
-    seen, step, error = run.observation, running_step(run), judged_error(run)
-    frames = error.frames if error else seen.stack
-    if step and part_of(frames) != PartOfTvm.ANY_IMPORTER:
+    if step := _failing_step(run):
         return _named(step, version, Guilt.WAS_RUNNING())
-    stage = stage_of(frames, seen.format)
+    stage = stage_of(_frames(run), run.observation.format)
     return Culprit(stage=stage, version=version, evidence=Guilt.STACK()) if stage else None
+
+
+def _frames(run: Attempt) -> tuple[Frame, ...]:
+    return error.frames if (error := judged_error(run)) else run.observation.stack
+
+
+def _failing_step(run: Attempt) -> str | None:
+    """An importer may run passes too, but a failure in one of those is the importer's."""
+    step = running_step(run)
+    return step if step and part_of(_frames(run)) != PartOfTvm.ANY_IMPORTER else None
 
 
 def _named(step: str, version: str, evidence: str) -> Culprit:
@@ -104,10 +112,9 @@ class _CulpritSearch:
         return _named(step, self.version, evidence).but(before=before, after=after)
 
     def of_error(self, baseline: Attempt, seed: int) -> Culprit | None:
-        found = at_work(baseline, self.version)
-        if found and found.pass_name and (step := running_step(baseline)):
-            return self.guilty(step, found.evidence, seed)
-        return found
+        if step := _failing_step(baseline):
+            return self.guilty(step, Guilt.WAS_RUNNING(), seed)
+        return at_work(baseline, self.version)
 
     def cures(self, step: str, seed: int) -> bool | None:
         """None once the time is up."""
