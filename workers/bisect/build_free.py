@@ -111,13 +111,11 @@ class OverlaySearch:
     def _clear_together(self, changes: Sequence[CommitDiff]) -> set[CommitDiff]:
         """Most patches change nothing, and one run on each wheel can show that for them all.
 
-        The Python half of a native commit often breaks the wheel, and would spoil its group.
+        The Python half of a native commit often breaks the wheel, so those are grouped apart.
         """
-        waiting, groups = [change for change in changes if not change.native], []
-        for end in self._ends:
-            group, experiment = end.patch_together(waiting)
-            waiting = [change for change in waiting if change not in group]
-            groups += [(end, group, experiment)] if group else []
+        python = [change for change in changes if not change.native]
+        native = [change for change in changes if change.native]
+        groups = [*self._groups(python), *self._groups(native)]
         votes = ask(self._bench, [how for _, _, how in groups], self._old.result.outcome)
         # A group that flips says nothing of any one commit in it.
         cleared = [
@@ -128,6 +126,16 @@ class OverlaySearch:
         ]
         self._run(cleared)
         return {record.change for record, _, _ in cleared}
+
+    def _groups(
+        self, waiting: list[CommitDiff]
+    ) -> Iterator[tuple[End, list[CommitDiff], Experiment]]:
+        """Each commit on the first wheel where its patch applies beside the others."""
+        for end in self._ends:
+            group, experiment = end.patch_together(waiting)
+            waiting = [change for change in waiting if change not in group]
+            if group:
+                yield end, group, experiment
 
     def _record(self, change: CommitDiff) -> CommitEvidence:
         return self.tried.setdefault(change, CommitEvidence(change))

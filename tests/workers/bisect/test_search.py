@@ -112,15 +112,20 @@ def test_does_not_blame_a_workaround_that_came_after_a_native_fix(toy):
     assert native in suspects(result)
 
 
+@pytest.mark.parametrize("native", [False, True])
 @pytest.mark.parametrize("guilty", [None, 4])
-def test_patches_that_change_nothing_share_one_run_and_hide_no_fix_among_them(toy, guilty):
+def test_patches_that_change_nothing_share_one_run_and_hide_no_fix_among_them(toy, guilty, native):
     toy.start("'old' in NATIVE and not any(globals().get(f'c{n}') for n in range(8))")
     constants = "".join(f"c{n} = 0\nkept{n} = 0\n" for n in range(8))
     toy.commit("Add constants", {toy.HELPERS: ("def helper", f"{constants}def helper")})
     toy.publish("1.1")
     values = [n == guilty for n in range(8)]
     shas = [
-        toy.commit("Adjust", {toy.HELPERS: (f"c{n} = 0", f"c{n} = {value}")})
+        toy.commit(
+            "Adjust",
+            {toy.HELPERS: (f"c{n} = 0", f"c{n} = {value}")}
+            | ({toy.CORE: f"old {n}\n"} if native else {}),
+        )
         for n, value in enumerate(values)
     ]
     toy.commit("Convert properly", {toy.CORE: "old too\n" if guilty else "new\n"})
@@ -132,6 +137,24 @@ def test_patches_that_change_nothing_share_one_run_and_hide_no_fix_among_them(to
     else:
         assert result.commit is None
         assert sorted(label.count(",") + 1 for label in patched) == [1, 1, 6]
+
+
+def test_a_native_commit_that_does_not_load_hides_no_fix_in_its_group(toy):
+    toy.start("not any(globals().get(f'c{n}') for n in range(8))")
+    constants = "".join(f"c{n} = 0\nkept{n} = 0\n" for n in range(8))
+    toy.commit("Add constants", {toy.HELPERS: ("def helper", f"{constants}def helper")})
+    toy.publish("1.1")
+    values = ["None"] * 3 + ["NATIVE.index('new')", "True"] + ["None"] * 3
+    shas = [
+        toy.commit(
+            "Adjust", {toy.HELPERS: (f"c{n} = 0", f"c{n} = {value}"), toy.CORE: f"new {n}\n"}
+        )
+        for n, value in enumerate(values)
+    ]
+    toy.publish("2.0")
+    result = search(toy, failing="1.1")
+    assert result.commit.sha == shas[4]
+    assert any(step.outcome == Outcome.INCONCLUSIVE and "," in step.label for step in result.steps)
 
 
 def test_does_not_blame_a_commit_whose_revert_merely_breaks_things(toy):
