@@ -113,6 +113,11 @@ def test_an_extent_never_becomes_zero_and_an_axis_is_no_extent():
     assert result == "R.sum(R.Tensor((0, 1, 1)), axis=[2])\n"
 
 
+def test_large_extents_can_be_shrunk_by_themselves():
+    large = partial(python.shrink_extents, above=1000)
+    assert reduce("R.Tensor((5000, 64))", [large]) == "R.Tensor((1, 64))\n"
+
+
 def test_a_list_of_passes_shrinks_to_the_one_that_matters():
     source = "Sequential([A(), B(), C(), D(), E()])(mod)"
     result = reduce(source, [python.drop_items, python.hoist], lambda s: "D()" in s and "mod" in s)

@@ -17,6 +17,8 @@ from workers.source.tree import Changes, rewrite, unparse
 
 Edits = Callable[[ast.Module], Iterable[Changes]]
 MOST_AT_ONCE = 40
+LARGE_EXTENT = 100_000
+"""One above this is shrunk before all else, since it makes every trial slow."""
 SHORTENING: tuple[Edits, ...] = (
     inlining.inline_functions,
     inlining.inline_variables,
@@ -100,7 +102,7 @@ def _cutting(problem: Problem, rules: Rules) -> list[Edits]:
     # A smaller buffer may be overrun.
     runs_a_kernel = best.observation.compiled and "prim_func" in best.candidate.source
     if bug.kind == Kind.EXCEPTION or not runs_a_kernel:
-        edits.append(python.shrink_extents)
+        edits = [partial(python.shrink_extents, above=LARGE_EXTENT), *edits, python.shrink_extents]
     return edits
 
 

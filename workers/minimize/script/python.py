@@ -165,7 +165,7 @@ def hoist(tree: ast.Module) -> Iterator[Changes]:
                 yield {node: operand}
 
 
-def shrink_extents(tree: ast.Module) -> Iterator[Changes]:
+def shrink_extents(tree: ast.Module, above: int = 0) -> Iterator[Changes]:
     """Every occurrence of an extent at once, so that shapes still agree. Never to zero."""
     axes = {n for k in walk(tree, ast.keyword) if "ax" in (k.arg or "") for n in ast.walk(k)}
     numbers = [c for c in walk(tree, ast.Constant) if type(c.value) is int and c not in axes]
@@ -173,7 +173,7 @@ def shrink_extents(tree: ast.Module) -> Iterator[Changes]:
         n for call in walk(tree, ast.Call) if _SHAPED.search(callee(call)) for n in ast.walk(call)
     }
     extents = {c.value for c in numbers if c in shaped and isinstance(c.value, int)}
-    for old in sorted(extents, reverse=True):
+    for old in sorted((each for each in extents if each > above), reverse=True):
         for new in dict.fromkeys((1, 2, 4, old // 2)):
             if 0 < new < old:
                 yield {c: ast.Constant(new) for c in numbers if c.value == old}
