@@ -42,7 +42,7 @@ class Ran(Judgement):
     def is_lasting(self) -> bool:
         """True if the test ran and met no limit, so that its result may be cached."""
         hangs = self.signature and self.signature.kind == Kind.HANG
-        return self.status != Status.NOT_RUN and not hangs and not ran_out_of_memory(self)
+        return self.status != Status.NOT_RUN and not hangs and not ran_out_of_memory(self.signature)
 
 
 def not_run(summary: str) -> Ran:
@@ -137,6 +137,6 @@ def _never_started(seen: Observation) -> Ran:
 
 def _failed(failure: Failure) -> Ran:
     ran = Ran.reproduced(Rule.FAILS, failure.summary, failure.signature)
-    if failure.obstacle in _OF_THE_WORKER and not ran_out_of_memory(ran):
+    if failure.obstacle in _OF_THE_WORKER and not ran_out_of_memory(ran.signature):
         return not_run(Tests.SKIPPED(cause=failure.summary))
     return ran

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from workers.judge.failures import OUT_OF_MEMORY, is_drift
 from workers.model.builds import Fit, Pair
 from workers.model.changes import Effect
-from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome
+from workers.model.judgement import Expectation, Judgement, Obstacle, Outcome, Signature
 
 _MISSING_NAME_ERRORS = {"AttributeError", "ImportError", "ModuleNotFoundError", "NameError"}
 _OF_THE_API = (Obstacle.API, Obstacle.SCRIPT)
@@ -57,7 +57,7 @@ def compare_builds(
 def _doubt_of_new_failure(pair: Pair, having: Judgement) -> Doubt | None:
     # The other build had the same memory and did not run out, so that is no fault of the worker.
     blamable = having.obstacle in (None, Obstacle.OTHER_FAILURE, *_OF_THE_API)
-    if not blamable and not ran_out_of_memory(having):
+    if not blamable and not ran_out_of_memory(having.signature):
         return Doubt.UNCLEAR_RUN
     if pair.having.build.overlay and may_be_a_misfit(pair.fit, having):
         return Doubt.MISFIT
@@ -75,9 +75,9 @@ def may_be_a_misfit(fit: Fit, failure: Judgement) -> bool:
     return error.type in (*_MISSING_NAME_ERRORS, "TypeError")
 
 
-def ran_out_of_memory(judgement: Judgement) -> bool:
+def ran_out_of_memory(error: Signature | None) -> bool:
     """True if TVM itself asked for more memory than there was."""
-    if not (error := judgement.signature):
+    if not error:
         return False
     in_python = error.type == "MemoryError" and bool(error.place)
     return in_python or error.type == OUT_OF_MEMORY or "std::bad_alloc" in error.message

@@ -33,7 +33,7 @@ from workers.reasons import quoted
 from workers.reasons.culprit import Guilt
 from workers.reasons.locate import Known
 from workers.trials.lab import Lab
-from workers.trials.runner import uses_up_memory
+from workers.trials.runner import meets_own_memory_limit, uses_up_memory
 
 MOST_FRAMES = 8
 MOST_INTRINSICS = 3
@@ -48,15 +48,16 @@ def locate(order: Order, lab: Lab) -> Findings:
     diagnosis = Diagnosis(version=case.version)
     if case.kind == Kind.SLOW:
         diagnosis = diagnosis.but(locations=where_time_goes(case))
-    elif not _is_leak(case) and (traced := _trace(case)):
+    elif not _may_be_leak(case) and (traced := _trace(case)):
         findings, diagnosis = _diagnose(case, *traced)
     locations = _qualified(case, (*converter_table(case), *diagnosis.locations)[:MOST_LOCATIONS])
     return findings.but(diagnosis=diagnosis.but(locations=locations, trials=case.runner.runs))
 
 
-def _is_leak(case: FailingCase) -> bool:
-    """Its stack shows who asked for memory last, and not who kept it."""
-    return uses_up_memory(case.findings) and bool(case.minimal())
+def _may_be_leak(case: FailingCase) -> bool:
+    """The stack of a leak shows who asked for memory last, and not who kept it."""
+    is_shown_to_grow = uses_up_memory(case.findings) and case.minimal()
+    return bool(is_shown_to_grow) or meets_own_memory_limit(case.findings)
 
 
 def _checks(case: FailingCase) -> dict[str, bool]:

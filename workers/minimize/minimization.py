@@ -1,6 +1,5 @@
 """The stage as a whole: lift the case, reduce it, and publish what cold runs confirm."""
 
-import ast
 import contextlib
 import copy
 import itertools
@@ -37,7 +36,7 @@ from workers.model.observation import Observation
 from workers.model.trial import Build
 from workers.reasons import Reason
 from workers.reasons.minimize import Minimizing
-from workers.source.nodes import dotted, walk
+from workers.source.nodes import sets_resource_limit
 from workers.source.parsing import count_lines, parse
 from workers.trials.budget import Deadline
 from workers.trials.lab import Lab
@@ -68,7 +67,7 @@ def minimize(
         return result.because(Minimizing.SLOWDOWN())
     if (tree := parse(bug.program.source)) is None:
         return result.because(Minimizing.TOO_DEEP())
-    if any(dotted(call).endswith("setrlimit") for call in walk(tree, ast.Call)):
+    if sets_resource_limit(tree):
         return result.because(Minimizing.OWN_LIMIT())
     if bug.passing:
         lab.prepare(bug.passing)

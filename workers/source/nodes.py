@@ -83,3 +83,7 @@ def is_tvmscript(node: ast.AST) -> bool:
 def is_check(statement: ast.AST) -> bool:
     called = callee(statement.value) if isinstance(statement, ast.Expr) else ""
     return isinstance(statement, ast.Assert) or "assert" in called.rpartition(".")[2]
+
+
+def sets_resource_limit(tree: ast.AST) -> bool:
+    return any(dotted(call).endswith("setrlimit") for call in walk(tree, ast.Call))

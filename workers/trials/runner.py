@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from repro_templates.runner.wire import SHORTEST_HANG
 from workers.judge import judge
 from workers.judge.attempts import Attempt, judge_program, trial_for
+from workers.judge.effects import ran_out_of_memory
 from workers.judge.failures import OUT_OF_MEMORY
 from workers.judge.flakiness import FailureRate
 from workers.model.case import Kind, Program
@@ -20,6 +21,8 @@ from workers.model.judgement import Expectation, Obstacle, Outcome
 from workers.model.observation import Observation
 from workers.model.trial import Build, Trial
 from workers.porting import port
+from workers.source.nodes import sets_resource_limit
+from workers.source.parsing import parse
 from workers.trials.budget import Budget
 from workers.trials.cache import ResultCache
 from workers.trials.lab import Lab
@@ -164,6 +167,15 @@ def uses_up_memory(findings: Findings) -> bool:
     return bool(signature and signature.type == OUT_OF_MEMORY)
 
 
+def meets_own_memory_limit(findings: Findings) -> bool:
+    """True if memory runs out in a program that has set a limit of its own."""
+    if not ran_out_of_memory(findings.newest_failing.signature):
+        return False
+    tree = parse(failing_program(findings).source)
+    return bool(tree and sets_resource_limit(tree))
+
+
 def runs_to_a_limit(findings: Findings) -> bool:
     """True for a hang and for runaway memory, of which every run that fails is costly."""
-    return findings.expectation.kind == Kind.HANG or uses_up_memory(findings)
+    hangs = findings.expectation.kind == Kind.HANG
+    return hangs or uses_up_memory(findings) or meets_own_memory_limit(findings)

@@ -11,7 +11,7 @@ from tests.samples import run
 from workers.blobs import BlobStore
 from workers.locate import locate
 from workers.matrix import run_matrix
-from workers.model.case import Case, Kind, Program
+from workers.model.case import Case, Kind, Program, Symptom
 from workers.model.findings import Findings
 from workers.model.judgement import Expectation, Signature
 from workers.model.minimized import Minimized
@@ -230,3 +230,19 @@ never_done(tvm.IRModule())
         monkeypatch.setattr(lab, "warm", counted)
         found = locate(Order(stage=Stage.LOCATE, case=lab.case, findings=findings), lab)
     assert (found.culprit.pass_name, endings.count("timeout")) == ("NeverDone", 1)
+
+
+def test_memory_that_runs_out_under_the_scripts_own_limit_gets_no_place_and_no_run(settings):
+    source = """
+import resource, tvm
+
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (1 << 28),) * 2)
+kept = [tvm.runtime.empty((1 << 22,), "float32") for _ in range(100)]
+"""
+    symptom = Symptom(kind=Kind.EXCEPTION, messages=["std::bad_alloc"])
+    case = Case(programs=(Program(source=source),), symptom=symptom, versions=("0.26.0",))
+    with Lab(case, settings) as lab:
+        found = locate(Order(stage=Stage.LOCATE, case=case, findings=run_matrix(lab)), lab)
+    assert found.verdict.reproduced
+    assert (found.locations, found.diagnosis.trials) == ((), 0)
