@@ -57,9 +57,8 @@ def with_regression_test(
         frames = ending.frames if ending else draft.shown.observation.stack
         topic, location = locate(draft.source, findings.target, guilty, frames)
         prover = _Prover(problem, draft, newest, found.files, topic, location)
-        with ThreadPoolExecutor(2) as pool:
-            if not (test := prover.confirmed(pool)):
-                continue
+        if not (test := prover.confirmed()):
+            continue
         result = result.but(
             regression_test=test,
             test_location=location,
@@ -89,18 +88,19 @@ class _Prover:
         settings = self.problem.lab.settings
         return None if self.files else UpstreamTestFile.read(settings, self.location)
 
-    def confirmed(self, pool: ThreadPoolExecutor) -> str | None:
+    def confirmed(self) -> str | None:
         """The test file, if it fails while the bug is there and passes where it is not."""
         if self.newest.refused:
             tests = filter(self._passes_with_patch, map(self._as_test, self._expecting_refusal()))
             return next(filter(self._fails_unrefused, tests), None)
         as_it_failed = self._as_test(self.draft.source)
-        fails = pool.submit(self._confirmer(as_it_failed).fails, TEST)
-        if self.newest.outcome == Outcome.PASSED:
-            tests = filter(self._passes_with_patch, map(self._as_test, self._for_newest()))
-            test = next(tests, None)
-        else:
-            test = as_it_failed if self._confirmer(as_it_failed).passes(TEST) else None
+        with ThreadPoolExecutor(1) as beside:
+            fails = beside.submit(self._confirmer(as_it_failed).fails, TEST)
+            if self.newest.outcome == Outcome.PASSED:
+                tests = filter(self._passes_with_patch, map(self._as_test, self._for_newest()))
+                test = next(tests, None)
+            else:
+                test = as_it_failed if self._confirmer(as_it_failed).passes(TEST) else None
         return test if fails.result() else None
 
     def fitting(self, file: UpstreamTestFile, test: str) -> str | None:
