@@ -47,7 +47,7 @@ def time_for(cores: list[int], reports: int, whole: bool) -> Timed:
 
 
 def gain_by_hand(cores: list[int]) -> float:
-    """What the second core gives to plain runs of the script. Two workers cannot gain more."""
+    """What the second core gives to plain runs of the script, to compare the workers with."""
 
     def run(core: int, times: int) -> None:
         os.sched_setaffinity(0, {core})  # of this thread, and so of what it starts
